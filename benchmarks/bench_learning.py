@@ -9,7 +9,7 @@ from benchmarks.graphs import roads
 from benchmarks.learning import belief, causes, reliability, risk, rules, similar, travel
 from benchmarks.table import print_table
 from testbed.data import data_folder
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.formats.files import load_world
 
 

@@ -24,7 +24,7 @@ from testbed.isolation import isolated
 from testbed.processes import ros_args, running
 from testbed.rig import Rig
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.grid import Grid
+from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.formats.files import load_world
 
 BARE = [sys.executable, str(Path(__file__).with_name("bare.py"))]

@@ -27,9 +27,9 @@ from benchmarks.table import Row, print_table
 from testbed.data import data_folder
 from worldbrain_ros import Brain
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.grid import Grid
-from worldbrain_ros.core.search import Router
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.search.router import Router
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.formats.files import load_world
 from worldbrain_ros.formats.writers import save_world
 

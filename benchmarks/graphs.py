@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from worldbrain_ros.core.geometry import Floats, Ints
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.world.graph import World
 
 
 def lattice(places: int, seed: int = 0) -> World:

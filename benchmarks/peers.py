@@ -15,7 +15,7 @@ import rustworkx
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import dijkstra
 
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.world.graph import World
 
 Query = Callable[[int, int], float]
 

@@ -9,8 +9,8 @@ from std_msgs.msg import Float64
 from testbed.grids import grid_to_ros, with_obstacle
 from testbed.rig import Rig
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.grid import Grid
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.formats.map_server import load_map
 from worldbrain_ros.ros.qos import LATCHED
 

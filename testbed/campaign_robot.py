@@ -19,12 +19,12 @@ from testbed.campaign_truth import (
     Judge,
     Layout,
 )
-from worldbrain_ros.core.battery import BatteryReading
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.grid import Grid
+from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.mission.messages import DriverReport
-from worldbrain_ros.core.plan import Leg
-from worldbrain_ros.core.steering import SteeringSettings, Velocity
+from worldbrain_ros.core.planning.plan import Leg
+from worldbrain_ros.core.robot.battery import BatteryReading
+from worldbrain_ros.core.robot.steering import SteeringSettings, Velocity
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec
 from worldbrain_ros.runtime.carrier import Caller
 from worldbrain_ros.sim.robot import CellSettings

@@ -7,7 +7,7 @@ import numpy as np
 from nav_msgs.msg import OccupancyGrid
 
 from worldbrain_ros.core.geometry import Point
-from worldbrain_ros.core.grid import Grid
+from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.ros.conversions import pose_to_ros
 
 

@@ -4,14 +4,14 @@ import random
 
 import numpy as np
 
-from worldbrain_ros.core.constraints import Costs, battery_rule, rule
-from worldbrain_ros.core.joining import Ground
-from worldbrain_ros.core.knowledge import Travel
+from worldbrain_ros.core.constraints.rules import Costs, battery_rule, rule
+from worldbrain_ros.core.learning.knowledge import Travel
 from worldbrain_ros.core.learning.travel import Tally
-from worldbrain_ros.core.search import Router
+from worldbrain_ros.core.planning.graph_entry import Ground
+from worldbrain_ros.core.planning.situation import Readings, Situation
+from worldbrain_ros.core.search.router import Router
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.situation import Readings, Situation
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.operations.reasoning import RouteRequest, ask
 
 SETTINGS = Settings.parse({"battery.percent_per_metre": 0.5})

@@ -11,10 +11,10 @@ import worldbrain_ros
 from testbed.data import ROOT
 from worldbrain_ros.brain import OPERATIONS
 from worldbrain_ros.cli.main import build_parser
-from worldbrain_ros.core import node_settings
 from worldbrain_ros.core.errors import Code
+from worldbrain_ros.core.robot.steering import SteeringSettings
 from worldbrain_ros.core.settings import Settings, bounds
-from worldbrain_ros.core.steering import SteeringSettings
+from worldbrain_ros.ros import settings as node_settings
 from worldbrain_ros.sim.robot import CellSettings
 
 Schema = dict[str, Any]

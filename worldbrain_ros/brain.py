@@ -11,7 +11,7 @@ from typing import Any
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.operations import (
     auditing,
     counterfactuals,

@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.graphs import lattice
 from benchmarks.table import Row
 from worldbrain_ros.core.geometry import Floats
-from worldbrain_ros.core.learning.belief import Belief
+from worldbrain_ros.core.robot.occupancy_filter import Belief
 
 
 def trial(noise: float, seconds: int, seed: int) -> tuple[Floats, Floats]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.learning.logs import log
 from benchmarks.table import Row
-from worldbrain_ros.core.learning.causes import LEVEL, causes, dependencies
-from worldbrain_ros.core.runs import Run
+from worldbrain_ros.core.insights.causes import LEVEL, causes, dependencies
+from worldbrain_ros.core.learning.runs import Run
 
 WIDE, NARROW = ("hall", "wide"), ("hall", "narrow")
 EFFECT = 0.1  # of taking the wide corridor, on the chance of success

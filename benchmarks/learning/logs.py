@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from worldbrain_ros.core.runs import Run
+from worldbrain_ros.core.learning.runs import Run
 
 
 def log(failure: Callable[[Run], float], count: int, seed: int, edges: int = 12) -> list[Run]:

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from benchmarks.table import Row
-from worldbrain_ros.core.learning.reliability import Record, lower_bound
+from worldbrain_ros.core.insights.reliability import Record, lower_bound
 
 DELTA = 0.05
 Bound = Callable[[int, int], float]

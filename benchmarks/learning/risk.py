@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks.table import Row
 from worldbrain_ros.brain import Brain
 from worldbrain_ros.core.geometry import Floats
-from worldbrain_ros.core.search import Router
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.search.router import Router
+from worldbrain_ros.core.world.graph import World
 
 PLANNERS = ("learning", "no learning", "knows the rates")
 CHANGE = 300  # the mission at which all rates are drawn afresh

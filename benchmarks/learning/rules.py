@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmarks.learning.logs import log
 from benchmarks.table import Row
-from worldbrain_ros.core.learning.rules import LEVEL, distil
-from worldbrain_ros.core.runs import Run
+from worldbrain_ros.core.insights.failure_rules import LEVEL, distil
+from worldbrain_ros.core.learning.runs import Run
 
 PLANTED = (
     ["edge is p3→p4", "occupancy >= 60"],

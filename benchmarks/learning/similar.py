@@ -9,9 +9,9 @@ import numpy as np
 
 from benchmarks.table import Row
 from worldbrain_ros.core.geometry import Floats
-from worldbrain_ros.core.learning.similar import ROUTE_WEIGHT, MissionIndex
-from worldbrain_ros.core.runs import PastMission
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.insights.similar import ROUTE_WEIGHT, MissionIndex
+from worldbrain_ros.core.learning.runs import PastMission
+from worldbrain_ros.core.world.graph import World
 
 
 def missions(world: World, count: int, seed: int = 0) -> list[PastMission]:

@@ -8,10 +8,10 @@ import numpy as np
 
 from benchmarks.table import Row
 from worldbrain_ros.core.geometry import Floats
+from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.core.learning.travel import COVERAGE, Defaults, Tally, forecast
-from worldbrain_ros.core.runs import Run
-from worldbrain_ros.core.search import Router
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.search.router import Router
+from worldbrain_ros.core.world.graph import World
 
 DEFAULTS = Defaults(speed=0.3, percent_per_metre=0.05, percent_per_second=0.1 / 60)
 

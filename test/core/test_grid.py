@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.grid import Grid
+from worldbrain_ros.core.maps.grid import Grid
 
 
 def random_grid(seed):

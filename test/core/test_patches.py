@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.grid import Grid
-from worldbrain_ros.core.patches import Patch, PatchedGrid
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.maps.patched_grid import Patch, PatchedGrid
 
 
 def full(cells):

@@ -9,11 +9,11 @@ from scipy import ndimage
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import dijkstra
 
-from worldbrain_ros.core import freespace
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.grid import Grid
-from worldbrain_ros.core.roadmap import build_roadmap
+from worldbrain_ros.core.maps import free_space as freespace
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.maps.roadmap import build_roadmap
 from worldbrain_ros.formats.map_server import load_map
 
 

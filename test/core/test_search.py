@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 
 from benchmarks.graphs import lattice
-from worldbrain_ros.core import astar, search
-from worldbrain_ros.core.search import Found, Router
-from worldbrain_ros.core.world import World, default_world
+from worldbrain_ros.core.search import astar
+from worldbrain_ros.core.search import router as search
+from worldbrain_ros.core.search.router import Found, Router
+from worldbrain_ros.core.world.graph import World, default_world
 
 WEIGHTS = {
     "plain": lambda random, n: random.uniform(1, 2, n),

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from worldbrain_ros import Brain
-from worldbrain_ros.core import decision
+from worldbrain_ros.core.planning import decide as decision
 from worldbrain_ros.runtime import replay
 from worldbrain_ros.sim.simulation import Simulation
 from worldbrain_ros.store.database import Database

@@ -5,9 +5,9 @@ import numpy as np
 from world_samples import random_world, sample
 
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.grid import Grid
-from worldbrain_ros.core.inspection import inspect_world
-from worldbrain_ros.core.world import default_world
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.planning.world_checks import inspect_world
+from worldbrain_ros.core.world.graph import default_world
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec
 
 

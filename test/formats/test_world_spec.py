@@ -7,7 +7,7 @@ import pytest
 from world_samples import edges, random_world, sample
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.world import Keepout, default_world
+from worldbrain_ros.core.world.graph import Keepout, default_world
 from worldbrain_ros.formats.spec import WorldSpec, parse_spec, world_from_spec, world_to_spec
 
 BASE = {

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.world import Keepout, World
+from worldbrain_ros.core.world.graph import Keepout, World
 from worldbrain_ros.formats.files import load_world
 
 FOLDER = Path(__file__).parent / "worlds"

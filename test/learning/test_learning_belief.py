@@ -3,9 +3,9 @@ import pytest
 
 from benchmarks.graphs import lattice
 from benchmarks.learning.belief import trial
-from worldbrain_ros.core.learning import belief as module
-from worldbrain_ros.core.learning.belief import Belief
-from worldbrain_ros.core.world import default_world
+from worldbrain_ros.core.robot import occupancy_filter as module
+from worldbrain_ros.core.robot.occupancy_filter import Belief
+from worldbrain_ros.core.world.graph import default_world
 
 
 def noisy(level, noise, seed=0):

@@ -6,7 +6,8 @@ import pytest
 from benchmarks.graphs import lattice
 from benchmarks.learning.risk import history
 from worldbrain_ros.brain import Brain
-from worldbrain_ros.core.learning.risk import DEFAULT_FAILURE_COST, Evidence, risk
+from worldbrain_ros.core.learning.risk import Evidence, risk
+from worldbrain_ros.core.settings import DEFAULT_FAILURE_COST
 
 DETOUR = 1.0  # in the default world, what going to C through A adds
 

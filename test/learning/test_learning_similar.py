@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks.graphs import roads
 from benchmarks.learning.similar import Scan, missions, trial
-from worldbrain_ros.core.learning.similar import MissionIndex, similar
-from worldbrain_ros.core.runs import PastMission
+from worldbrain_ros.core.insights.similar import MissionIndex, similar
+from worldbrain_ros.core.learning.runs import PastMission
 
 TRIP = PastMission("trip", "succeeded", "arrived", ("a", "b", "c"), 10.0, 80.0, 23)
 

@@ -11,10 +11,10 @@ from benchmarks.learning import reliability as histories
 from benchmarks.learning.causes import EFFECT, NARROW, WIDE, false_findings, simpson
 from benchmarks.learning.logs import log
 from benchmarks.learning.rules import PLANTED, on_noise, planted
-from worldbrain_ros.core.learning.causes import LEVEL, causes
-from worldbrain_ros.core.learning.independence import pearson_moments
-from worldbrain_ros.core.learning.reliability import Record, lower_bound, more_runs, reliability
-from worldbrain_ros.core.learning.rules import distil
+from worldbrain_ros.core.insights.causes import LEVEL, causes
+from worldbrain_ros.core.insights.failure_rules import distil
+from worldbrain_ros.core.insights.independence import pearson_moments
+from worldbrain_ros.core.insights.reliability import Record, lower_bound, more_runs, reliability
 
 
 def test_the_bound_holds_under_peeking_where_a_fixed_sample_bound_does_not():

@@ -7,8 +7,8 @@ import pytest
 
 from benchmarks.graphs import roads
 from benchmarks.learning.travel import trial
+from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.core.learning.travel import COVERAGE, Defaults, Tally, cumulative, forecast
-from worldbrain_ros.core.runs import Run
 
 DEFAULTS = Defaults(speed=0.5, percent_per_metre=0.1, percent_per_second=0.0)
 

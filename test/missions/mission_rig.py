@@ -11,8 +11,8 @@ from itertools import pairwise
 import numpy as np
 
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.grid import Grid
-from worldbrain_ros.core.steering import SteeringSettings
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.robot.steering import SteeringSettings
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec
 from worldbrain_ros.runtime.carrier import OPERATOR, Caller
 from worldbrain_ros.sim.robot import CellSettings

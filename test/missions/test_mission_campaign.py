@@ -8,11 +8,13 @@ from pathlib import Path
 import pytest
 
 from testbed import campaign, campaign_truth
-from worldbrain_ros.core import decision, situation, watch
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.mission import driving, machine
+from worldbrain_ros.core.mission import route_monitor as watch
 from worldbrain_ros.core.mission.messages import Halt
-from worldbrain_ros.core.mission.turn import Turn
+from worldbrain_ros.core.mission.reaction import Turn
+from worldbrain_ros.core.planning import decide as decision
+from worldbrain_ros.core.planning import situation
 from worldbrain_ros.runtime import pilot, senses
 
 SHIFTS = range(20)

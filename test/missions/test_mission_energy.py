@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from mission_rig import ARRIVED, YARD, block, corridor, ending
 
-from worldbrain_ros.core import decision
+from worldbrain_ros.core.planning import decide as decision
 
 # A plan counts on up to 1.2% a metre, and the gauge may be 2% off.
 THIRSTY = {"battery.percent_per_metre": 1, "battery.percent_per_minute": 0}

@@ -15,13 +15,13 @@ from hypothesis.stateful import (
 )
 from mission_rig import YARD
 
-from worldbrain_ros.core.decision import decide
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.mission import messages as m
 from worldbrain_ros.core.mission.machine import step
 from worldbrain_ros.core.mission.state import State
-from worldbrain_ros.core.situation import Order, Readings
+from worldbrain_ros.core.planning.decide import decide
+from worldbrain_ros.core.planning.situation import Order, Readings
 
 AT = {name: tuple(point) for name, point in YARD["coord"].items()}
 PLACES = st.sampled_from(list(AT))

@@ -7,7 +7,7 @@ from mission_rig import ARRIVED, YARD, block, both_ways, corridor, ending, plan
 
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.mission.messages import DriverReport
-from worldbrain_ros.core.steering import Course, SteeringSettings, Velocity, steer
+from worldbrain_ros.core.robot.steering import Course, SteeringSettings, Velocity, steer
 
 # Joining
 

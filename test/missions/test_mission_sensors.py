@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from mission_rig import ARRIVED, YARD, block, ending
 
-from worldbrain_ros.core.battery import BatteryReading, DrainMeter, Gauge
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.grid import Grid
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.robot.battery import BatteryReading, DrainMeter, Gauge
 from worldbrain_ros.core.settings import BatterySettings
 from worldbrain_ros.formats.files import load_world
 from worldbrain_ros.formats.map_server import load_map

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from worldbrain_ros import Brain, BrainError
-from worldbrain_ros.core import decision
-from worldbrain_ros.core.constraints import Costs
-from worldbrain_ros.core.routing import Route
-from worldbrain_ros.core.search import Found, Router
+from worldbrain_ros.core.constraints.rules import Costs
+from worldbrain_ros.core.planning import decide as decision
+from worldbrain_ros.core.planning.routes import Route
+from worldbrain_ros.core.search.router import Found, Router
 from worldbrain_ros.operations import reasoning
 from worldbrain_ros.proof import checker
 from worldbrain_ros.sim.robot import CellSettings

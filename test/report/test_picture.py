@@ -10,8 +10,8 @@ from PIL import Image, ImageColor
 
 from benchmarks.graphs import lattice
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.grid import Grid
-from worldbrain_ros.core.world import Keepout, World, default_world
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.world.graph import Keepout, World, default_world
 from worldbrain_ros.report import fonts, layout, symbols
 from worldbrain_ros.report.picture import Scene, draw
 

@@ -6,11 +6,11 @@ import pytest
 import rclpy
 
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.core.node_settings import FollowerSettings, InputSettings, NodeSettings
+from worldbrain_ros.core.robot.steering import SteeringSettings
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.steering import SteeringSettings
 from worldbrain_ros.formats.files import load_world
 from worldbrain_ros.ros.params_files import ParamsFile, as_ros_arguments, parameters_for
+from worldbrain_ros.ros.settings import FollowerSettings, InputSettings, NodeSettings
 from worldbrain_ros.sim.robot import CellSettings, starting_point
 
 CONFIG = Path(__file__).resolve().parents[2] / "config"

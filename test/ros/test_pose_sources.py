@@ -18,11 +18,11 @@ from testbed.probe import Probe, until
 from testbed.rig import BRISK
 from testbed.stand_ins.rig import StandInRig
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.node_settings import InputSettings
 from worldbrain_ros.ros import qos
 from worldbrain_ros.ros.conversions import pose_to_ros
 from worldbrain_ros.ros.frames import Frames
 from worldbrain_ros.ros.poses import PoseSource
+from worldbrain_ros.ros.settings import InputSettings
 
 HAS_TF = importlib.util.find_spec("tf2_ros") is not None
 needs_tf = pytest.mark.skipif(not HAS_TF, reason="tf2_ros is not installed")

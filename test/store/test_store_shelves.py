@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from worldbrain_ros.core.runs import Run
+from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.journal import Journal
 from worldbrain_ros.store.shelves import Missions, Runs, Shelf

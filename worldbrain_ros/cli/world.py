@@ -15,8 +15,8 @@ from worldbrain_ros.cli.files import refuse_overwriting
 from worldbrain_ros.core.errors import BrainError, Code
 
 if TYPE_CHECKING:
-    from worldbrain_ros.core.grid import Grid
-    from worldbrain_ros.core.world import World
+    from worldbrain_ros.core.maps.grid import Grid
+    from worldbrain_ros.core.world.graph import World
 
 _WORLD_HELP = "a world: WorldBrain JSON or YAML, Nav2 GeoJSON, an RMF nav graph, tmap2 or LIF"
 _OUTPUT_HELP = ".yaml or .json for WorldBrain's format, .geojson for Nav2's"
@@ -90,8 +90,8 @@ def _convert(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace) -> int:
-    from worldbrain_ros.core.inspection import inspect_world
-    from worldbrain_ros.core.names import listing
+    from worldbrain_ros.core.planning.world_checks import inspect_world
+    from worldbrain_ros.core.world.names import listing
     from worldbrain_ros.formats.files import load_world
 
     world = load_world(args.world)
@@ -118,8 +118,8 @@ def _check(args: argparse.Namespace) -> int:
 
 
 def _draw(args: argparse.Namespace) -> int:
+    from worldbrain_ros.core.constraints.keepouts import sized
     from worldbrain_ros.core.settings import Settings
-    from worldbrain_ros.core.site import sized
     from worldbrain_ros.formats.files import load_world
     from worldbrain_ros.formats.writers import write_file
     from worldbrain_ros.report.picture import draw
@@ -136,7 +136,7 @@ def _draw(args: argparse.Namespace) -> int:
 
 
 def _from_map(args: argparse.Namespace) -> int:
-    from worldbrain_ros.core.roadmap import build_roadmap
+    from worldbrain_ros.core.maps.roadmap import build_roadmap
     from worldbrain_ros.formats import fields
     from worldbrain_ros.formats.map_server import load_map
     from worldbrain_ros.formats.writers import writer_for

@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic.fields import FieldInfo
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.learning.risk import DEFAULT_FAILURE_COST
 
 Access = Literal["observe", "drive", "edit"]
+DEFAULT_FAILURE_COST = 10.0
 _G = TypeVar("_G", bound="Group")
 
 

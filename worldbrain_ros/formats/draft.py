@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from itertools import islice
 
 from worldbrain_ros.core.geometry import Point
-from worldbrain_ros.core.names import Names, fold
+from worldbrain_ros.core.world.names import Names, fold
 from worldbrain_ros.formats import fields
 from worldbrain_ros.formats.fields import Record
 

@@ -11,8 +11,8 @@ from itertools import islice
 from pathlib import Path
 
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.core.names import listing
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.formats import geojson, lif, native, rmf, tmap2
 from worldbrain_ros.formats.document import read_document
 from worldbrain_ros.formats.fields import Record, invalid, shown

@@ -10,8 +10,8 @@ from typing import Any
 
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.geometry import distance_to_segment, wrap
-from worldbrain_ros.core.names import fold, listing
-from worldbrain_ros.core.world import World, arrow
+from worldbrain_ros.core.world.graph import World, arrow
+from worldbrain_ros.core.world.names import fold, listing
 from worldbrain_ros.formats import fields, limits, native
 from worldbrain_ros.formats.draft import CURVES, SPEED_LIMITS, Draft, Keys, quiet
 from worldbrain_ros.formats.fields import Record, invalid

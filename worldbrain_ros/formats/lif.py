@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from worldbrain_ros.core.world import arrow
+from worldbrain_ros.core.world.graph import arrow
 from worldbrain_ros.formats import fields
 from worldbrain_ros.formats.draft import CURVES, RESTRICTIONS, SPEED_LIMITS, Draft, Keys, quiet
 from worldbrain_ros.formats.fields import Record

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Floats, Mask, Pose
-from worldbrain_ros.core.grid import UNKNOWN, Grid
+from worldbrain_ros.core.maps.grid import UNKNOWN, Grid
 from worldbrain_ros.formats.document import read_document
 from worldbrain_ros.formats.fields import flag, invalid, items, number, shown
 

@@ -13,7 +13,7 @@ from functools import lru_cache
 from typing import Any
 
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.core.names import fold
+from worldbrain_ros.core.world.names import fold
 from worldbrain_ros.formats import fields, limits
 from worldbrain_ros.formats.draft import Keys, Notes, quiet
 from worldbrain_ros.formats.fields import Record, invalid, located, shown

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from itertools import pairwise
 
-from worldbrain_ros.core.world import arrow
+from worldbrain_ros.core.world.graph import arrow
 from worldbrain_ros.formats import fields
 from worldbrain_ros.formats.draft import SPEED_LIMITS, Draft, quiet
 from worldbrain_ros.formats.fields import Record, invalid, located, shown

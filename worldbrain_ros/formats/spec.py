@@ -21,8 +21,8 @@ from typing_extensions import NotRequired, TypedDict
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Floats, Ints
-from worldbrain_ros.core.names import Names, fold
-from worldbrain_ros.core.world import Keepout, World
+from worldbrain_ros.core.world.graph import Keepout, World
+from worldbrain_ros.core.world.names import Names, fold
 from worldbrain_ros.formats import limits
 from worldbrain_ros.formats.fields import invalid, label, located, name_problem, shown
 

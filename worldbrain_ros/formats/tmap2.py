@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.world import arrow
+from worldbrain_ros.core.world.graph import arrow
 from worldbrain_ros.formats import fields
 from worldbrain_ros.formats.draft import RESTRICTIONS, SPEED_LIMITS, Draft, quiet
 from worldbrain_ros.formats.fields import Record

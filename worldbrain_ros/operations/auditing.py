@@ -13,13 +13,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from worldbrain_ros.core.claims import covers, make_bundle
-from worldbrain_ros.core.decision import guard
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.joining import Join
-from worldbrain_ros.core.learning.belief import Fused
-from worldbrain_ros.core.plan import Plan, lay_out
-from worldbrain_ros.core.routing import NoRoute, Route
+from worldbrain_ros.core.planning.certificates import covers, make_bundle
+from worldbrain_ros.core.planning.decide import guard
+from worldbrain_ros.core.planning.graph_entry import Join
+from worldbrain_ros.core.planning.plan import Plan, lay_out
+from worldbrain_ros.core.planning.routes import NoRoute, Route
+from worldbrain_ros.core.robot.occupancy_filter import Fused
 from worldbrain_ros.operations import reasoning
 from worldbrain_ros.operations.base import MOST_LISTED, Name
 from worldbrain_ros.operations.knowledge import EntryView, entry_view

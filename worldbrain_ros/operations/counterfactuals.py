@@ -10,8 +10,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from worldbrain_ros.core.constraints import Costs, Kind, Rule
-from worldbrain_ros.core.counterfactual import (
+from worldbrain_ros.core.constraints.rules import Costs, Kind, Rule
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.planning.routes import NoRoute, Route
+from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.planning.why_not import (
     ROUNDING,
     Lifting,
     Limits,
@@ -20,11 +23,8 @@ from worldbrain_ros.core.counterfactual import (
     lifted,
     smallest_lifting,
 )
-from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.names import listing
-from worldbrain_ros.core.routing import NoRoute, Route
-from worldbrain_ros.core.situation import Situation
-from worldbrain_ros.core.world import World, arrow
+from worldbrain_ros.core.world.graph import World, arrow
+from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.operations.base import MOST_LISTED, Name
 from worldbrain_ros.operations.reasoning import STEPS_FOR_AN_AGENT, Question, RouteRequest, ask
 from worldbrain_ros.runtime.carrier import Caller

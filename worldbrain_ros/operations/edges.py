@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.operations.base import Name, Request
 
 

@@ -11,16 +11,16 @@ from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.names import listing
-from worldbrain_ros.core.runs import PastMission
-from worldbrain_ros.core.world import Transition, World, arrow
+from worldbrain_ros.core.learning.runs import PastMission
+from worldbrain_ros.core.world.graph import Transition, World, arrow
+from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.operations.base import Name, Request
 from worldbrain_ros.runtime.carrier import Caller
 from worldbrain_ros.runtime.context import Context
 from worldbrain_ros.runtime.precedents import past_mission
 
 if TYPE_CHECKING:
-    from worldbrain_ros.core.learning.similar import Similar
+    from worldbrain_ros.core.insights.similar import Similar
 
 Question = Literal["reliability", "causes", "rules", "similar"]
 MOST_RUNS = 20_000  # the newest ones
@@ -90,9 +90,9 @@ def insights(context: Context, request: InsightsRequest, caller: Caller) -> Insi
 
 
 def _answer(context: Context, request: InsightsRequest) -> Mapping[str, Any]:
-    from worldbrain_ros.core.learning.causes import causes
-    from worldbrain_ros.core.learning.reliability import reliability
-    from worldbrain_ros.core.learning.rules import distil
+    from worldbrain_ros.core.insights.causes import causes
+    from worldbrain_ros.core.insights.failure_rules import distil
+    from worldbrain_ros.core.insights.reliability import reliability
 
     world = context.world
     route = _route(world, request.path, "path")
@@ -125,7 +125,7 @@ def _route(world: World, names: Sequence[str], field: str) -> list[Transition]:
 
 
 def _similar(context: Context, request: InsightsRequest, route: list[Transition]) -> Similar:
-    from worldbrain_ros.core.learning.similar import similar
+    from worldbrain_ros.core.insights.similar import similar
 
     like = _example(context, request.mission, route)
     with context.precedents.of(context.world.name) as index:

@@ -9,9 +9,9 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.knowledge import NEUTRAL, Entry
+from worldbrain_ros.core.learning.knowledge import NEUTRAL, Entry
 from worldbrain_ros.core.learning.risk import risk
-from worldbrain_ros.core.world import arrow
+from worldbrain_ros.core.world.graph import arrow
 from worldbrain_ros.operations.base import MOST_LISTED, Name, Request
 from worldbrain_ros.runtime.carrier import Caller
 from worldbrain_ros.runtime.context import Context

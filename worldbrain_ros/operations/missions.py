@@ -11,8 +11,8 @@ from typing_extensions import TypedDict
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.mission.messages import Stop
 from worldbrain_ros.core.mission.state import Mission
+from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Access
-from worldbrain_ros.core.situation import Order, Situation
 from worldbrain_ros.operations.base import Name, NoArguments, Request, Wait
 from worldbrain_ros.operations.reasoning import Hard, Soft, unknowns
 from worldbrain_ros.operations.views import Limits, PoseView, cut_short, limits, pose_view

@@ -8,9 +8,9 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
-from worldbrain_ros.core.constraints import caller_rules
+from worldbrain_ros.core.constraints.rules import caller_rules
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.routing import Route, explain
+from worldbrain_ros.core.planning.routes import Route, explain
 from worldbrain_ros.operations.base import Name
 from worldbrain_ros.operations.reasoning import RouteRequest, ask
 from worldbrain_ros.report.snapshot import route_in, snapshot

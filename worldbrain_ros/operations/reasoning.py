@@ -11,14 +11,14 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from worldbrain_ros.core.constraints import Costs, battery_rule, caller_rules, density_rule
-from worldbrain_ros.core.decision import cheapest_from
+from worldbrain_ros.core.constraints.rules import Costs, battery_rule, caller_rules, density_rule
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.geometry import Point
-from worldbrain_ros.core.joining import joins
-from worldbrain_ros.core.knowledge import NEUTRAL, Knowledge
-from worldbrain_ros.core.routing import NoRoute, Route, cheapest, explain
-from worldbrain_ros.core.situation import Situation
+from worldbrain_ros.core.learning.knowledge import NEUTRAL, Knowledge
+from worldbrain_ros.core.planning.decide import cheapest_from
+from worldbrain_ros.core.planning.graph_entry import joins
+from worldbrain_ros.core.planning.routes import NoRoute, Route, cheapest, explain
+from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.operations.base import Name, Request
 from worldbrain_ros.operations.views import ForecastView, Limits, cut_short, forecast_view, limits
 from worldbrain_ros.runtime.carrier import Caller

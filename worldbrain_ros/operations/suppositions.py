@@ -8,13 +8,13 @@ from typing import Annotated, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from worldbrain_ros.core.claims import covers
-from worldbrain_ros.core.constraints import Costs, Kind, battery_rule, rule
-from worldbrain_ros.core.counterfactual import lifted
+from worldbrain_ros.core.constraints.rules import Costs, Kind, battery_rule, rule
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.routing import NoRoute, explain
-from worldbrain_ros.core.situation import Situation
-from worldbrain_ros.core.world import World, arrow
+from worldbrain_ros.core.planning.certificates import covers
+from worldbrain_ros.core.planning.routes import NoRoute, explain
+from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.planning.why_not import lifted
+from worldbrain_ros.core.world.graph import World, arrow
 from worldbrain_ros.operations.auditing import laid_out
 from worldbrain_ros.operations.base import MOST_LISTED, Name, Request
 from worldbrain_ros.operations.counterfactuals import ALL_BUT_DOCKS

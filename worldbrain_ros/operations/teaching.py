@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 from pydantic import Field
 
-from worldbrain_ros.core import editing
+from worldbrain_ros.core.constraints.keepouts import lane_reach
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Point, project
-from worldbrain_ros.core.joining import hidden
-from worldbrain_ros.core.site import lane_reach
-from worldbrain_ros.core.situation import Situation
+from worldbrain_ros.core.planning.graph_entry import hidden
+from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.world import editing
 from worldbrain_ros.formats import spec
 from worldbrain_ros.operations.base import Name, Request
 from worldbrain_ros.operations.edges import EdgeRequest

@@ -9,11 +9,11 @@ from weakref import WeakKeyDictionary
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from worldbrain_ros.core.constraints import Costs, Kind
+from worldbrain_ros.core.constraints.rules import Costs, Kind
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.learning.travel import Estimate
-from worldbrain_ros.core.routing import Route
-from worldbrain_ros.core.situation import Situation
+from worldbrain_ros.core.planning.routes import Route
+from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.operations.base import MOST_LISTED
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from worldbrain_ros.core.constraints.keepouts import Anchor, Closures, Site
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.site import Anchor, Closures, Site
-from worldbrain_ros.core.world import World, arrow
+from worldbrain_ros.core.world.graph import World, arrow
 from worldbrain_ros.formats.spec import WorldSpec, world_from_spec, world_to_spec
 from worldbrain_ros.operations.base import MOST_LISTED, Name, NoArguments, Request
 from worldbrain_ros.operations.edges import EdgeOrPair, EdgeRequest, as_edge

@@ -8,11 +8,11 @@ from datetime import datetime, timezone
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from worldbrain_ros.core.constraints import Costs
+from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.errors import BrainError, Cause
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.plan import Plan
-from worldbrain_ros.core.situation import Order, Situation
+from worldbrain_ros.core.planning.plan import Plan
+from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.report import html
 from worldbrain_ros.report.html import Html, Tone, facts, heading, join, table
 from worldbrain_ros.report.html_audit import pose_text, rules_table

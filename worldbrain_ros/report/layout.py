@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from worldbrain_ros.core.geometry import Floats, Mask, Point
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.world.graph import World
 
 _RELAXED_UP_TO = 300  # places
 _SIDES = ((0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1))

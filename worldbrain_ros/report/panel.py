@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from worldbrain_ros.core.geometry import Floats, Ints, Point
-from worldbrain_ros.core.grid import Grid
+from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.report.canvas import WHITE, Canvas
 from worldbrain_ros.report.layout import Space
 from worldbrain_ros.report.scene import Scene

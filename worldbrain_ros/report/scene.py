@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.grid import Grid
-from worldbrain_ros.core.world import Keepout, World
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.world.graph import Keepout, World
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from worldbrain_ros.core.constraints import Costs
-from worldbrain_ros.core.situation import Situation
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.constraints.rules import Costs
+from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.report.picture import Scene, draw
 
 

@@ -16,7 +16,7 @@ from worldbrain_ros.agent.link import Answer, Desk
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.mission.messages import Stop
 from worldbrain_ros.core.mission.state import Mission
-from worldbrain_ros.core.situation import Order
+from worldbrain_ros.core.planning.situation import Order
 from worldbrain_ros.ros import qos
 from worldbrain_ros.ros.conversions import header, mission_to_ros
 from worldbrain_ros.ros.services import ROS_CALLER

@@ -12,12 +12,12 @@ from nav_msgs.msg import Odometry
 
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.node_settings import PoseSourceSettings
 from worldbrain_ros.ros.conversions import pose_from_ros
 from worldbrain_ros.ros.process import steady_timer
 from worldbrain_ros.ros.pulse import Pulse
 from worldbrain_ros.ros.qos import Ears
 from worldbrain_ros.ros.repeats import Repeats
+from worldbrain_ros.ros.settings import PoseSourceSettings
 
 _PERIOD_S = 0.05
 _SILENT_TURN = 1.5  # radians

@@ -16,13 +16,13 @@ from nav_msgs.msg import Path
 from std_msgs.msg import Header
 from worldbrain_interfaces.msg import CarrierReport, Confidence, Constraint, Mission, Step
 
-from worldbrain_ros.core.battery import BatteryReading
-from worldbrain_ros.core.constraints import Costs
+from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.grid import Grid
-from worldbrain_ros.core.plan import Leg
-from worldbrain_ros.core.situation import Readings
-from worldbrain_ros.core.steering import Course
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.planning.plan import Leg
+from worldbrain_ros.core.planning.situation import Readings
+from worldbrain_ros.core.robot.battery import BatteryReading
+from worldbrain_ros.core.robot.steering import Course
 from worldbrain_ros.operations.wire import to_json
 
 Json = Mapping[str, Any]

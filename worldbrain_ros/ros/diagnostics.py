@@ -9,7 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from worldbrain_ros.core.errors import Cause
-from worldbrain_ros.core.situation import Readings
+from worldbrain_ros.core.planning.situation import Readings
 from worldbrain_ros.ros import qos
 from worldbrain_ros.ros.conversions import header, text
 from worldbrain_ros.ros.graph_names import full_name

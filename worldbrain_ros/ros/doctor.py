@@ -12,10 +12,10 @@ from typing import Literal
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.names import listing
-from worldbrain_ros.core.node_settings import POSE_INPUTS
+from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.ros.diagnostics import ERROR, OK, TOPICS
 from worldbrain_ros.ros.graph_names import full_name, is_namespace
+from worldbrain_ros.ros.settings import POSE_INPUTS
 from worldbrain_ros.ros.survey import Endpoint, Reported, Survey
 
 Status = Literal["ok", "failed", "unchecked", "unused"]

@@ -14,13 +14,13 @@ from worldbrain_interfaces.msg import Mission
 
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.node_settings import FollowerSettings, InputSettings
-from worldbrain_ros.core.steering import Course, SteeringSettings, Velocity, steer
+from worldbrain_ros.core.robot.steering import Course, SteeringSettings, Velocity, steer
 from worldbrain_ros.ros import parameters, qos
 from worldbrain_ros.ros.conversions import course_from_ros, header, is_sane
 from worldbrain_ros.ros.frames import Frames
 from worldbrain_ros.ros.poses import PoseSource
 from worldbrain_ros.ros.process import Process, steady_timer
+from worldbrain_ros.ros.settings import FollowerSettings, InputSettings
 
 logger = logging.getLogger(__name__)
 HEARTBEAT_TIMEOUT_S = 0.35  # with one control period on top, under half a second

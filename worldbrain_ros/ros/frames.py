@@ -16,8 +16,8 @@ from rclpy.time import Time
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.node_settings import InputSettings
 from worldbrain_ros.ros.conversions import yaw_from_ros
+from worldbrain_ros.ros.settings import InputSettings
 
 # Best effort hears every broadcaster, and a short queue bounds the lag on a busy machine.
 _TF = QoSProfile(depth=30, reliability=ReliabilityPolicy.BEST_EFFORT)

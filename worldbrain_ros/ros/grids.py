@@ -11,10 +11,10 @@ from typing import Any, get_args
 import numpy as np
 from nav_msgs.msg import OccupancyGrid
 
+from worldbrain_ros.core.constraints.occupancy import GridSource
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.core.grid import Grid
-from worldbrain_ros.core.occupancy import GridSource
-from worldbrain_ros.core.patches import Patch, PatchedGrid
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.maps.patched_grid import Patch, PatchedGrid
 from worldbrain_ros.ros.conversions import grid_from_ros
 from worldbrain_ros.ros.frames import Frames
 from worldbrain_ros.ros.process import steady_timer

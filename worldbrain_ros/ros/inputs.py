@@ -13,13 +13,13 @@ from worldbrain_interfaces.msg import AgentPresence, Density
 
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.mission.messages import Estop
-from worldbrain_ros.core.node_settings import InputSettings
 from worldbrain_ros.ros import qos
 from worldbrain_ros.ros.conversions import battery_from_ros
 from worldbrain_ros.ros.frames import Frames
 from worldbrain_ros.ros.grids import Grids
 from worldbrain_ros.ros.poses import PoseSource
 from worldbrain_ros.ros.repeats import Repeats
+from worldbrain_ros.ros.settings import InputSettings
 from worldbrain_ros.runtime.pilot import Pilot
 from worldbrain_ros.runtime.senses import Senses
 

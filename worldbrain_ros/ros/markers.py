@@ -15,9 +15,9 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from worldbrain_ros.core.geometry import Floats, Ints, Point
-from worldbrain_ros.core.knowledge import Knowledge
-from worldbrain_ros.core.situation import Situation
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.learning.knowledge import Knowledge
+from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.ros import qos
 from worldbrain_ros.ros.conversions import text
 from worldbrain_ros.runtime.context import Context

@@ -21,12 +21,12 @@ from rclpy.node import Node
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.geometry import Point, Pose
 from worldbrain_ros.core.mission.messages import DriverReport, Outcome, Stop
-from worldbrain_ros.core.node_settings import Nav2Group
-from worldbrain_ros.core.plan import Leg
+from worldbrain_ros.core.planning.plan import Leg
 from worldbrain_ros.ros.conversions import pose_to_ros, waypoint
 from worldbrain_ros.ros.nav2_goals import Goals, goal_id_to_ros, is_ours, new_goal_id
 from worldbrain_ros.ros.process import steady_timer
 from worldbrain_ros.ros.pulse import Pulse
+from worldbrain_ros.ros.settings import Nav2Group
 from worldbrain_ros.ros.waypoints import WaypointDriver
 from worldbrain_ros.runtime.context import Context
 

@@ -11,10 +11,10 @@ from typing import Any
 from std_msgs.msg import Bool
 from worldbrain_interfaces.msg import Mission
 
-from worldbrain_ros.core.node_settings import Nav2Settings
 from worldbrain_ros.ros import parameters, qos
 from worldbrain_ros.ros.nav2_goals import EVERY_GOAL, Goals, is_ours
 from worldbrain_ros.ros.process import Process, steady_timer
+from worldbrain_ros.ros.settings import Nav2Settings
 
 logger = logging.getLogger(__name__)
 _PERIOD_S = 0.05

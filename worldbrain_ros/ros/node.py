@@ -11,10 +11,9 @@ from typing import Literal
 from worldbrain_ros.agent.link import Desk, Link, LocalLink
 from worldbrain_ros.brain import Brain
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.node_settings import InputSettings, Nav2Settings, NodeSettings
-from worldbrain_ros.core.plan import Leg
+from worldbrain_ros.core.planning.plan import Leg
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.ros import parameters
 from worldbrain_ros.ros.action import ExecuteAction
 from worldbrain_ros.ros.diagnostics import Diagnostics
@@ -24,6 +23,7 @@ from worldbrain_ros.ros.nav2 import Nav2Driver
 from worldbrain_ros.ros.process import Process, steady_timer
 from worldbrain_ros.ros.reports import Reports
 from worldbrain_ros.ros.services import Services
+from worldbrain_ros.ros.settings import InputSettings, Nav2Settings, NodeSettings
 from worldbrain_ros.ros.waypoints import WaypointDriver
 from worldbrain_ros.runtime.carrier import Caller
 from worldbrain_ros.store.folders import default_state_dir

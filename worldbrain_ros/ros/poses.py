@@ -14,12 +14,12 @@ from nav_msgs.msg import Odometry
 
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.node_settings import POSE_INPUTS, PoseSourceSettings
 from worldbrain_ros.ros.conversions import pose_from_ros
 from worldbrain_ros.ros.frames import Frames
 from worldbrain_ros.ros.process import steady_timer
 from worldbrain_ros.ros.qos import Ears
 from worldbrain_ros.ros.repeats import Repeats
+from worldbrain_ros.ros.settings import POSE_INPUTS, PoseSourceSettings
 
 logger = logging.getLogger(__name__)
 _TF_PERIOD_S = 0.05

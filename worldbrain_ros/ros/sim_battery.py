@@ -6,11 +6,11 @@ import math
 import time
 
 from worldbrain_ros.core.geometry import Point, Pose
-from worldbrain_ros.core.node_settings import DockSettings, InputSettings
 from worldbrain_ros.ros import parameters, qos
 from worldbrain_ros.ros.frames import Frames
 from worldbrain_ros.ros.poses import PoseSource
 from worldbrain_ros.ros.process import Process
+from worldbrain_ros.ros.settings import DockSettings, InputSettings
 from worldbrain_ros.ros.sim_carrier import BatteryPort, configured_world
 from worldbrain_ros.sim.robot import Cell, CellSettings, dock_points
 

@@ -11,13 +11,13 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Float64
 
-from worldbrain_ros.core.node_settings import DockSettings, SimSettings
-from worldbrain_ros.core.steering import Velocity
-from worldbrain_ros.core.world import World, default_world
+from worldbrain_ros.core.robot.steering import Velocity
+from worldbrain_ros.core.world.graph import World, default_world
 from worldbrain_ros.formats.files import load_world
 from worldbrain_ros.ros import parameters, qos
 from worldbrain_ros.ros.conversions import header, pose_to_ros
 from worldbrain_ros.ros.process import Process, steady_timer
+from worldbrain_ros.ros.settings import DockSettings, SimSettings
 from worldbrain_ros.runtime.atlas import with_docks
 from worldbrain_ros.sim.robot import Cell, CellSettings, Robot
 

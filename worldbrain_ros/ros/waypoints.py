@@ -9,7 +9,7 @@ from nav_msgs.msg import Path
 from rclpy.node import Node
 
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.plan import Leg
+from worldbrain_ros.core.planning.plan import Leg
 from worldbrain_ros.ros import qos
 from worldbrain_ros.ros.conversions import header, path_to_ros, pose_to_ros, waypoint
 

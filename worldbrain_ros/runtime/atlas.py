@@ -7,13 +7,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from worldbrain_ros.core.constraints import Rule
+from worldbrain_ros.core.constraints.keepouts import (
+    Anchor,
+    Closures,
+    Site,
+    closed_edge_rule,
+    keepout_rules,
+    sized,
+)
+from worldbrain_ros.core.constraints.rules import Rule
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.names import listing
-from worldbrain_ros.core.search import Router
+from worldbrain_ros.core.search.router import Router
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.site import Anchor, Closures, Site, closed_edge_rule, keepout_rules, sized
-from worldbrain_ros.core.world import Keepout, World
+from worldbrain_ros.core.world.graph import Keepout, World
+from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec, world_to_spec
 from worldbrain_ros.runtime.records import plain, revive
 from worldbrain_ros.store.database import Database

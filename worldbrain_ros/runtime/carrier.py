@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.plan import Leg
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.planning.plan import Leg
+from worldbrain_ros.core.world.graph import World
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from worldbrain_ros.core.constraints import Costs
-from worldbrain_ros.core.knowledge import Knowledge, Travel
+from worldbrain_ros.core.constraints.rules import Costs
+from worldbrain_ros.core.learning.knowledge import Knowledge, Travel
+from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.settings import Access, Settings
-from worldbrain_ros.core.situation import Situation
-from worldbrain_ros.core.world import World, default_world
+from worldbrain_ros.core.world.graph import World, default_world
 from worldbrain_ros.runtime.atlas import Atlas, Chart
 from worldbrain_ros.runtime.carrier import Carrier
 from worldbrain_ros.runtime.ledger import Ledger

@@ -15,9 +15,9 @@ from typing_extensions import TypedDict
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.mission.messages import Command, Ended, Event, Learn, Note
 from worldbrain_ros.core.mission.state import Mission, MissionState, State
-from worldbrain_ros.core.plan import Plan
+from worldbrain_ros.core.planning.plan import Plan
+from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.situation import Order, Situation
 from worldbrain_ros.runtime import records
 from worldbrain_ros.runtime.ledger import Ledger
 from worldbrain_ros.runtime.memory import Memory

@@ -8,10 +8,10 @@ import time
 from dataclasses import replace
 
 from worldbrain_ros.core.mission.messages import Sensed
+from worldbrain_ros.core.mission.route_monitor import Watch
 from worldbrain_ros.core.mission.state import Mission
+from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.situation import Situation
-from worldbrain_ros.core.watch import Watch
 from worldbrain_ros.runtime.carrier import Carrier
 from worldbrain_ros.runtime.senses import Senses
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from worldbrain_ros.core.knowledge import Entry, Knowledge
+from worldbrain_ros.core.learning.knowledge import Entry, Knowledge
+from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.core.learning.travel import Tally
-from worldbrain_ros.core.runs import Run
-from worldbrain_ros.core.world import DEFAULT_TRANSITIONS, Transition, World, default_world
+from worldbrain_ros.core.world.graph import DEFAULT_TRANSITIONS, Transition, World, default_world
 from worldbrain_ros.runtime.ledger import Ledger
 from worldbrain_ros.runtime.records import plain, revive
 from worldbrain_ros.store.shelves import Shelf

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from worldbrain_ros.core.decision import decide
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.mission import messages as m
 from worldbrain_ros.core.mission.machine import objection_to, step
-from worldbrain_ros.core.plan import Leg, Plan
+from worldbrain_ros.core.planning.decide import decide
+from worldbrain_ros.core.planning.plan import Leg, Plan
+from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.situation import Order, Situation
 from worldbrain_ros.runtime.carrier import Carrier
 from worldbrain_ros.runtime.ledger import Ledger
 from worldbrain_ros.runtime.logbook import ROBOT, Logbook, MissionView, Turned, stored_view, view

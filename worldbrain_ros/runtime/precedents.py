@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from worldbrain_ros.core.runs import PastMission
+from worldbrain_ros.core.learning.runs import PastMission
 from worldbrain_ros.store.shelves import Missions
 
 if TYPE_CHECKING:
-    from worldbrain_ros.core.learning.similar import MissionIndex
+    from worldbrain_ros.core.insights.similar import MissionIndex
 
 
 class Precedents:
@@ -26,7 +26,7 @@ class Precedents:
     @contextmanager
     def of(self, world: str) -> Iterator[MissionIndex]:
         """The index, up to date, and the caller's alone while this is held."""
-        from worldbrain_ros.core.learning.similar import MissionIndex
+        from worldbrain_ros.core.insights.similar import MissionIndex
 
         with self._lock:
             if self._index is None or self._world != world:

@@ -14,19 +14,19 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 from pydantic import TypeAdapter
 
-from worldbrain_ros.core.constraints import Costs, Rule
+from worldbrain_ros.core.constraints.rules import Costs, Rule
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.grid import Grid
-from worldbrain_ros.core.joining import Ground
-from worldbrain_ros.core.knowledge import Travel
+from worldbrain_ros.core.learning.knowledge import Travel
 from worldbrain_ros.core.learning.travel import Tally
+from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.mission.messages import Command, Event
-from worldbrain_ros.core.plan import Plan
-from worldbrain_ros.core.search import Router
+from worldbrain_ros.core.planning.graph_entry import Ground
+from worldbrain_ros.core.planning.plan import Plan
+from worldbrain_ros.core.planning.situation import Readings, Situation
+from worldbrain_ros.core.search.router import Router
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.situation import Readings, Situation
-from worldbrain_ros.core.world import Keepout, World
+from worldbrain_ros.core.world.graph import Keepout, World
 from worldbrain_ros.formats.spec import world_to_spec
 from worldbrain_ros.store.journal import Journal
 

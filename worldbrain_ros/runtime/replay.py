@@ -7,15 +7,15 @@ from dataclasses import dataclass, fields, is_dataclass
 from itertools import zip_longest
 from typing import Any
 
-from worldbrain_ros.core.decision import decide
 from worldbrain_ros.core.errors import BrainError, Cause
 from worldbrain_ros.core.mission.machine import step
 from worldbrain_ros.core.mission.messages import Command, Event
 from worldbrain_ros.core.mission.state import State
-from worldbrain_ros.core.plan import Plan
-from worldbrain_ros.core.search import Router
+from worldbrain_ros.core.planning.decide import decide
+from worldbrain_ros.core.planning.plan import Plan
+from worldbrain_ros.core.planning.situation import Order, Situation
+from worldbrain_ros.core.search.router import Router
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.situation import Order, Situation
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec
 from worldbrain_ros.runtime.records import read_situation, revive, untagged
 from worldbrain_ros.store.journal import Journal, Record

@@ -9,19 +9,24 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from worldbrain_ros.core.battery import BatteryReading, DrainMeter, Gauge
-from worldbrain_ros.core.constraints import Costs, Rule, battery_rule, density_rule
+from worldbrain_ros.core.constraints.occupancy import (
+    GridSource,
+    crowding,
+    crowding_rule,
+    obstacle_rules,
+)
+from worldbrain_ros.core.constraints.rules import Costs, Rule, battery_rule, density_rule
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Floats, Pose
-from worldbrain_ros.core.grid import Grid
-from worldbrain_ros.core.joining import Ground
-from worldbrain_ros.core.knowledge import Travel
-from worldbrain_ros.core.learning.belief import Belief, Fused
+from worldbrain_ros.core.learning.knowledge import Travel
 from worldbrain_ros.core.learning.travel import Tally
-from worldbrain_ros.core.names import listing
-from worldbrain_ros.core.occupancy import GridSource, crowding, crowding_rule, obstacle_rules
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.planning.graph_entry import Ground
+from worldbrain_ros.core.planning.situation import Readings, Situation
+from worldbrain_ros.core.robot.battery import BatteryReading, DrainMeter, Gauge
+from worldbrain_ros.core.robot.occupancy_filter import Belief, Fused
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.situation import Readings, Situation
+from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.runtime.atlas import Chart
 
 logger = logging.getLogger(__name__)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from worldbrain_ros.core.geometry import Point, Pose
+from worldbrain_ros.core.robot.steering import Velocity
 from worldbrain_ros.core.settings import Group, number
-from worldbrain_ros.core.steering import Velocity
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.world.graph import World
 
 
 class CellSettings(Group):

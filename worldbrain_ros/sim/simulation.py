@@ -11,12 +11,12 @@ from typing import Any, Literal
 import numpy as np
 
 from worldbrain_ros.brain import Brain
-from worldbrain_ros.core.battery import BatteryReading
 from worldbrain_ros.core.geometry import Pose, project
-from worldbrain_ros.core.plan import Leg
+from worldbrain_ros.core.planning.plan import Leg
+from worldbrain_ros.core.robot.battery import BatteryReading
+from worldbrain_ros.core.robot.steering import Course, SteeringSettings, Velocity, steer
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.steering import Course, SteeringSettings, Velocity, steer
-from worldbrain_ros.core.world import World
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.sim.robot import CellSettings, Robot, dock_points, starting_point
 
 STEP_S = 0.1

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from worldbrain_ros.core.runs import Run
+from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.store.codec import dumps, quote
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.failures import BUSY, failure

@@ -8,9 +8,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-DEFAULT_FAILURE_COST = 10.0
-"""The price of one failure, in the units of an edge's weight."""
-
 _KEEP = 0.99  # the weight an outcome keeps with each later one on the same edge
 _GOODWILL = 2.0  # every edge starts with this many imagined runs, which a prior can make failures
 _PATIENCE = 150.0  # ticks until a single failure on an unused edge is forgotten

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from worldbrain_ros.core.runs import Run
+from worldbrain_ros.core.learning.runs import Run
 
 COVERAGE = 0.9
 """The share of trips that an interval claims to hold."""

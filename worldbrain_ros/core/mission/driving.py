@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Pose, distance_to_segment, wrap
+from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.core.mission.messages import Drive, Learn, Note, Sensed
+from worldbrain_ros.core.mission.reaction import Turn
 from worldbrain_ros.core.mission.state import Attempt, Conditions
-from worldbrain_ros.core.mission.turn import Turn
-from worldbrain_ros.core.plan import Leg, Plan
-from worldbrain_ros.core.runs import Run
-from worldbrain_ros.core.world import arrow
+from worldbrain_ros.core.planning.plan import Leg, Plan
+from worldbrain_ros.core.world.graph import arrow
 
 _PROGRESS = 0.05  # metres nearer that count as progress
 _POSE_LAG_S = 2.0  # after the driver's word or the last progress, the pose must agree by then

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.mission.messages import GoHome, Sensed
-from worldbrain_ros.core.mission.turn import Turn
+from worldbrain_ros.core.mission.reaction import Turn
 
 
 def idle(turn: Turn, event: Sensed) -> None:

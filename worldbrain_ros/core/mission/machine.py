@@ -20,9 +20,9 @@ from worldbrain_ros.core.mission.messages import (
     Start,
     Stop,
 )
+from worldbrain_ros.core.mission.reaction import Turn
 from worldbrain_ros.core.mission.state import Mission, MissionState, State
-from worldbrain_ros.core.mission.turn import Turn
-from worldbrain_ros.core.plan import Plan
+from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.settings import Settings
 
 _RETRY_S = 1.0  # between looks for a route while waiting

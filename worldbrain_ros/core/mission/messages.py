@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from worldbrain_ros.core.errors import Cause
+from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.core.mission.state import Mission
-from worldbrain_ros.core.plan import Plan
-from worldbrain_ros.core.runs import Run
-from worldbrain_ros.core.situation import Order, Readings
+from worldbrain_ros.core.planning.plan import Plan
+from worldbrain_ros.core.planning.situation import Order, Readings
 
 Outcome = Literal["arrived", "failed", "preempted", "unavailable"]
 

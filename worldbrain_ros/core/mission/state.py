@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from worldbrain_ros.core.errors import Cause
-from worldbrain_ros.core.plan import Plan
-from worldbrain_ros.core.situation import Order
-from worldbrain_ros.core.world import Transition
+from worldbrain_ros.core.planning.plan import Plan
+from worldbrain_ros.core.planning.situation import Order
+from worldbrain_ros.core.world.graph import Transition
 
 MissionState = Literal["refused", "running", "succeeded", "failed", "stopped"]
 Phase = Literal["planning", "driving", "waiting"]

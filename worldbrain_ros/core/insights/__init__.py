@@ -1,0 +1,1 @@
+"""Statistics over past missions. They answer questions, and never affect a decision."""

@@ -1,0 +1,1 @@
+"""Occupancy grids, and building a route graph from one."""

@@ -1,0 +1,110 @@
+"""Where on a map the centre of a round robot may be."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.geometry import Floats, Ints, Mask, Pose
+from worldbrain_ros.core.maps.grid import Grid
+
+_MOST_CELLS = 3_000_000  # A map that spans more is read in coarser cells.
+_FEW_CELLS = 30_000  # A smaller one is read in thirds of cells, which opens tighter gaps.
+_AREAS_NAMED = 5
+COMFORT = 0.3  # metres to spare, below which a way counts as longer
+
+
+@dataclass(frozen=True, eq=False)
+class FreeSpace:
+    """The largest connected area of cells that lie wholly clear of everything not known free.
+
+    A line that stays on these cells has the robot's clearance at every point.
+    """
+
+    grid: Grid  # 0 on these cells, 100 elsewhere
+    centres: Floats  # of each of these cells, in the world's frame
+    spare: Floats  # each one's clearance beyond the robot's radius
+    notes: tuple[str, ...]
+
+    def sees(self, starts: Ints, ends: Ints) -> Mask:
+        """Which straight lines between these cells are clear."""
+        return ~self.grid.blocks(self.centres[starts], self.centres[ends], lethal=100)
+
+    def steps(self) -> Any:
+        """A sparse matrix of the moves between neighbouring cells, dearer close to walls."""
+        from scipy.sparse import csr_matrix
+
+        inside = self.grid.cells == 0
+        number = np.cumsum(inside, dtype=np.int32).reshape(inside.shape) - 1
+        rows, columns = np.nonzero(inside)
+        toll = self.grid.resolution * (1 + np.maximum(1 - self.spare / COMFORT, 0) / 2) / 2
+        moves = []
+        for down, right in ((0, 1), (1, 0), (1, 1), (1, -1)):
+            row, column = rows + down, columns + right
+            legal = inside[row, column] & inside[rows, column] & inside[row, columns]
+            a, b = number[rows, columns][legal], number[row, column][legal]
+            moves.append((a, b, (toll[a] + toll[b]) * math.hypot(down, right)))
+        a, b, cost = map(np.concatenate, zip(*moves, strict=True))
+        return csr_matrix((cost, (a, b)), shape=(len(rows), len(rows)))
+
+
+def free_space(grid: Grid, radius: float) -> FreeSpace:
+    from scipy import ndimage
+
+    grid, notes = _cropped(grid)
+    # With walls grown by a cell, the distance between centres is the true gap between squares.
+    walls = ndimage.binary_dilation(grid.cells != 0, np.ones((3, 3)))
+    spare = ndimage.distance_transform_edt(~walls) * grid.resolution - radius
+    areas, count = ndimage.label(~walls & (spare > -1e-9))
+    if not count:
+        widest = float(spare.max()) + radius
+        raise BrainError(
+            Code.INVALID_WORLD,
+            f"A robot of radius {radius:g} m fits nowhere on this map. "
+            f"The widest free space has room for a radius of {widest:.2f} m.",
+        )
+    sizes = np.bincount(areas.ravel())[1:]
+    largest, *others = (np.argsort(-sizes, kind="stable") + 1).tolist()
+    for area in others[:_AREAS_NAMED]:
+        cells = _centres(grid, areas == area)
+        x, y = cells[len(cells) // 2]
+        notes.append(
+            f"Left out: a free area at ({x:.1f}, {y:.1f}), where the robot's centre has "
+            f"{len(cells) * grid.resolution**2:.3g} m². No way to it is wide enough."
+        )
+    if len(others) > _AREAS_NAMED:
+        notes.append(f"Left out likewise: {len(others) - _AREAS_NAMED} smaller free areas.")
+    inside = areas == largest
+    return FreeSpace(
+        Grid(np.where(inside, 0, 100).astype(np.int8), grid.resolution, grid.origin),
+        _centres(grid, inside),
+        np.maximum(spare[inside], 0),
+        tuple(notes),
+    )
+
+
+def _centres(grid: Grid, cells: Mask) -> Floats:
+    return grid.to_world(np.argwhere(cells)[:, ::-1].astype(np.float64) + 0.5)
+
+
+def _cropped(grid: Grid) -> tuple[Grid, list[str]]:
+    """The part that has free cells, walled in all round, with 0 for free and 100 for the rest."""
+    free = grid.cells == 0
+    rows, columns = np.flatnonzero(free.any(axis=1)), np.flatnonzero(free.any(axis=0))
+    if not len(rows):
+        raise BrainError(Code.INVALID_WORLD, "The map has no free cells. Check its `negate`.")
+    free = free[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    step = math.ceil(math.sqrt(free.size / _MOST_CELLS))
+    parts = 3 if free.size < _FEW_CELLS and step == 1 else 1
+    free = np.pad(free, [(step, step + -size % step) for size in free.shape])
+    free = free.reshape(len(free) // step, step, -1, step).all(axis=(1, 3))
+    corner = Pose(*(float(first - step) * grid.resolution for first in (columns[0], rows[0])))
+    size = grid.resolution * step
+    notes = [f"This large map was read in cells of {size:g} m, so the tightest gaps count as shut."]
+    cells = np.where(free, 0, 100).astype(np.int8)
+    cells = cells.repeat(parts, axis=0).repeat(parts, axis=1)
+    return Grid(cells, size / parts, grid.origin.compose(corner)), notes if step > 1 else []

@@ -1,0 +1,189 @@
+"""Builds a sparse route graph from an occupancy grid.
+
+Places are spread over the free space, widest spots first, so that they sit in the middle of rooms
+and aisles. Each cell belongs to the place that is nearest by way of free space. Places whose cells
+meet get a way between them, bent round corners if need be, which makes the graph connected. Last,
+edges and places that save little are dropped.
+"""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.geometry import Floats, Ints, project
+from worldbrain_ros.core.maps.free_space import COMFORT, FreeSpace, free_space
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.world.graph import World
+
+_PLACES_WANTED = 110
+_SPACING = (0.6, 3.0)  # metres between places, least and most
+_REACH = 2.2  # the longest edge worth trying, in spacings
+_DETOUR = 1.25  # A way is added only where the existing one is this many times longer.
+
+
+def build_roadmap(
+    grid: Grid, robot_radius: float, name: str, progress: Callable[[str], None]
+) -> World:
+    """A connected two-way graph whose edges keep `robot_radius` from every cell not known free."""
+    if not 0 < robot_radius < math.inf:
+        message = f"The robot's radius must be a number of metres above 0, not {robot_radius:g}."
+        raise BrainError(Code.INVALID_ARGUMENT, message)
+    progress(f"Finding where a robot of radius {robot_radius:g} m fits")
+    space = free_space(grid, robot_radius)
+    cell = space.grid.resolution
+    area = len(space.centres) * cell**2
+    spacing = max(float(np.clip(math.sqrt(area / _PLACES_WANTED), *_SPACING)), 3 * cell)
+
+    progress(f"Spreading places over {area:,.0f} m², about {spacing:.1f} m apart")
+    steps = space.steps()
+    seeds, distance, toward, owner = _spread(space, steps, spacing)
+
+    progress(f"Joining {len(seeds):,} places")
+    roads = _Roads(space, _REACH * spacing)
+    for seed in seeds:
+        roads.add(seed)
+    for path in _crossings(steps, distance, toward, owner):
+        roads.follow(path)
+
+    progress("Dropping edges and places that save little")
+    roads.thin()
+    roads.merge(spacing / 2)
+    roads.thin()
+    world = _world(name, space, roads.links)
+    progress(f"Built {len(world.places):,} places and {len(world.src):,} edges")
+    return world
+
+
+def _spread(space: FreeSpace, steps: Any, spacing: float) -> tuple[list[int], Floats, Ints, Ints]:
+    """The places' cells. Then for each cell: the way's length, next cell and end, to its place."""
+    from scipy.sparse.csgraph import dijkstra
+    from scipy.spatial import cKDTree
+
+    tree = cKDTree(space.centres)
+    widest_first = np.argsort(-np.minimum(space.spare, spacing / 2), kind="stable")
+    seeds: list[int] = []
+    wanting = space.spare >= min(COMFORT, space.spare.max() / 3)
+    while wanting.any():  # Further rounds serve narrow ways, and cells behind a wall.
+        for cell in widest_first[wanting[widest_first]].tolist():
+            if wanting[cell]:
+                seeds.append(cell)
+                wanting[tree.query_ball_point(space.centres[cell], spacing)] = False
+        distance, toward, owner = dijkstra(
+            steps, directed=False, indices=seeds, min_only=True, return_predecessors=True
+        )
+        wanting = distance > 1.7 * spacing
+    return seeds, distance, toward, owner
+
+
+def _crossings(steps: Any, distance: Floats, toward: Ints, owner: Ints) -> Iterator[list[int]]:
+    """For each two places whose cells meet, the best path of cells between them, shortest first."""
+
+    def home(cell: int) -> list[int]:
+        path = [cell]
+        while toward[path[-1]] >= 0:
+            path.append(int(toward[path[-1]]))
+        return path
+
+    moves = steps.tocoo()
+    border = owner[moves.row] != owner[moves.col]
+    a, b = moves.row[border], moves.col[border]
+    order = np.argsort(distance[a] + moves.data[border] + distance[b], kind="stable")
+    pairs = np.sort(np.column_stack((owner[a], owner[b]))[order], axis=1).astype(np.int64)
+    firsts = np.unique(pairs[:, 0] * len(owner) + pairs[:, 1], return_index=True)[1]
+    for move in order[np.sort(firsts)]:
+        yield home(int(a[move]))[::-1] + home(int(b[move]))
+
+
+Links = dict[int, dict[int, float]]
+"""For each place's cell, the cells it is joined to and the metres to each."""
+
+
+class _Roads:
+    """Places, each joined to all the near ones that it can see."""
+
+    def __init__(self, space: FreeSpace, reach: float) -> None:
+        self._space, self._reach = space, reach
+        self.links: Links = {}
+
+    def add(self, cell: int) -> None:
+        if cell in self.links:
+            return
+        others = np.array(list(self.links), dtype=np.intp)
+        others = others[self._metres(cell, others) <= self._reach]
+        self.links[cell] = {}
+        for other in others[self._space.sees(np.full(len(others), cell), others)].tolist():
+            self._join(cell, other)
+
+    def follow(self, path: list[int]) -> None:
+        """See that there is a way between the path's ends that is not much longer than it."""
+        start, end = path[0], path[-1]
+        points = self._space.centres[path]
+        length = float(np.hypot(*np.diff(points, axis=0).T).sum())
+        if _within(self.links, start, end, _DETOUR * length):
+            return
+        if len(path) == 2 or self._space.sees(np.array([start]), np.array([end]))[0]:
+            self._join(start, end)
+            return
+        off_line = [project(p, points[:1], points[-1:])[1][0] for p in points[1:-1]]
+        bend = 1 + int(np.argmax(off_line))
+        self.add(path[bend])
+        self.follow(path[: bend + 1])
+        self.follow(path[bend:])
+
+    def thin(self) -> None:
+        """The greedy spanner: no edge is left whose ends the shorter edges join nearly as well."""
+        kept: Links = {cell: {} for cell in self.links}
+        edges = [(m, a, b) for a, near in self.links.items() for b, m in near.items() if a < b]
+        for metres, a, b in sorted(edges):
+            if not _within(kept, a, b, _DETOUR * metres):
+                kept[a][b] = kept[b][a] = metres
+        self.links = kept
+
+    def merge(self, within: float) -> None:
+        """Drop each place that has a close neighbour which can take over all its edges."""
+        for cell in sorted(self.links, key=lambda cell: self._space.spare[cell]):
+            near = self.links[cell]
+            for heir in (other for other, metres in near.items() if metres < within):
+                others = np.array([other for other in near if other != heir], dtype=np.intp)
+                if self._space.sees(np.full(len(others), heir), others).all():
+                    for other in self.links.pop(cell):
+                        del self.links[other][cell]
+                    for other in others.tolist():
+                        self._join(heir, other)
+                    break
+
+    def _join(self, a: int, b: int) -> None:
+        self.links[a][b] = self.links[b][a] = float(self._metres(a, np.array([b]))[0])
+
+    def _metres(self, cell: int, others: Ints) -> Floats:
+        centres = self._space.centres
+        return np.asarray(np.hypot(*(centres[others] - centres[cell]).T))
+
+
+def _within(links: Links, start: int, end: int, limit: float) -> bool:
+    """Whether a way of `limit` metres or less joins two places of a graph still being built."""
+    queue, settled = [(0.0, start)], set()
+    while queue and end not in settled:
+        metres, cell = heapq.heappop(queue)
+        if cell not in settled:
+            settled.add(cell)
+            for other, more in links[cell].items():
+                if metres + more <= limit:
+                    heapq.heappush(queue, (metres + more, other))
+    return end in settled
+
+
+def _world(name: str, space: FreeSpace, links: Links) -> World:
+    """Places are numbered along the map's rows, from its origin."""
+    number = {cell: place for place, cell in enumerate(sorted(links))}
+    xy = space.centres[list(number)].round(9)
+    edges = sorted((number[a], number[b]) for a in links for b in links[a])
+    src, dst = np.array(edges, dtype=np.int32).reshape(-1, 2).T
+    places = tuple(f"P{place + 1}" for place in range(len(number)))
+    return World(name, places, xy, src, dst, np.hypot(*(xy[dst] - xy[src]).T), notes=space.notes)

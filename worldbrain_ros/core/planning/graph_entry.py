@@ -1,0 +1,163 @@
+"""Getting onto the graph from wherever the robot stands."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from worldbrain_ros.core.constraints.keepouts import trespass
+from worldbrain_ros.core.constraints.occupancy import GridSource, lines_blocked
+from worldbrain_ros.core.constraints.rules import FAILED_THERE, Costs, Rule
+from worldbrain_ros.core.errors import Cause, Code
+from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point, project
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.planning.routes import describe
+from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.core.world.graph import Keepout, World
+
+_AS_NEAR = 0.1  # metres by which edges may differ and still all count as the nearest
+
+
+@dataclass(frozen=True)
+class Join:
+    """A way onto the graph: drive to `point`, then along the rest of `edge` to `place`."""
+
+    place: int
+    point: Point
+    edge: int | None = None  # None when `point` is the place itself
+    share: float = 0.0  # the part of the edge that is left
+    leaving: bool = False  # the operator closed the edge with the robot on it
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    """What stands on the robot's floor, for lines that are not whole edges."""
+
+    floor: str
+    grids: Mapping[GridSource, Grid]
+    keepouts: tuple[Keepout, ...]  # those on this floor, each with a position and a radius
+    settings: Settings
+
+    def obstructed(self, starts: Floats, ends: Floats, to_dock: Mask) -> Mask:
+        blocked = np.zeros(len(starts), dtype=bool)
+        for source, grid in self.grids.items():
+            blocked |= lines_blocked(grid, source, (starts, ends), to_dock, self.settings.occupancy)
+        for keepout in self.keepouts:
+            if keepout.at is not None:
+                blocked |= trespass(keepout.at, keepout.radius or 0.0, starts, ends)
+        return blocked
+
+
+def joins(costs: Costs, ground: Ground, at: Point) -> tuple[Join, ...] | Cause:
+    """The places that the robot is at, else each open direction of the nearest edge in reach."""
+    world, limits = costs.world, ground.settings.mission
+    here = world.on_floor(ground.floor)
+    gaps = world.metres_from(at)
+    if np.isnan(gaps).all():
+        reason = "This world has no coordinates, so it can be reasoned over but not driven."
+        return Cause(Code.NO_COORDINATES, reason)
+    if places := _places_at(costs, ground, at, np.where(here, gaps, np.inf)):
+        return tuple(Join(place, _point(world.xy[place])) for place in places)
+
+    share, gaps = project(at, world.xy[world.src], world.xy[world.dst])
+    gaps[~(here[world.src] & here[world.dst]) | np.isnan(gaps)] = np.inf
+    edges = np.flatnonzero(gaps <= limits.join_distance)
+    if not len(edges):
+        reason = f"The robot at ({at[0]:.2f}, {at[1]:.2f}) is farther from every edge than "
+        limit = f"mission.join_distance, {limits.join_distance:g} m. Move it nearer."
+        return Cause(Code.OFF_GRAPH, reason + limit)
+    return _join(costs, ground, at, edges, share[edges], gaps[edges])
+
+
+def _places_at(costs: Costs, ground: Ground, at: Point, gaps: Floats) -> list[int]:
+    """The place that the robot stands at, and any others that are as near and not hard.
+
+    Starting from one that is merely within the tolerance could skip a closed edge or a hard place.
+    """
+    near = np.flatnonzero(gaps <= ground.settings.mission.arrival_tolerance)
+    near = near[np.argsort(gaps[near], kind="stable")]
+    # What lies under the robot or the place is no wall between them.
+    on_top = gaps[near] <= _AS_NEAR
+    near = near[on_top | ~hidden(costs.world, ground, at, costs.world.xy[near], near)]
+    if not len(near):
+        return []
+    nearest, others = int(near[0]), near[1:]
+    as_good = (gaps[others] <= gaps[nearest] + _AS_NEAR) & np.isfinite(costs.toll[others])
+    return [nearest, *others[as_good].tolist()]
+
+
+def _join(
+    costs: Costs, ground: Ground, at: Point, edges: Ints, share: Floats, gaps: Floats
+) -> tuple[Join, ...] | Cause:
+    world, tolerance = costs.world, ground.settings.mission.arrival_tolerance
+    starts, ends = world.xy[world.src[edges]], world.xy[world.dst[edges]]
+    points = starts + share[:, None] * (ends - starts)
+    at_end = (share == 0) | (share == 1)
+    places = np.where(share == 0, world.src[edges], world.dst[edges])
+
+    reachable = ~hidden(world, ground, at, points, np.where(at_end, places, -1))
+    reachable &= ~_past_hard_places(costs, ground, at, points, float(gaps.max()))
+    if not reachable.any():
+        reason = "A wall, a keep-out or a hard place lies between the robot and every edge nearby."
+        # On an edge, the robot is only hemmed in, and that may pass.
+        return Cause(Code.BLOCKED if gaps.min() <= tolerance else Code.OFF_GRAPH, reason)
+    on_edge = bool((reachable & (gaps <= tolerance)).any())
+    if on_edge:  # never cut across open ground to another edge because this one is shut
+        reachable &= gaps <= tolerance + _AS_NEAR
+
+    clear = ~ground.obstructed(points, ends, np.isin(world.dst[edges], world.docks))
+    failed = _closed(edges, (rule for rule in costs.rules if rule.reason == FAILED_THERE))
+    shut = _closed(edges, (rule for rule in costs.rules if rule.source == "closure"))
+    passable = reachable & np.isfinite(costs.toll[places]) & (at_end | (clear & ~failed))
+    usable = passable & (at_end | ~shut)
+    if on_edge and passable.any() and not usable.any():  # leave a shut edge by its nearer end
+        left = np.where(passable, (1 - share) * world.metres[edges], np.inf)
+        usable = left == left.min()
+    if not usable.any():
+        barriers = costs.barriers(edges[reachable])
+        only_failures = {rule.source for rule, _ in barriers} == {"failure"}
+        reasons = [
+            "Every way on from where the robot stands is closed.",
+            *describe(world, barriers),
+        ]
+        return Cause(Code.NO_PROGRESS if only_failures else Code.BLOCKED, " ".join(reasons))
+
+    def way(i: int) -> Join:
+        place = int(places[i])
+        if at_end[i]:
+            return Join(place, _point(world.xy[place]))
+        return Join(place, _point(points[i]), int(edges[i]), float(1 - share[i]), bool(shut[i]))
+
+    nearest = np.flatnonzero(usable & (gaps <= gaps[usable].min() + _AS_NEAR))
+    return tuple(dict.fromkeys(map(way, nearest.tolist())))
+
+
+def _past_hard_places(costs: Costs, ground: Ground, at: Point, ends: Floats, reach: float) -> Mask:
+    """Which lines from `at`, none longer than `reach`, run over a hard place."""
+    world, radius = costs.world, ground.settings.mission.arrival_tolerance
+    hard = costs.targets("hard")
+    centres = world.xy[hard[world.on_floor(ground.floor)[hard]]]
+    crossing = np.zeros(len(ends), dtype=bool)
+    for centre in centres[np.hypot(*(centres - at).T) <= reach + radius]:
+        crossing |= trespass(_point(centre), radius, np.broadcast_to(at, ends.shape), ends)
+    return crossing
+
+
+def hidden(world: World, ground: Ground, at: Point, ends: Floats, places: Ints) -> Mask:
+    """Which of `ends` have no clear line from `at`. `places` gives the place at each, or -1."""
+    starts = np.broadcast_to(at, ends.shape)
+    return ground.obstructed(starts, ends, np.isin(places, world.docks))
+
+
+def _closed(edges: Ints, rules: Iterable[Rule]) -> Mask:
+    closed = np.zeros(len(edges), dtype=bool)
+    for rule in rules:
+        if rule.kind == "closed":
+            closed |= np.isin(edges, rule.targets)
+    return closed
+
+
+def _point(row: Floats) -> Point:
+    return (float(row[0]), float(row[1]))

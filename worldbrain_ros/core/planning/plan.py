@@ -1,0 +1,181 @@
+"""A route made ready to drive: legs, each with the charge it promises to leave."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+
+from worldbrain_ros.core.constraints.rules import failure_rules
+from worldbrain_ros.core.geometry import Point
+from worldbrain_ros.core.learning.travel import Forecast
+from worldbrain_ros.core.planning.graph_entry import Join
+from worldbrain_ros.core.planning.routes import Route, shortest
+from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.world.graph import Transition
+
+
+@dataclass(frozen=True)
+class Leg:
+    """One straight stretch. Only the first two of a plan can be less than a whole edge."""
+
+    start: Point
+    end: Point
+    place: str  # what it ends at; empty where it joins an edge midway
+    edge: int | None = None  # what it lies on, if anything
+    origin: str = ""  # the place which that edge leaves
+    whole: bool = False
+    leaving: bool = False  # the edge was closed with the robot on it, and this is the way off
+    heading: float | None = None  # to arrive with, on the last leg
+
+    @property
+    def metres(self) -> float:
+        return math.dist(self.start, self.end)
+
+    @property
+    def transition(self) -> Transition | None:
+        return None if self.edge is None else (self.origin, self.place)
+
+
+@dataclass(frozen=True)
+class WayHome:
+    """The allowed route of fewest metres from a plan's goal to a dock."""
+
+    edges: tuple[int, ...]
+    metres: float
+    charge: float  # at most
+    obstructed: bool = False  # it counts on obstacles to clear
+
+
+@dataclass(frozen=True)
+class Plan:
+    start: str  # the place that the robot is at, if it is at one
+    legs: tuple[Leg, ...]
+    cost: float
+    forecast: Forecast
+    battery: float | None  # when it was made
+    draws: tuple[tuple[float, float], ...]  # least and most charge for each leg
+    levels: tuple[tuple[float, float], ...]  # least and most charge left after each; or none
+    direct: bool  # straight to a dock
+    to_dock: bool  # it ends at one, perhaps by way of other stops
+    home: WayHome | None = None
+    reserve: float | None = None  # what must be left at the dock; None if that is not guarded
+    note: str = ""
+
+    @property
+    def path(self) -> list[str]:
+        named = [place for place in (self.start, *(leg.place for leg in self.legs)) if place]
+        return named[:1] if len(named) == 2 and named[0] == named[1] else named
+
+    @property
+    def metres(self) -> float:
+        return sum(leg.metres for leg in self.legs)
+
+    @cached_property
+    def metres_after(self) -> list[float]:
+        """For each leg, the metres from its end to the goal and on to a dock."""
+        home = self.home.metres if self.home else 0.0
+        return [*accumulate((leg.metres for leg in self.legs[:0:-1]), initial=home)][::-1]
+
+    def spare(self) -> float:
+        """The least charge left at the end of it all, the way home included."""
+        return self.levels[-1][0] - (self.home.charge if self.home else 0.0)
+
+    def needs(self, leg: int, distance: float, drain: float) -> float:
+        """The most charge it takes to finish and get home, from `distance` before a leg's end.
+
+        That is as predicted, or at `drain` percent per metre if that comes to more.
+        """
+        if leg == len(self.legs):
+            leg, distance = leg - 1, 0.0
+        length = self.legs[leg].metres
+        left = min(distance, length)
+        this_leg = self.draws[leg][1] * left / length if length else 0.0
+        predicted = this_leg + self.levels[leg][0] - self.spare()
+        return max(predicted, drain * (left + self.metres_after[leg]))
+
+
+def lay_out(situation: Situation, join: Join, route: Route, at: Point, direct: bool) -> Plan:
+    """The plan for joining the graph from `at` and driving `route`, which has coordinates."""
+    world, settings, readings = situation.world, situation.settings, situation.readings
+    first = world.places[join.place]
+    off_graph = math.dist(at, join.point) > settings.mission.arrival_tolerance
+    points = [(x, y) for x, y in world.xy[route.places(world)].tolist()]
+    legs = [Leg(at, join.point, first if join.edge is None else "")] if off_graph else []
+    if join.edge is not None:
+        origin = world.transition(join.edge)[0]
+        legs.append(Leg(join.point, points[0], first, join.edge, origin, leaving=join.leaving))
+    start = "" if legs else first
+    for edge, a, b in zip(route.edges, points, points[1:], strict=False):
+        origin, place = world.transition(edge)
+        legs.append(Leg(a, b, place, edge, origin, whole=True))
+    last = legs.pop() if legs else Leg(at, join.point, first)
+    goal = world.names.exact[last.place]
+    legs.append(replace(last, heading=world.headings.get(goal)))
+
+    metres = [leg.metres for leg in legs]
+    totals = situation.travel.cumulative(metres, [leg.edge for leg in legs], settings)
+    measured = readings.drain * np.cumsum(metres)
+    predicted = [_budget(total, situation) for total in totals]
+    most = np.maximum.accumulate(np.maximum(predicted, measured))
+    high = np.diff(most, prepend=0.0)
+    # Until a gauge has taught the model, the robot may well use less than the defaults say.
+    least = [total.charge.low * total.gauged for total in totals]
+    draws = tuple(
+        zip(np.clip(np.diff(least, prepend=0.0), 0, high).tolist(), high.tolist(), strict=True)
+    )
+    levels = []
+    if readings.battery is not None:
+        noise = settings.battery.noise
+        level = (readings.battery - noise, readings.battery + noise)
+        for draw in draws:
+            level = (level[0] - draw[1], level[1] - draw[0])
+            levels.append(level)
+    joining = 0.0 if join.edge is None else join.share * float(world.w[join.edge])
+    return Plan(
+        start,
+        tuple(legs),
+        route.cost + joining,
+        totals[-1],
+        readings.battery,
+        draws,
+        tuple(levels),
+        direct,
+        goal in world.docks,
+    )
+
+
+def way_home(
+    situation: Situation, goal: int, underway: bool = False, failed: Sequence[Transition] = ()
+) -> WayHome | None:
+    """The way home from `goal`, if there is one. It counts on `failed` edges only if it must.
+
+    A robot that is already under way does not stop because someone walks behind it: if obstacles
+    close every way home, it keeps the charge for the way that will open when they move.
+    """
+    world, costs = situation.world, situation.homeward
+    route = shortest(costs.plus(failure_rules(world, failed)), goal, world.docks)
+    if failed and not isinstance(route, Route):
+        route = shortest(costs, goal, world.docks)
+    if obstructed := underway and not isinstance(route, Route):
+        route = shortest(costs.without("occupancy"), goal, world.docks)
+    if not isinstance(route, Route):
+        return None
+    metres = world.metres[route.edges].tolist()
+    forecast = situation.travel.forecast(metres, route.edges, situation.settings)
+    charge = max(_budget(forecast, situation), situation.readings.drain * sum(metres))
+    return WayHome(tuple(route.edges), sum(metres), charge, obstructed)
+
+
+def _budget(forecast: Forecast, situation: Situation) -> float:
+    """The charge to set aside for a forecast.
+
+    A few runs with a noisy gauge leave its interval so wide that most trips would be refused, and
+    nothing more learned. Beyond the margin, the reserve and the measured drain protect the robot.
+    """
+    charge = forecast.charge
+    return min(charge.high, charge.mean * (1 + situation.settings.battery.max_margin))

@@ -1,0 +1,121 @@
+"""Routes through a list of places, and the reasons when there is none."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from worldbrain_ros.core.constraints.rules import Costs, Rule
+from worldbrain_ros.core.errors import Code
+from worldbrain_ros.core.geometry import Mask
+from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.core.world.names import listing
+
+LEAVE_IT_OUT = (
+    "Your own hard list blocks the way home. Leave it out: a low battery never blocks a direct "
+    "trip to a dock."
+)
+
+
+@dataclass(frozen=True)
+class Route:
+    start: int
+    edges: list[int]
+    cost: float
+    expanded: int = 0
+
+    def places(self, world: World) -> list[int]:
+        return [self.start, *world.dst[self.edges].tolist()]
+
+
+@dataclass(frozen=True)
+class NoRoute:
+    """The stretch that could not be covered."""
+
+    start: int
+    goals: Sequence[int]
+    expanded: int
+
+
+def is_direct_trip(world: World, stops: Sequence[int]) -> bool:
+    """Whether a trip goes straight to a dock, which the battery rule and the reserve allow."""
+    return len(stops) == 1 and stops[0] in world.docks
+
+
+def cheapest(costs: Costs, start: int, stops: Iterable[Sequence[int]]) -> Route | NoRoute:
+    """The cheapest route from `start` that reaches one place of each stop in turn."""
+    here, edges, cost, expanded = start, [], 0.0, 0
+    for goals in stops:
+        found = costs.router.search(here, goals, costs.edge_cost, costs.toll)
+        expanded += found.expanded
+        if math.isinf(found.cost):
+            return NoRoute(here, goals, expanded)
+        edges += found.edges
+        cost += found.cost
+        here = int(costs.world.dst[edges[-1]]) if edges else here
+    return Route(start, edges, cost, expanded)
+
+
+def shortest(costs: Costs, start: int, goals: Sequence[int]) -> Route | NoRoute:
+    """The allowed route of fewest metres, which is the one that needs least charge."""
+    world = costs.world
+    metres = np.where(np.isfinite(costs.edge_cost + world.metres), world.metres, np.inf)
+    barred = np.where(np.isinf(costs.toll), np.inf, 0.0)
+    found = costs.router.search(start, goals, metres, barred, guided=False)
+    if math.isinf(found.cost):
+        return NoRoute(start, goals, found.expanded)
+    steps = costs.edge_cost[found.edges] + costs.toll[world.dst[found.edges]]
+    return Route(start, found.edges, float(steps.sum()), found.expanded)
+
+
+def describe(world: World, barriers: Iterable[tuple[Rule, Sequence[int]]]) -> list[str]:
+    """One sentence for each rule that is in the way."""
+    sentences = []
+    for rule, targets in barriers:
+        labels = list(dict.fromkeys(rule.label(world, target) for target in targets))
+        verb = "is" if len(labels) == 1 else "are"
+        sentences.append(f"{listing(labels)} {verb} {rule.kind} ({rule.source}: {rule.reason}).")
+    return sentences
+
+
+def explain(costs: Costs, failure: NoRoute) -> tuple[Code, list[str]]:
+    """Why there is no route: the graph itself, or the constraints that stand in the way."""
+    world = costs.world
+    stretch = f"from {world.places[failure.start]} to {listing(world.named(failure.goals))}"
+    reached = np.isfinite(costs.router.costs_from(failure.start, costs.edge_cost, costs.toll))
+    beyond = _leading_to(world, failure.goals, avoiding=reached)
+    cut = np.flatnonzero(reached[world.src] & beyond[world.dst])
+    if not len(cut):
+        return Code.NO_ROUTE, [f"No edges lead {stretch}, whatever the constraints."]
+    hard_goals = [goal for goal in failure.goals if np.isinf(costs.toll[goal])]
+    barriers = costs.barriers(np.union1d(cut, np.flatnonzero(np.isin(world.dst, hard_goals))))
+    sources = {rule.source for rule, _ in barriers}
+    sentences = [f"Constraints close every route {stretch}.", *describe(world, barriers)]
+    if "caller" in sources and all(goal in world.docks for goal in failure.goals):
+        freed = cheapest(costs.without("caller"), failure.start, [failure.goals])
+        if isinstance(freed, Route):
+            sentences.append(LEAVE_IT_OUT)
+    if sources == {"failure"}:
+        return Code.NO_PROGRESS, sentences
+    return (Code.BATTERY_LOW if "battery" in sources else Code.BLOCKED), sentences
+
+
+def _leading_to(world: World, goals: Sequence[int], avoiding: Mask) -> Mask:
+    """The places with edges to a goal that stay outside `avoiding`, constraints aside."""
+    edges = np.flatnonzero(~avoiding[world.src] & ~avoiding[world.dst])
+    edges = edges[np.argsort(world.dst[edges], kind="stable")]
+    first = np.searchsorted(world.dst[edges], np.arange(len(world.places) + 1))
+    sources = world.src[edges]
+    leading = np.zeros(len(world.places), dtype=bool)
+    leading[list(goals)] = True
+    pending = list(goals)
+    while pending:
+        place = pending.pop()
+        for source in sources[first[place] : first[place + 1]].tolist():
+            if not leading[source]:
+                leading[source] = True
+                pending.append(source)
+    return leading

@@ -1,0 +1,282 @@
+"""Why the planner did not take the route someone expected, and what would make it do so."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from worldbrain_ros.core.constraints.rules import Costs, Kind, Rule
+from worldbrain_ros.core.geometry import Floats, Ints
+from worldbrain_ros.core.planning.routes import NoRoute, Route, cheapest
+from worldbrain_ros.core.search.router import Router
+
+Limit = tuple[Kind, int]
+"""A hard place, a soft place or a closed edge, whichever rules make it so."""
+
+Limits = frozenset[Limit]
+ROUNDING = 1e-9
+_EFFORT = 3_000_000  # edges that the search for a smallest set may look at, roughly
+
+
+def lifted(costs: Costs, limits: Iterable[Limit], source: str = "") -> Costs:
+    """The costs without these limits, or only without one source's part in them."""
+    gone, rules = list(limits), []
+    for rule in costs.rules:
+        freed = [t for kind, t in gone if kind == rule.kind and source in ("", rule.source)]
+        left = rule.targets[~np.isin(rule.targets, freed)] if freed else rule.targets
+        if len(left):
+            rules.append(replace(rule, targets=left))
+    return replace(costs, rules=tuple(rules))
+
+
+def causes(costs: Costs, limits: Iterable[Limit]) -> list[tuple[Rule, int]]:
+    """The constraints behind these limits: each is one rule on one place or edge."""
+    return [
+        (rule, target)
+        for kind, target in sorted(limits)
+        for rule in costs.rules
+        if rule.kind == kind and target in rule.targets
+    ]
+
+
+def limits_on(costs: Costs, edges: Ints | Sequence[int], *kinds: Kind) -> Limits:
+    driven = np.asarray(edges, dtype=np.intp)
+    touched = {kind: driven if kind == "closed" else costs.world.dst[driven] for kind in kinds}
+    return frozenset(
+        (kind, target)
+        for kind in kinds
+        for target in np.intersect1d(costs.targets(kind), touched[kind]).tolist()
+    )
+
+
+@dataclass(frozen=True)
+class Wish:
+    """The route that was expected: through `stops` in order, the last of which is the goal."""
+
+    start: int
+    stops: tuple[int, ...]
+    exact: bool  # with no other place in between
+
+    def met_by(self, places: Sequence[int]) -> bool:
+        if self.exact:
+            return tuple(places[1:]) == self.stops
+        ahead = list(self.stops)
+        for place in places:
+            while ahead and ahead[0] == place:
+                ahead.pop(0)
+        return not ahead
+
+    def hops(self, costs: Costs) -> list[list[int]]:
+        """The parallel edges of each step of an exact wish."""
+        return [costs.world.edges_between(a, b) for a, b in pairwise((self.start, *self.stops))]
+
+    def route(self, costs: Costs) -> Route | NoRoute:
+        """The cheapest allowed route that meets it."""
+        if not self.exact:
+            return cheapest(costs, self.start, [[stop] for stop in self.stops])
+        edges, cost, here = [], 0.0, self.start
+        for parallel, stop in zip(self.hops(costs), self.stops, strict=True):
+            price, edge = min(((costs.edge_cost[e], e) for e in parallel), default=(math.inf, 0))
+            cost += float(price + costs.toll[stop])
+            if math.isinf(cost):
+                return NoRoute(here, [stop], 0)
+            edges.append(edge)
+            here = stop
+        return Route(self.start, edges, cost)
+
+    def obstacles(self, costs: Costs) -> tuple[int, Limits] | None:
+        """How few constraints forbid a route that meets it, and theirs. None if none does."""
+        world = costs.world
+        closed, hard = np.zeros(len(world.w)), np.zeros(len(world.places))
+        for rule in costs.rules:
+            if rule.kind != "soft":
+                (closed if rule.kind == "closed" else hard)[rule.targets] += 1
+        edges: list[int] = []
+        if self.exact:
+            if not all(hops := self.hops(costs)):
+                return None
+            edges = [min(parallel, key=lambda e: (closed[e], world.w[e])) for parallel in hops]
+        else:
+            # Among routes with equally few, the lightest. Its weight adds up to less than one.
+            closed_or_long = closed + world.w / (2 * world.w.sum() or 1)
+            for a, b in pairwise((self.start, *self.stops)):
+                found = costs.router.search(a, [b], closed_or_long, hard, guided=False)
+                if math.isinf(found.cost):
+                    return None
+                edges += found.edges
+        fewest = int(closed[edges].sum() + hard[world.dst[edges]].sum())
+        return fewest, limits_on(costs, edges, "hard", "closed")
+
+
+@dataclass(frozen=True)
+class Lifting:
+    limits: Limits | None  # with these lifted, the planner meets the wish
+    certain: bool  # that no smaller set would do, or with no limits, that no set would
+
+
+def smallest_lifting(costs: Costs, wish: Wish, tries: int | None = None) -> Lifting:
+    """The fewest constraints without which the planner meets the wish.
+
+    There can be exponentially many sets, so the search gives up after `tries`, and then says so.
+    What it returns is always confirmed by planning. "No smaller set would do" leaves out sets that
+    only bring about a tie, since it is luck which way that breaks.
+    """
+    search = _Search(costs, wish)
+    if tries is None:
+        searches = 3 if wish.exact else 2 + 2 * len(wish.stops)
+        tries = max(4, _EFFORT // (searches * (len(costs.world.w) + 200)))
+    return search.best_first(tries)
+
+
+class _Node(NamedTuple):
+    limits: Limits  # lifted so far
+    place: int  # where on the route the last of them lies, for a wish that is not exact
+    passed: int  # how many stops are behind it there
+
+
+class _Search:
+    """Best first over sets of limits. A set that fails is extended in several ways, one of which
+    leads to any smallest set that holds it. So the first that works is a smallest."""
+
+    def __init__(self, costs: Costs, wish: Wish) -> None:
+        self._costs, self._wish, self._world = costs, wish, costs.world
+        self._goal = (wish.start, *wish.stops)[-1]
+        self._size = Counter((r.kind, t) for r in costs.rules for t in r.targets.tolist())
+        # Every route enters the goal, so its being soft changes nothing.
+        self._free = lifted(costs, set(self._size) - {("soft", self._goal)})
+
+    def best_first(self, tries: int) -> Lifting:
+        wish, order = self._wish, count()
+        if wish.exact and not self._could_win():
+            return Lifting(None, certain=True)
+        root = _Node(frozenset(), wish.start, 0 if wish.exact else self._pass(wish.start, 0))
+        queue, seen = [(0, 0, next(order), root)], {root}
+        for _ in range(tries):
+            if not queue:
+                break
+            bound, minus_size, _, node = heapq.heappop(queue)
+            costs = lifted(self._costs, node.limits)
+            rest = Wish(node.place, wish.stops[node.passed :], wish.exact)
+            if (obstacles := rest.obstacles(costs)) is None:
+                continue
+            if (least := obstacles[0] - minus_size) > bound:
+                heapq.heappush(queue, (least, minus_size, next(order), node))
+                continue
+            if self._meets(rival := self._plan(costs)):
+                return Lifting(node.limits, certain=True)
+            wider = self._outbid(node, costs, rival) if wish.exact else self._onward(node, costs)
+            for more in wider:
+                if more not in seen:
+                    seen.add(more)
+                    size = sum(self._size[limit] for limit in more.limits)
+                    heapq.heappush(queue, (max(bound, size), -size, next(order), more))
+        return Lifting(self._sufficient(tries), certain=False) if queue else Lifting(None, True)
+
+    def _plan(self, costs: Costs) -> Route | NoRoute:
+        return cheapest(costs, self._wish.start, [[self._goal]])
+
+    def _meets(self, answer: Route | NoRoute) -> bool:
+        return isinstance(answer, Route) and self._wish.met_by(answer.places(self._world))
+
+    def _obvious(self) -> Limits:
+        """All that lies on the route which would meet the wish best if nothing did."""
+        route = self._wish.route(self._free)
+        edges = route.edges if isinstance(route, Route) else []
+        return limits_on(self._costs, edges, "hard", "soft", "closed")
+
+    def _could_win(self) -> bool:
+        """For an exact wish. Lifting anything that is not on its route only helps its rivals."""
+        costs, places = lifted(self._costs, self._obvious()), (self._wish.start, *self._wish.stops)
+        wished, best = self._wish.route(costs), self._plan(costs)
+        if isinstance(wished, NoRoute) or isinstance(best, NoRoute):
+            return False
+        return len(set(places)) == len(places) and wished.cost <= best.cost * (1 + ROUNDING)
+
+    def _outbid(self, node: _Node, costs: Costs, rival: Route | NoRoute) -> list[_Node]:
+        """For an exact wish: open its first shut step, or else make it cheaper than its rival."""
+        world, wished = self._world, self._wish.route(costs)
+        if isinstance(wished, NoRoute):
+            step = world.edges_between(wished.start, wished.goals[0])
+            limits = limits_on(costs, step, "hard") or limits_on(costs, step, "closed")
+        else:
+            edges = [edge for parallel in self._wish.hops(costs) for edge in parallel]
+            shared = rival.places(world) if isinstance(rival, Route) else []
+            limits = limits_on(costs, edges, "soft", "closed") - {("soft", p) for p in shared}
+        return [node._replace(limits=node.limits | {limit}) for limit in sorted(limits)]
+
+    def _onward(self, node: _Node, costs: Costs) -> Iterator[_Node]:
+        """Lift the next limits along the route. Each beginning of a cheapest route is itself a
+        cheapest route, and stays one when the limits farther on are put back. So only cheapest
+        steps lead from the last limit to the next."""
+        world, stops = self._world, self._wish.stops
+        reach = costs.router.costs_from(self._wish.start, costs.edge_cost, costs.toll)
+        ceiling = reach * (1 + ROUNDING)
+        pending = [(node.place, node.passed)]
+        seen = set(pending)
+        while pending:
+            here, behind = pending.pop()
+            for edge in range(world.first_edge[here], world.first_edge[here + 1]):
+                there = int(world.dst[edge])
+                passed = self._pass(there, behind)
+                if here == self._goal or there in (here, self._wish.start):
+                    continue
+                for limits, price in self._prices(edge, node.limits):
+                    cost = reach[here] + price
+                    ahead = zip(stops[passed:], self._at_best(there, passed), strict=True)
+                    if cost > ceiling[there] or any(cost + c > ceiling[s] for s, c in ahead):
+                        continue
+                    if limits:
+                        yield _Node(node.limits | limits, there, passed)
+                    elif (there, passed) not in seen:
+                        seen.add((there, passed))
+                        pending.append((there, passed))
+
+    def _pass(self, place: int, passed: int) -> int:
+        while self._wish.stops[passed : passed + 1] == (place,):
+            passed += 1
+        return passed
+
+    def _prices(self, edge: int, gone: Limits) -> Iterator[tuple[Limits, float]]:
+        """The ways to drive an edge: what more must be lifted, and what it then costs."""
+        there, price = int(self._world.dst[edge]), self._free.edge_cost[edge]
+        barriers: tuple[Limit, ...] = (("closed", edge), ("hard", there))
+        needed = frozenset(limit for limit in barriers if limit in self._size) - gone
+        soft: Limit = ("soft", there)
+        tolled = soft in self._size and soft not in gone
+        yield needed, price + self._costs.soft_cost * tolled
+        if tolled and there != self._goal:
+            yield needed | {soft}, price
+
+    def _at_best(self, place: int, passed: int) -> Iterator[float]:
+        """The least that reaching each remaining stop in turn could cost, with all lifted."""
+        total = 0.0
+        for stop in self._wish.stops[passed:]:
+            total += self._to_stop[stop][place]
+            place = stop
+            yield total
+
+    @cached_property
+    def _to_stop(self) -> dict[int, Floats]:
+        world, free = self._world, self._free
+        backward = Router(replace(world, src=world.dst, dst=world.src))
+        steps = (free.edge_cost + free.toll[world.dst])[np.argsort(world.dst, kind="stable")]
+        no_toll = np.zeros(len(world.places))
+        return {stop: backward.costs_from(stop, steps, no_toll) for stop in self._wish.stops}
+
+    def _sufficient(self, tries: int) -> Limits | None:
+        """The obvious set, if it works, less what it is soon seen to do without."""
+        limits = self._obvious()
+        if not self._meets(self._plan(lifted(self._costs, limits))):
+            return None
+        for limit in sorted(limits, reverse=True)[:tries]:
+            if self._meets(self._plan(lifted(self._costs, limits - {limit}))):
+                limits -= {limit}
+        return limits

@@ -1,0 +1,94 @@
+"""Lower bounds on the cost between places, from their distances to a few landmarks (ALT)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from worldbrain_ros.core.geometry import Floats, Ints
+from worldbrain_ros.core.search.astar import MARGIN
+from worldbrain_ros.core.world.graph import World
+
+_COLUMNS = 32  # of float32 for each place
+_TERMS = 8  # A search uses this many bounds: those that are tightest at its start.
+# Weights are lowered into this range or to zero, so that float32 holds every distance. No way at
+# all is stored as _NEVER, not infinity, because the search subtracts one distance from another.
+_LIGHTEST, _HEAVIEST, _NEVER = 1e-20, 1e20, 1e36
+
+
+class Landmarks:
+    """A function of the world's edges and weights alone, so it holds whatever the coordinates.
+
+    By the triangle inequality, the way from p to a goal costs at least d(p, L) - d(goal, L), and
+    at least d(L, goal) - d(L, p). Each column of the table is one of those two distances, or both
+    where every edge has a twin that runs back at the same weight. Each island of the world has
+    its own landmarks, and they share the columns.
+    """
+
+    def __init__(self, world: World) -> None:
+        from scipy.sparse.csgraph import connected_components, dijkstra
+
+        forward = _matrix(world)
+        backward = forward.T.tocsr()
+        two_way = all(
+            np.array_equal(getattr(forward, part), getattr(backward, part))
+            for part in ("indptr", "indices", "data")
+        )
+        graphs = [forward] if two_way else [forward, backward]
+        self.island: Ints = connected_components(forward, directed=False)[1]
+        self._by_island = np.argsort(self.island, kind="stable")
+        outward = np.arange(0, _COLUMNS, len(graphs), dtype=np.int32)
+        self._columns = np.concatenate((outward, outward if two_way else outward + 1))
+        self._signs = np.repeat((-1.0, 1.0), len(outward))
+
+        def distances(places: Ints) -> Floats:
+            return np.array([dijkstra(graph, indices=places, min_only=True) for graph in graphs])
+
+        # Each landmark maximises the product of its distances from the earlier ones. That spreads
+        # them around the rim, where they lie behind most goals and their bounds are tightest.
+        table = np.empty((len(world.places), _COLUMNS), dtype=np.float32)
+        merit = _remoteness(distances(self._best_of_each(np.ones(len(table)))))
+        for column in outward:
+            found = distances(self._best_of_each(merit))
+            table[:, column : column + len(graphs)] = np.minimum(found, _NEVER).T
+            merit = _remoteness(found) * (merit if column else 1)
+        self._table = table
+
+    def guide(self, start: int, goals: Sequence[int]) -> tuple[Any, Ints, Floats, Floats]:
+        """(table, columns, signs, offsets). Each sign * table[p, column] - offset is a bound."""
+        terms = self._table[[start, *goals]][:, self._columns] * self._signs
+        offsets = terms[1:].max(axis=0)
+        offsets += np.abs(offsets) * MARGIN
+        used = np.argsort(offsets - terms[0], kind="stable")[:_TERMS]
+        return self._table.reshape(-1), self._columns[used], self._signs[used], offsets[used]
+
+    def _best_of_each(self, merit: Floats) -> Ints:
+        """The first place of greatest merit on each island."""
+        islands, merit = self.island[self._by_island], merit[self._by_island]
+        starts = np.searchsorted(islands, np.arange(islands[-1] + 1))
+        best = np.flatnonzero(merit == np.maximum.reduceat(merit, starts)[islands])
+        return self._by_island[best[np.searchsorted(best, starts)]]
+
+
+def _remoteness(distances: Floats) -> Floats:
+    """From 0 at the landmark to 1 at the farthest place, and at those with no way to or from it."""
+    nearer = distances.min(axis=0)
+    farthest = nearer[np.isfinite(nearer)].max()
+    return np.asarray(np.minimum(nearer / (farthest or 1), 1))
+
+
+def _matrix(world: World) -> Any:
+    """The lightest edge between each two places, as a sparse matrix whose zeros are edges too."""
+    from scipy.sparse import csr_matrix
+
+    count = len(world.places)
+    pairs = world.src.astype(np.int64) * count + world.dst
+    order = np.argsort(pairs, kind="stable")
+    starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
+    w = np.minimum.reduceat(world.w[order], starts)
+    w = np.where(w < _LIGHTEST, 0, np.minimum(w, _HEAVIEST))
+    kept = order[starts]
+    first_edge = np.searchsorted(world.src[kept], np.arange(count + 1)).astype(np.int32)
+    return csr_matrix((w, world.dst[kept], first_edge), shape=(count, count))

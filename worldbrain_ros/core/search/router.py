@@ -1,0 +1,148 @@
+"""Cheapest routes over a world's edges."""
+
+from __future__ import annotations
+
+import importlib.util
+import math
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from worldbrain_ros.core.geometry import Floats, Ints
+from worldbrain_ros.core.search import astar
+from worldbrain_ros.core.search.landmarks import Landmarks
+from worldbrain_ros.core.world.graph import World
+
+LARGE = 8000
+"""From this many edges, landmarks and compilation repay their cost. Changing it changes answers'
+`expanded` and their choice among equally cheap routes, so older journals would replay differently.
+"""
+
+_UNGUIDED = (np.empty(0, np.float32), np.empty(0, np.int32), np.empty(0), np.empty(0))
+
+
+@dataclass(frozen=True)
+class Found:
+    """The cheapest way to a goal. Without one, `cost` is infinite and `edges` is empty."""
+
+    edges: list[int]
+    cost: float
+    expanded: int
+
+
+class _Scratch(NamedTuple):
+    """The kernel's working memory. It is reused, so a search pays only for the places it sees."""
+
+    is_goal: Ints
+    best: Floats
+    bound: Floats
+    keys: Floats
+    queue: Ints
+    slot: Ints
+    came_by: Ints
+    seen: Ints
+
+    @classmethod
+    def new(cls, places: int) -> _Scratch:
+        floats, indices = np.empty((2, places + 2)), np.empty((4, places), dtype=np.int32)
+        return cls(np.zeros(places, np.int8), np.full(places, np.inf), *floats, *indices)
+
+
+class Router:
+    """Searches one world. Safe to share between threads.
+
+    Every answer depends on the world and the arguments alone: never on `warm_up`, on numba, or on
+    earlier searches.
+    """
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self._large = len(world.src) >= LARGE
+        self._kernel: astar.Kernel = astar.interpreted
+        self._numba_fault = ""
+        self._landmarks: Landmarks | None = None
+        self._preparing = threading.Lock()
+        self._spare: list[_Scratch] = []
+
+    @property
+    def compiled(self) -> bool:
+        return self._kernel is not astar.interpreted
+
+    @property
+    def advice(self) -> str:
+        """What to install to search this world faster, or an empty string."""
+        if self._large and not self.compiled:
+            fault = self._numba_fault if importlib.util.find_spec("numba") else "is not installed"
+            if fault:
+                return (
+                    f"This world is large, and searching it is much faster with numba, which "
+                    f"{fault}. Install it with: pip install numba"
+                )
+        return ""
+
+    def warm_up(self) -> None:
+        """Do the slow preparation now. It may run in the background, and changes no answer.
+
+        A guided search of a large world waits for the landmarks, but never for the compiler.
+        """
+        if self._large:
+            self._prepared()
+            try:
+                self._kernel = astar.compile_kernel()
+            except Exception as error:  # A numba that does not suit this numpy fails in many ways.
+                self._numba_fault = f"failed to start ({error})"
+
+    def search(
+        self, start: int, goals: Sequence[int], edge_cost: Floats, toll: Floats, guided: bool = True
+    ) -> Found:
+        """The cheapest way from `start` to any of `goals`.
+
+        A step costs edge_cost[edge] + toll[place entered], and infinity forbids it. Neither may be
+        negative. The search is guided by bounds that hold only if no edge costs less than its `w`;
+        where that is not so, pass guided=False.
+        """
+        graph = self._graph([start, *goals], edge_cost, toll)
+        goals = [goal for goal in goals if goal == start or toll[goal] < math.inf]
+        landmarks = self._prepared() if guided and self._large else None
+        if landmarks:
+            goals = [goal for goal in goals if landmarks.island[goal] == landmarks.island[start]]
+        if not goals:
+            return Found([], math.inf, 0)
+        try:
+            scratch = self._spare.pop()
+        except IndexError:
+            scratch = _Scratch.new(len(toll))
+        scratch.is_goal[goals] = 1
+        guide = landmarks.guide(start, goals) if landmarks else _UNGUIDED
+        cost, steps, expanded, seen = self._kernel(int(start), graph, guide, tuple(scratch))
+        edges = scratch.queue[:steps][::-1].tolist()
+        scratch.is_goal[goals] = 0
+        scratch.best[scratch.seen[:seen]] = math.inf
+        self._spare.append(scratch)
+        return Found(edges, cost, expanded)
+
+    def costs_from(self, start: int, edge_cost: Floats, toll: Floats) -> Floats:
+        """The cheapest cost from `start` to every place, infinite where there is no way."""
+        graph = self._graph([start], edge_cost, toll)
+        scratch = _Scratch.new(len(toll))
+        self._kernel(int(start), graph, _UNGUIDED, tuple(scratch))
+        return scratch.best
+
+    def _graph(self, places: list[int], edge_cost: Floats, toll: Floats) -> tuple[Any, ...]:
+        """The kernel's view of the world. Compiled code checks no index, so this does."""
+        world = self.world
+        if len(edge_cost) != len(world.src) or len(toll) != len(world.places):
+            raise ValueError("There must be one cost for each edge and one toll for each place.")
+        if min(places) < 0 or max(places) >= len(toll):
+            raise IndexError("The start or a goal is not a place of this world.")
+        edge_cost, toll = np.ascontiguousarray(edge_cost, float), np.ascontiguousarray(toll, float)
+        return (world.first_edge, world.src, world.dst, edge_cost, toll)
+
+    def _prepared(self) -> Landmarks:
+        with self._preparing:
+            if self._landmarks is None:
+                self._landmarks = Landmarks(self.world)
+            return self._landmarks

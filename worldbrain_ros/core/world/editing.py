@@ -1,0 +1,100 @@
+"""Small changes to a world. Each keeps its name, so that experience carries over."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.geometry import Mask, Point
+from worldbrain_ros.core.world.graph import World
+
+
+def add_place(world: World, name: str, at: Point, heading: float | None, floor: str) -> World:
+    _require_free(world, name, "name")
+    headings = {**world.headings} | ({} if heading is None else {len(world.places): heading})
+    return replace(
+        world,
+        places=(*world.places, name),
+        xy=np.vstack((world.xy, at)),
+        headings=headings,
+        floors=world.floors and (*world.floors, floor),
+    )
+
+
+def connect(world: World, start: int, end: int, w: float | None, both: bool) -> World:
+    """Join two places, replacing any edges that joined them that way."""
+    if start == end:
+        raise BrainError(Code.INVALID_ARGUMENT, "to: it is the same place as from.")
+    weight = float(np.hypot(*(world.xy[end] - world.xy[start]))) if w is None else w
+    if np.isnan(weight):
+        raise BrainError(Code.INVALID_ARGUMENT, "w: it is needed where a place has no coordinates.")
+    kept = ~_between(world, start, end, both)
+    src, dst = ([start, end], [end, start]) if both else ([start], [end])
+    return replace(
+        world,
+        src=np.r_[world.src[kept], src],
+        dst=np.r_[world.dst[kept], dst],
+        w=np.r_[world.w[kept], [weight] * len(src)],
+    )
+
+
+def stop_along(world: World, place: int, edges: Sequence[int]) -> World:
+    """Beside each edge, lay a way through `place`, in its direction and at its cost per metre."""
+    edited = world
+    for edge in sorted(edges, key=lambda edge: -world.w[edge]):  # of parallel ones, the cheapest
+        for start, end in ((int(world.src[edge]), place), (place, int(world.dst[edge]))):
+            share = math.dist(world.xy[start], world.xy[end]) / world.metres[edge]
+            edited = connect(edited, start, end, float(world.w[edge] * share), both=False)
+    return edited
+
+
+def disconnect(world: World, start: int, end: int, both: bool) -> World:
+    kept = ~_between(world, start, end, both)
+    if kept.all():
+        reason = f"No edge leads from {world.places[start]} to {world.places[end]}."
+        raise BrainError(Code.INVALID_ARGUMENT, reason)
+    return replace(world, src=world.src[kept], dst=world.dst[kept], w=world.w[kept])
+
+
+def rename(world: World, place: int, name: str) -> World:
+    if world.names.find(name) != place:
+        _require_free(world, name, "to")
+    places = (*world.places[:place], name, *world.places[place + 1 :])
+    return replace(
+        world, places=places, aliases={a: p for a, p in world.aliases.items() if a != name}
+    )
+
+
+def remove(world: World, place: int) -> World:
+    """Take out a place and its edges."""
+    if len(world.places) == 1:
+        raise BrainError(Code.INVALID_ARGUMENT, "place: a world needs at least one place.")
+    kept = (world.src != place) & (world.dst != place)
+    src, dst = world.src[kept], world.dst[kept]
+    return replace(
+        world,
+        places=world.places[:place] + world.places[place + 1 :],
+        xy=np.delete(world.xy, place, axis=0),
+        src=src - (src > place),
+        dst=dst - (dst > place),
+        w=world.w[kept],
+        docks=tuple(p - (p > place) for p in world.docks if p != place),
+        headings={p - (p > place): yaw for p, yaw in world.headings.items() if p != place},
+        floors=world.floors[:place] + world.floors[place + 1 :],
+        aliases={alias: p - (p > place) for alias, p in world.aliases.items() if p != place},
+    )
+
+
+def _between(world: World, start: int, end: int, both: bool) -> Mask:
+    forward = (world.src == start) & (world.dst == end)
+    return np.asarray(forward | (both & (world.src == end) & (world.dst == start)))
+
+
+def _require_free(world: World, name: str, field: str) -> None:
+    if (taken := world.names.find(name)) is not None:
+        reason = f"{field}: {name!r} already stands for {world.places[taken]}."
+        raise BrainError(Code.INVALID_ARGUMENT, reason)
