@@ -12,20 +12,14 @@ from typing import Any
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
-from worldbrain_ros.operations import (
-    auditing,
-    counterfactuals,
-    history,
-    insights,
-    knowledge,
-    missions,
-    pictures,
-    reasoning,
-    suppositions,
-    teaching,
-    worlds,
-)
 from worldbrain_ros.operations.base import LEVELS, Operation
+from worldbrain_ros.operations.handlers import audit as auditing
+from worldbrain_ros.operations.handlers import editing as teaching
+from worldbrain_ros.operations.handlers import history, insights, knowledge, missions, worlds
+from worldbrain_ros.operations.handlers import reason as reasoning
+from worldbrain_ros.operations.handlers import show_map as pictures
+from worldbrain_ros.operations.handlers import what_if as suppositions
+from worldbrain_ros.operations.handlers import why_not as counterfactuals
 from worldbrain_ros.runtime.carrier import OPERATOR, Caller, Carrier
 from worldbrain_ros.runtime.context import Context
 

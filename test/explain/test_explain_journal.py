@@ -9,10 +9,10 @@ import pytest
 
 from worldbrain_ros import Brain
 from worldbrain_ros.core.planning import decide as decision
-from worldbrain_ros.runtime import replay
+from worldbrain_ros.runtime.recording import replay
 from worldbrain_ros.sim.simulation import Simulation
 from worldbrain_ros.store.database import Database
-from worldbrain_ros.store.journal import Journal
+from worldbrain_ros.store.journal.journal import Journal
 
 
 def test_an_agent_can_find_out_why_the_robot_turned_back(day):

@@ -12,7 +12,7 @@ from testbed.questions import seeded_question
 from worldbrain_ros import Brain, BrainError
 from worldbrain_ros.core.planning.routes import Route, cheapest
 from worldbrain_ros.core.planning.why_not import Wish, causes, lifted, smallest_lifting
-from worldbrain_ros.operations import counterfactuals
+from worldbrain_ros.operations.handlers import why_not as counterfactuals
 from worldbrain_ros.sim.robot import CellSettings
 from worldbrain_ros.sim.simulation import Simulation
 

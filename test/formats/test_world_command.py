@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from world_samples import FOLDER, edited, sample, written
 
-from worldbrain_ros.cli.world import add_parser
+from worldbrain_ros.cli.commands.world import add_parser
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.formats.files import load_world
 

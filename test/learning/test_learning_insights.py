@@ -12,7 +12,7 @@ from worldbrain_ros.cli.main import main
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.maps.grid import Grid
-from worldbrain_ros.runtime.replay import replay
+from worldbrain_ros.runtime.recording.replay import replay
 from worldbrain_ros.sim.robot import CellSettings
 from worldbrain_ros.sim.simulation import Simulation
 

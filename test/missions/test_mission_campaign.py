@@ -15,7 +15,8 @@ from worldbrain_ros.core.mission.messages import Halt
 from worldbrain_ros.core.mission.reaction import Turn
 from worldbrain_ros.core.planning import decide as decision
 from worldbrain_ros.core.planning import situation
-from worldbrain_ros.runtime import pilot, senses
+from worldbrain_ros.runtime import sensors as senses
+from worldbrain_ros.runtime.mission import runner as pilot
 
 SHIFTS = range(20)
 

@@ -13,7 +13,8 @@ from mission_rig import ARRIVED, YARD, block, ending
 
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.mission.messages import DriverReport, Stop
-from worldbrain_ros.runtime import lookout, pilot
+from worldbrain_ros.runtime.mission import monitor as lookout
+from worldbrain_ros.runtime.mission import runner as pilot
 
 DEADLINE_S = 20
 RETURNS = {"battery.auto_return": True}

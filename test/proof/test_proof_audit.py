@@ -14,7 +14,7 @@ from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.planning import decide as decision
 from worldbrain_ros.core.planning.routes import Route
 from worldbrain_ros.core.search.router import Found, Router
-from worldbrain_ros.operations import reasoning
+from worldbrain_ros.operations.handlers import reason as reasoning
 from worldbrain_ros.proof import checker
 from worldbrain_ros.sim.robot import CellSettings
 from worldbrain_ros.sim.simulation import Simulation

@@ -12,8 +12,8 @@ from benchmarks.graphs import lattice
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.world.graph import Keepout, World, default_world
-from worldbrain_ros.report import fonts, layout, symbols
-from worldbrain_ros.report.picture import Scene, draw
+from worldbrain_ros.report.picture import fonts, layout, symbols
+from worldbrain_ros.report.picture.draw import Scene, draw
 
 WORLD = default_world()
 

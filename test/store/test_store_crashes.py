@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.store import archive
 from worldbrain_ros.store.database import FILE_NAME, Database
-from worldbrain_ros.store.journal import Journal
-from worldbrain_ros.store.shelves import Missions, Shelf
+from worldbrain_ros.store.journal import archive
+from worldbrain_ros.store.journal.journal import Journal
+from worldbrain_ros.store.tables import Missions, Shelf
 
 
 def count_on(db, journal, padding=""):

@@ -11,8 +11,8 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.store import database, schema
 from worldbrain_ros.store.database import FILE_NAME, Database
 from worldbrain_ros.store.folders import default_state_dir
-from worldbrain_ros.store.journal import Journal
-from worldbrain_ros.store.shelves import Shelf
+from worldbrain_ros.store.journal.journal import Journal
+from worldbrain_ros.store.tables import Shelf
 
 
 @contextmanager

@@ -10,10 +10,10 @@ from contextlib import closing, suppress
 import pytest
 
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.store import archive
-from worldbrain_ros.store.chain import Chain, verify_export
 from worldbrain_ros.store.database import Database
-from worldbrain_ros.store.journal import Journal
+from worldbrain_ros.store.journal import archive
+from worldbrain_ros.store.journal.chain import Chain, verify_export
+from worldbrain_ros.store.journal.journal import Journal
 
 
 def note(journal, data=None, kind="k", mission=""):

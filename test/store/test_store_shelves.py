@@ -6,8 +6,8 @@ import pytest
 
 from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.store.database import Database
-from worldbrain_ros.store.journal import Journal
-from worldbrain_ros.store.shelves import Missions, Runs, Shelf
+from worldbrain_ros.store.journal.journal import Journal
+from worldbrain_ros.store.tables import Missions, Runs, Shelf
 
 RUN = Run("m", ("A", "B"), True, 2.0, None, 0.5, None, 80.0, 9)
 

@@ -12,7 +12,7 @@ import pytest
 
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.store.database import FILE_NAME, Database
-from worldbrain_ros.store.journal import Journal
+from worldbrain_ros.store.journal.journal import Journal
 
 HEAD, FIRST_LIVE = 20, 10  # Archives hold three records each.
 

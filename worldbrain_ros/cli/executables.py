@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 
 from worldbrain_ros.agent.stdio import claim_stdout
-from worldbrain_ros.cli.links import needing_ros
-from worldbrain_ros.cli.mcp import require_sdk
+from worldbrain_ros.cli.commands.mcp import require_sdk
+from worldbrain_ros.cli.connection import needing_ros
 from worldbrain_ros.core.errors import BrainError
 
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from worldbrain_ros.cli.links import state_dir
+from worldbrain_ros.cli.connection import state_dir
 from worldbrain_ros.cli.options import refuse
 from worldbrain_ros.core.errors import BrainError, Code
 

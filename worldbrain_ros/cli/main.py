@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from worldbrain_ros import __version__
-from worldbrain_ros.cli import (
+from worldbrain_ros.cli.commands import (
     audit,
     call,
     doctor,

@@ -13,9 +13,9 @@ from pathlib import Path
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
-from worldbrain_ros.formats import geojson, lif, native, rmf, tmap2
 from worldbrain_ros.formats.document import read_document
 from worldbrain_ros.formats.fields import Record, invalid, shown
+from worldbrain_ros.formats.graphs import geojson, lif, native, rmf, tmap2
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec
 
 _READERS = {"features": geojson.read, "layouts": lif.read, "levels": rmf.read}

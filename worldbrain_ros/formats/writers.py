@@ -10,8 +10,8 @@ from pathlib import Path
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.world.graph import World
-from worldbrain_ros.formats import geojson
 from worldbrain_ros.formats.fields import Record
+from worldbrain_ros.formats.graphs import geojson
 from worldbrain_ros.formats.spec import world_to_spec
 
 

@@ -12,16 +12,16 @@ from rclpy.node import Node
 from rclpy.task import Future
 from worldbrain_interfaces.action import Execute
 
-from worldbrain_ros.agent.link import Answer, Desk
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.mission.messages import Stop
 from worldbrain_ros.core.mission.state import Mission
 from worldbrain_ros.core.planning.situation import Order
+from worldbrain_ros.dispatch import Answer, Desk
 from worldbrain_ros.ros import qos
 from worldbrain_ros.ros.conversions import header, mission_to_ros
 from worldbrain_ros.ros.services import ROS_CALLER
-from worldbrain_ros.runtime.logbook import view
-from worldbrain_ros.runtime.pilot import Pilot
+from worldbrain_ros.runtime.mission.recorder import view
+from worldbrain_ros.runtime.mission.runner import Pilot
 
 _CANCELLED = Cause(Code.STOP_REQUESTED, "The action was cancelled.")
 _RESULT_KEPT_S = 60  # rclpy's default of 15 minutes lets a busy robot's status topic grow large

@@ -20,10 +20,10 @@ from rclpy.signals import SignalHandlerOptions
 from worldbrain_interfaces.msg import AgentPresence, Mission
 from worldbrain_interfaces.srv import Call
 
-from worldbrain_ros.agent.link import Answer, Link, promise
 from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.dispatch import Answer, Link, promise
 from worldbrain_ros.operations.base import MAX_WAIT_S
-from worldbrain_ros.operations.wire import to_json
+from worldbrain_ros.operations.json_text import to_json
 from worldbrain_ros.ros import qos
 from worldbrain_ros.ros.conversions import text
 from worldbrain_ros.ros.process import steady_timer

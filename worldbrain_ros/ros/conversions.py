@@ -23,7 +23,7 @@ from worldbrain_ros.core.planning.plan import Leg
 from worldbrain_ros.core.planning.situation import Readings
 from worldbrain_ros.core.robot.battery import BatteryReading
 from worldbrain_ros.core.robot.steering import Course
-from worldbrain_ros.operations.wire import to_json
+from worldbrain_ros.operations.json_text import to_json
 
 Json = Mapping[str, Any]
 _MOST_POSES = 500  # on ~/path, which is published again at each place

@@ -16,7 +16,7 @@ from worldbrain_ros.ros.graph_names import full_name
 from worldbrain_ros.ros.poses import PoseSource
 from worldbrain_ros.ros.process import steady_timer
 from worldbrain_ros.runtime.context import Context
-from worldbrain_ros.runtime.pilot import Pilot
+from worldbrain_ros.runtime.mission.runner import Pilot
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 _PERIOD_S = 1.0

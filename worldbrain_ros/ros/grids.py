@@ -19,8 +19,8 @@ from worldbrain_ros.ros.conversions import grid_from_ros
 from worldbrain_ros.ros.frames import Frames
 from worldbrain_ros.ros.process import steady_timer
 from worldbrain_ros.ros.qos import Ears
-from worldbrain_ros.runtime.pilot import Pilot
-from worldbrain_ros.runtime.senses import Senses
+from worldbrain_ros.runtime.mission.runner import Pilot
+from worldbrain_ros.runtime.sensors import Senses
 
 logger = logging.getLogger(__name__)
 _RETRY_S = 0.5

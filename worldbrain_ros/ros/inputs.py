@@ -20,8 +20,8 @@ from worldbrain_ros.ros.grids import Grids
 from worldbrain_ros.ros.poses import PoseSource
 from worldbrain_ros.ros.repeats import Repeats
 from worldbrain_ros.ros.settings import InputSettings
-from worldbrain_ros.runtime.pilot import Pilot
-from worldbrain_ros.runtime.senses import Senses
+from worldbrain_ros.runtime.mission.runner import Pilot
+from worldbrain_ros.runtime.sensors import Senses
 
 
 class Inputs:

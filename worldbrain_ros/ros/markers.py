@@ -21,7 +21,7 @@ from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.ros import qos
 from worldbrain_ros.ros.conversions import text
 from worldbrain_ros.runtime.context import Context
-from worldbrain_ros.runtime.pilot import Pilot
+from worldbrain_ros.runtime.mission.runner import Pilot
 
 logger = logging.getLogger(__name__)
 

@@ -8,12 +8,12 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from worldbrain_ros.agent.link import Desk, Link, LocalLink
 from worldbrain_ros.brain import Brain
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.planning.plan import Leg
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.dispatch import Desk, Link, LocalLink
 from worldbrain_ros.ros import parameters
 from worldbrain_ros.ros.action import ExecuteAction
 from worldbrain_ros.ros.diagnostics import Diagnostics

@@ -7,11 +7,11 @@ import threading
 from rclpy.node import Node
 from worldbrain_interfaces.msg import CarrierReport, Mission
 
-from worldbrain_ros.operations.reasoning import unknowns
+from worldbrain_ros.operations.handlers.reason import unknowns
 from worldbrain_ros.ros import qos
 from worldbrain_ros.ros.conversions import header, mission_to_ros, report_to_ros
 from worldbrain_ros.runtime.context import Context
-from worldbrain_ros.runtime.pilot import Pilot
+from worldbrain_ros.runtime.mission.runner import Pilot
 
 
 class Reports:

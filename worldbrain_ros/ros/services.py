@@ -15,9 +15,9 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 from worldbrain_interfaces.srv import Audit, Call, Learn, Reason
 
-from worldbrain_ros.agent.link import Answer, Desk, promise
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.operations.wire import to_json
+from worldbrain_ros.dispatch import Answer, Desk, promise
+from worldbrain_ros.operations.json_text import to_json
 from worldbrain_ros.ros import conversions, qos
 from worldbrain_ros.ros.process import TURN_S
 from worldbrain_ros.runtime.carrier import Caller

@@ -18,7 +18,7 @@ from worldbrain_ros.ros import parameters, qos
 from worldbrain_ros.ros.conversions import header, pose_to_ros
 from worldbrain_ros.ros.process import Process, steady_timer
 from worldbrain_ros.ros.settings import DockSettings, SimSettings
-from worldbrain_ros.runtime.atlas import with_docks
+from worldbrain_ros.runtime.world_store import with_docks
 from worldbrain_ros.sim.robot import Cell, CellSettings, Robot
 
 _BATTERY_PERIOD_S = 0.1

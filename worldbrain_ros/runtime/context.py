@@ -15,13 +15,13 @@ from worldbrain_ros.core.learning.knowledge import Knowledge, Travel
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.settings import Access, Settings
 from worldbrain_ros.core.world.graph import World, default_world
-from worldbrain_ros.runtime.atlas import Atlas, Chart
 from worldbrain_ros.runtime.carrier import Carrier
-from worldbrain_ros.runtime.ledger import Ledger
-from worldbrain_ros.runtime.memory import Memory
-from worldbrain_ros.runtime.pilot import Pilot
-from worldbrain_ros.runtime.precedents import Precedents
-from worldbrain_ros.runtime.senses import Senses
+from worldbrain_ros.runtime.knowledge_store import Memory
+from worldbrain_ros.runtime.mission.runner import Pilot
+from worldbrain_ros.runtime.mission_index import Precedents
+from worldbrain_ros.runtime.sensors import Senses
+from worldbrain_ros.runtime.storage import Ledger
+from worldbrain_ros.runtime.world_store import Atlas, Chart
 from worldbrain_ros.store.database import Database
 
 logger = logging.getLogger(__name__)

@@ -1,0 +1,56 @@
+"""`worldbrain doctor`: what keeps the robot from driving, and what to do about it."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import json
+import sys
+from collections import Counter
+from typing import Any
+
+from worldbrain_ros.cli.connection import needing_ros
+from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.proof.command import say
+
+_EXIT_CODES = {"ok": 0, "failed": 1, "unchecked": 3}  # 2 is argparse's
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "doctor",
+        help="check the node, its inputs and what follows it",
+        epilog="Exits 0 if all is well, 1 if a check failed, 3 if one could not run.",
+    )
+    parser.add_argument("--namespace", metavar="NS", default="", help="the robot's")
+    parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    if sys.stderr.isatty():
+        print("Listening to the ROS graph, for 10 s or more.", file=sys.stderr)
+    checks = _checks(args.namespace)
+    counts = Counter(check["status"] for check in checks)
+    verdict = next((status for status in ("failed", "unchecked") if counts[status]), "ok")
+    if args.json:
+        print(json.dumps({"status": verdict, "checks": checks}, indent=2))
+    else:
+        for check in checks:
+            say(f"{check['status']:10}{check['check']:14}{check['message']}")
+            if check["remedy"]:
+                say(f"{'':24}Remedy: {check['remedy']}")
+        say(", ".join(f"{count} {status}" for status, count in counts.items()))
+    return _EXIT_CODES[verdict]
+
+
+def _checks(namespace: str) -> list[dict[str, str]]:
+    try:
+        with needing_ros():
+            from worldbrain_ros.ros.doctor import examine
+    except BrainError as error:
+        message = "Nothing could be checked."
+        return [
+            {"check": "ros", "status": "unchecked", "message": message, "remedy": error.message}
+        ]
+    return list(map(dataclasses.asdict, examine(namespace)))

@@ -1,0 +1,131 @@
+"""`worldbrain journal`: read, verify, replay and export a state folder's journal."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from worldbrain_ros.cli.connection import add_state_options
+from worldbrain_ros.cli.files import existing_store
+from worldbrain_ros.cli.options import refuse
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.proof.command import leave_quietly, say
+
+if TYPE_CHECKING:
+    from worldbrain_ros.store.journal.journal import Journal
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser("journal", help="show, verify, replay or export the journal")
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+
+    def action(run: Any, purpose: str) -> argparse.ArgumentParser:
+        added: argparse.ArgumentParser = actions.add_parser(run.__name__, help=purpose)
+        add_state_options(added)
+        added.set_defaults(run=run)
+        return added
+
+    parser = action(show, "list the latest records, oldest first")
+    parser.add_argument("--mission", metavar="ID", help="only this mission's")
+    parser.add_argument("--kind", metavar="KIND", help="only these, such as replan or outcome")
+    parser.add_argument("--before", metavar="SEQ", type=_positive, help="only older ones")
+    parser.add_argument("--limit", metavar="N", type=_positive, default=50, help="default: 50")
+
+    parser = action(verify, "check the hash chain, and say where it is broken")
+    parser.add_argument("file", metavar="FILE", nargs="?", type=Path, help="an export instead")
+    parser.add_argument("--head", metavar="H", type=_hash, help="a head hash kept elsewhere")
+
+    parser = action(replay, "derive each decision again from its recorded inputs, and compare")
+    parser.add_argument("--mission", metavar="ID", help="only this mission's")
+
+    parser = action(export, "write every record, with its inputs, as JSON Lines")
+    parser.add_argument("--out", metavar="FILE", type=Path, help="default: standard output")
+
+
+def show(args: argparse.Namespace) -> int:
+    from worldbrain_ros.operations.handlers.history import no_match, timestamp
+
+    with _journal(args) as journal:
+        found = journal.page(args.before, args.limit + 1, args.mission, args.kind)
+    if not found:
+        say(no_match(args.kind))
+    elif len(found) > args.limit:
+        say(f"For older records, pass --before {found[-2].seq}.")
+    for r in reversed(found[: args.limit]):
+        who = f"{r.kind:9} {r.mission or '-':12} {r.caller}"
+        say(f"{r.seq:6} {timestamp(r.time)} {who}: {r.summary}")
+    return 0
+
+
+def verify(args: argparse.Namespace) -> int:
+    from worldbrain_ros.store.journal.chain import verify_export
+
+    if args.file:
+        refuse(args, "does not go with a file", "state", "sim", "ros", "namespace")
+        verdict = verify_export(args.file, args.head)
+    else:
+        with _journal(args) as journal:
+            verdict = journal.verify(args.head)
+    for problem in verdict.problems:
+        say(f"broken at record {problem.seq}: {problem.what} ({problem.where})")
+    if not verdict.ok:
+        return 1
+    say(f"intact: {verdict.records} records")
+    say(f"head: {verdict.head[1]}")
+    if args.head is None:
+        say("Only --head, with a hash kept elsewhere, shows a cut end or a rewritten chain.")
+    return 0
+
+
+def replay(args: argparse.Namespace) -> int:
+    from worldbrain_ros.runtime.recording import replay as replaying
+
+    total = different = 0
+    with _journal(args) as journal:
+        for replayed in replaying.replay(journal, args.mission):
+            total += 1
+            if replayed.difference:
+                different += 1
+                say(f"record {replayed.record.seq} ({replayed.record.kind}): {replayed.difference}")
+    if args.mission is not None and not total:
+        raise BrainError(Code.INVALID_ARGUMENT, f"The journal has no mission {args.mission!r}.")
+    say(f"replayed {total} records: {total - different} identical, {different} different")
+    return 1 if different else 0
+
+
+def export(args: argparse.Namespace) -> int:
+    with _journal(args) as journal:
+        try:
+            count = journal.export(args.out or sys.stdout)
+        except BrainError as error:
+            if isinstance(error.__cause__, BrokenPipeError):
+                leave_quietly()
+            raise
+    if args.out:
+        say(f"Wrote {count} records to {args.out}")
+    return 0
+
+
+@contextmanager
+def _journal(args: argparse.Namespace) -> Iterator[Journal]:
+    from worldbrain_ros.store.journal.journal import Journal
+
+    with existing_store(args) as db:
+        yield Journal(db)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("it must be a whole number, 1 or more")
+    return int(text)
+
+
+def _hash(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-fA-F]{64}", text.strip()):
+        raise argparse.ArgumentTypeError("it must be 64 hexadecimal digits, as status gives them")
+    return text

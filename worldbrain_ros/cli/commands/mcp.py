@@ -1,0 +1,56 @@
+"""`worldbrain mcp`: serve the tools to an agent on stdio."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import importlib.util
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from worldbrain_ros.agent.stdio import claim_stdout
+from worldbrain_ros.cli.connection import add_link_options, open_link
+from worldbrain_ros.core.errors import BrainError, Code
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser("mcp", help="serve the tools to an MCP client on stdio")
+    add_link_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    require_sdk()
+    wire = claim_stdout()
+    with ExitStack() as stack:
+        with _uncollected():
+            link = stack.enter_context(open_link(args, agent=True))
+            # Only now: the SDK is slow to import, and DDS finds the node meanwhile.
+            from worldbrain_ros.agent.server import serve
+        serve(link, wire)
+    return 0
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Around start-up, where the garbage collector would spend long and find next to nothing."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def selftest() -> int:
+    require_sdk()
+    from worldbrain_ros.agent.selftest import run_selftest
+
+    return run_selftest()
+
+
+def require_sdk() -> None:
+    if importlib.util.find_spec("mcp") is None:
+        reason = "Serving an agent needs the MCP SDK. Install it with: pip install 'mcp>=2.3,<3'"
+        raise BrainError(Code.MISSING_DEPENDENCY, reason)

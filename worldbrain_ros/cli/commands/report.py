@@ -1,0 +1,68 @@
+"""`worldbrain report`: one offline HTML file for an audit or a mission."""
+
+from __future__ import annotations
+
+import argparse
+import base64
+from pathlib import Path
+from typing import Any
+
+from worldbrain_ros.cli.commands.audit import fetch_audit
+from worldbrain_ros.cli.connection import add_link_options, open_link
+from worldbrain_ros.cli.files import existing_store, write_out
+from worldbrain_ros.cli.options import add_route_options, refuse, route_arguments
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.proof.command import say
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser("report", help="write an HTML page for a mission or an audit")
+    subject = parser.add_mutually_exclusive_group()
+    subject.add_argument("--mission", metavar="ID", help="default: the state folder's latest")
+    subject.add_argument("--goal", metavar="PLACE", help="audit the route to this place instead")
+    parser.add_argument(
+        "--out", metavar="FILE", type=Path, default="report.html", help="default: report.html"
+    )
+    add_route_options(parser)
+    add_link_options(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    write_out(args, _mission(args) if args.goal is None else _audit(args))
+    say(f"Wrote {args.out}")
+    return 0
+
+
+def _audit(args: argparse.Namespace) -> str:
+    from worldbrain_ros.report.pages import html
+    from worldbrain_ros.report.pages.audit_page import audit_page
+
+    with open_link(args) as link:
+        audit, bundle = fetch_audit(link, route_arguments(args))
+        start = bundle["inputs"]["world"]["places"][bundle["inputs"]["start"]]
+        try:
+            drawn = link.call("show_map", route_arguments(args) | {"start": start})
+        except BrainError as error:
+            return audit_page(audit, bundle, html.nothing(error.message))
+    picture = html.picture(base64.b64decode(drawn["png_base64"]), drawn["text"])
+    if drawn["path"] != audit["summary"]["path"]:
+        picture = html.join((picture, html.nothing("The route changed before it was drawn.")))
+    return audit_page(audit, bundle, picture)
+
+
+def _mission(args: argparse.Namespace) -> str:
+    from worldbrain_ros.report.pages.mission_page import mission_page
+    from worldbrain_ros.report.pages.mission_story import debrief
+    from worldbrain_ros.store.journal.journal import Journal
+    from worldbrain_ros.store.tables import Missions
+
+    refuse(args, "needs --goal", "start", "hard", "soft", "world", "param", "sim_speed")
+    with existing_store(args) as db:
+        missions = Missions(db)
+        mission = missions.latest() if args.mission is None else missions.get(args.mission)
+        if mission is None:
+            which = "yet" if args.mission is None else repr(args.mission)
+            remedy = "`worldbrain journal show` lists what it has, and --goal reports on an audit."
+            raise BrainError(Code.INVALID_ARGUMENT, f"{db.folder} has no mission {which}. {remedy}")
+        return mission_page(debrief(Journal(db), mission))

@@ -1,0 +1,209 @@
+"""`worldbrain world`: convert, check and draw world files, and build one from a map."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import json
+import math
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from worldbrain_ros.cli.files import refuse_overwriting
+from worldbrain_ros.core.errors import BrainError, Code
+
+if TYPE_CHECKING:
+    from worldbrain_ros.core.maps.grid import Grid
+    from worldbrain_ros.core.world.graph import World
+
+_WORLD_HELP = "a world: WorldBrain JSON or YAML, Nav2 GeoJSON, an RMF nav graph, tmap2 or LIF"
+_OUTPUT_HELP = ".yaml or .json for WorldBrain's format, .geojson for Nav2's"
+_NAV2_LARGEST_ID = 65535  # its action messages carry uint16
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser("world", help="convert, check, draw or build a world file")
+    verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
+
+    def verb(name: str, run: Callable[[argparse.Namespace], int], summary: str) -> Any:
+        leaf = verbs.add_parser(name, help=summary, description=summary)
+        leaf.set_defaults(run=run)
+        return leaf
+
+    convert = verb("convert", _convert, "write a world in WorldBrain's format or as Nav2 GeoJSON")
+    convert.add_argument("world", type=Path, metavar="WORLD", help=_WORLD_HELP)
+    convert.add_argument("output", type=Path, metavar="OUTPUT", help=_OUTPUT_HELP)
+
+    check = verb("check", _check, "find what will hurt on the robot; exits 1 if there are errors")
+    check.add_argument("world", type=Path, metavar="WORLD", help=_WORLD_HELP)
+    check.add_argument("--map", type=Path, help="a map_server YAML, to find edges through walls")
+    check.add_argument("--floor", help="the floor the map shows (default: the first dock's)")
+    check.add_argument("--json", action="store_true", help="print every finding in full, as JSON")
+
+    draw = verb("draw", _draw, "draw a world as a PNG")
+    draw.add_argument("world", type=Path, metavar="WORLD", help=_WORLD_HELP)
+    draw.add_argument("--map", type=Path, help="a map_server YAML to draw underneath")
+    draw.add_argument(
+        "-o",
+        "--out",
+        dest="output",
+        metavar="FILE",
+        type=Path,
+        help="default: WORLD's name with .world.png",
+    )
+
+    build = verb("from-map", _from_map, "build a route graph from a map_server map")
+    build.add_argument("map", type=Path, metavar="MAP", help="the map's YAML file")
+    build.add_argument(
+        "--robot-radius", type=_metres, required=True, metavar="R", help="clearance, in metres"
+    )
+    build.add_argument(
+        "-o",
+        "--out",
+        dest="output",
+        metavar="FILE",
+        type=Path,
+        help=f"{_OUTPUT_HELP} (default: MAP's name with .world.yaml)",
+    )
+    build.add_argument("--name", help="the world's name (default: the map file's)")
+
+
+def _metres(text: str) -> float:
+    try:
+        if 0 < (metres := float(text)) < math.inf:
+            return metres
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected metres above 0, such as 0.3, not {text!r}")
+
+
+def _convert(args: argparse.Namespace) -> int:
+    from worldbrain_ros.formats.files import load_world
+    from worldbrain_ros.formats.writers import writer_for
+
+    writer_for(args.output)
+    refuse_overwriting(args.output, args.world)
+    _save(load_world(args.world), args.output)
+    return 0
+
+
+def _check(args: argparse.Namespace) -> int:
+    from worldbrain_ros.core.planning.world_checks import inspect_world
+    from worldbrain_ros.core.world.names import listing
+    from worldbrain_ros.formats.files import load_world
+
+    world = load_world(args.world)
+    floor = world.floor(world.base) if args.floor is None else args.floor
+    if args.floor is not None and floor not in world.floors:
+        floors = listing(list(dict.fromkeys(world.floors))) or "none"
+        raise BrainError(Code.INVALID_ARGUMENT, f"--floor: no floor {floor!r}. Floors: {floors}.")
+    findings = inspect_world(world, _grid(args.map), floor)
+    errors = sum(finding.severity == "error" for finding in findings)
+    if args.json:
+        report = {"name": world.name, "places": len(world.places), "edges": len(world.w)}
+        details = {"findings": list(map(dataclasses.asdict, findings)), "notes": world.notes}
+        print(json.dumps(report | details, indent=2))
+    else:
+        print(f"{world.name}: {_size(world)}, in the frame {world.frame}")
+        if args.map and floor:
+            print(f"The map is compared with floor {floor} only.")
+        for finding in findings:
+            subjects = listing([subject[:200] for subject in finding.subjects])
+            print(f"{finding.severity}: {finding.message}{': ' if subjects else ''}{subjects}.")
+        _print_notes(world.notes)
+        print(f"{_count(errors, 'error')}, {_count(len(findings) - errors, 'warning')}")
+    return 1 if errors else 0
+
+
+def _draw(args: argparse.Namespace) -> int:
+    from worldbrain_ros.core.constraints.keepouts import sized
+    from worldbrain_ros.core.settings import Settings
+    from worldbrain_ros.formats.files import load_world
+    from worldbrain_ros.formats.writers import write_file
+    from worldbrain_ros.report.picture.draw import draw
+    from worldbrain_ros.report.picture.scene import Scene
+
+    output = args.output or _default_output(args.world, ".world.png")
+    if output.suffix.lower() != ".png":
+        raise BrainError(Code.INVALID_ARGUMENT, f"{output}: end the picture's name in .png.")
+    world, grid = load_world(args.world), _grid(args.map)
+    refuse_overwriting(output, args.world, *_map_files(args.map))
+    write_file(output, draw(Scene(world, grid, keepouts=sized(world.keepouts, Settings()))))
+    print(f"Wrote {output}")
+    return 0
+
+
+def _from_map(args: argparse.Namespace) -> int:
+    from worldbrain_ros.core.maps.roadmap import build_roadmap
+    from worldbrain_ros.formats import fields
+    from worldbrain_ros.formats.map_server import load_map
+    from worldbrain_ros.formats.writers import writer_for
+
+    output = args.output or _default_output(args.map, ".world.yaml")
+    if not args.output and output.exists():
+        # The last result may have been edited by hand since.
+        raise BrainError(Code.INVALID_ARGUMENT, f"{output} exists. To replace it, name it with -o.")
+    writer_for(output)
+    name = fields.name(args.name or args.map.stem, "--name")
+    grid = load_map(args.map)
+    refuse_overwriting(output, *_map_files(args.map))
+    world = build_roadmap(
+        grid, args.robot_radius, name, lambda step: print(step, file=sys.stderr, flush=True)
+    )
+    _save(world, output)
+    return 0
+
+
+def _default_output(source: Path, suffix: str) -> Path:
+    return Path(source.stem.removesuffix(".world") + suffix)
+
+
+def _grid(path: Path | None) -> Grid | None:
+    from worldbrain_ros.formats.map_server import load_map
+
+    return load_map(path) if path else None
+
+
+def _map_files(path: Path | None) -> list[Path]:
+    """A map's YAML file and the places where its image may be."""
+    from worldbrain_ros.formats.document import read_document
+
+    if path is None:
+        return []
+    image = Path(str(read_document(path).get("image")).replace("\\", "/"))
+    return [path, path.parent / image, path.parent / image.name]
+
+
+def _save(world: World, output: Path) -> None:
+    from worldbrain_ros.formats.writers import save_world
+
+    save_world(world, output)
+    print(f"Wrote {output}: {_size(world)}")
+    _print_notes(world.notes)
+    if output.suffix.lower() == ".geojson":
+        _print_notes(_lost_on_nav2(world))
+
+
+def _lost_on_nav2(world: World) -> Iterable[str]:
+    if world.keepouts or world.floors:
+        yield "Keep-outs and floors are in the file, but Nav2's route server ignores them."
+    numbered = (int(name) for name in world.places if name.isdecimal() and len(name) < 10)
+    if max(len(world.places) + len(world.w) - 1, *numbered, 0) > _NAV2_LARGEST_ID:
+        yield f"Some ids are above {_NAV2_LARGEST_ID}, which Nav2's actions cannot carry."
+
+
+def _print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        # A note may come from the file, and must not steer the terminal.
+        print("note:", "".join(letter if letter.isprintable() else " " for letter in note))
+
+
+def _size(world: World) -> str:
+    counts = {"place": len(world.places), "edge": len(world.w), "dock": len(world.docks)}
+    return ", ".join(_count(count, noun) for noun, count in counts.items())
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

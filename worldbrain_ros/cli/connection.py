@@ -1,0 +1,116 @@
+"""The options that say which brain a command talks to."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.store.folders import default_state_dir
+
+if TYPE_CHECKING:
+    from worldbrain_ros.dispatch import Link
+
+
+def add_state_options(parser: argparse.ArgumentParser) -> None:
+    """The options that pick a state folder."""
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--sim", action="store_true", help="the built-in simulated robot")
+    mode.add_argument("--ros", action="store_true", help="the running node; never a simulation")
+    parser.add_argument("--namespace", metavar="NS", default="", help="with --ros, the robot's")
+    parser.add_argument("--state", metavar="DIR", type=Path, help="the state folder")
+
+
+def add_link_options(parser: argparse.ArgumentParser) -> None:
+    add_state_options(parser)
+    parser.add_argument("--world", metavar="FILE", help="default: the four-place world")
+    parser.add_argument("--sim-speed", metavar="N", type=_speed, help="N times real time")
+    parser.add_argument(
+        "--param",
+        metavar="NAME=VALUE",
+        action="append",
+        default=[],
+        help="a parameter, such as docks=[12] or battery.low=25; repeatable",
+    )
+
+
+def state_dir(args: argparse.Namespace) -> Path:
+    if args.state:
+        return Path(args.state).expanduser()
+    if args.ros:
+        return default_state_dir("robot", args.namespace)
+    return default_state_dir("sim" if args.sim else "offline")
+
+
+@contextmanager
+def open_link(args: argparse.Namespace, *, agent: bool = False) -> Iterator[Link]:
+    """The brain that the options name, called as the operator or as an agent."""
+    from worldbrain_ros.dispatch import Desk, LocalLink
+    from worldbrain_ros.runtime.carrier import Caller
+
+    _refuse_strays(args)
+    caller = Caller("agent" if agent else "operator")
+    if args.ros:
+        with needing_ros():
+            from worldbrain_ros.ros.client import NodeLink
+        with closing(NodeLink(args.namespace, agent, args.ros_args)) as link:
+            yield link
+    elif args.sim:
+        from worldbrain_ros.sim.simulation import Simulation
+
+        sim = Simulation(args.world, state_dir(args), _parameters(args.param), threaded=True)
+        with closing(sim):
+            sim.run_in_background(args.sim_speed or 1.0)
+            yield LocalLink(Desk(sim.brain), caller)
+    else:
+        from worldbrain_ros.brain import Brain
+
+        with Brain(args.world, state_dir(args), _parameters(args.param)) as brain:
+            yield LocalLink(Desk(brain), caller)
+
+
+@contextmanager
+def needing_ros() -> Iterator[None]:
+    """Around an import of the ROS side: says what to do if it is missing."""
+    try:
+        yield
+    except ImportError as error:
+        reason = (
+            f"This needs ROS 2 and worldbrain_interfaces ({error}). Source ROS 2 and your "
+            "workspace, or run it through scripts/with-ros."
+        )
+        raise BrainError(Code.MISSING_DEPENDENCY, reason) from error
+
+
+def _refuse_strays(args: argparse.Namespace) -> None:
+    if args.ros and (args.world or args.state or args.param):
+        reason = "With --ros, the world, the state folder and the parameters are the node's."
+    elif args.sim_speed and not args.sim:
+        reason = "--sim-speed needs --sim."
+    elif (args.namespace or args.ros_args) and not args.ros:
+        reason = "--namespace and --ros-args need --ros."
+    else:
+        return
+    raise BrainError(Code.INVALID_ARGUMENT, reason)
+
+
+def _parameters(pairs: list[str]) -> dict[str, Any]:
+    """Values stay text, for the settings to read by their own types. [a, b] is a list."""
+    values: dict[str, Any] = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise BrainError(Code.INVALID_ARGUMENT, f"--param {pair}: write it as NAME=VALUE.")
+        items = [item.strip().strip("'\"") for item in value[1:-1].split(",") if item.strip()]
+        values[name.removesuffix(":")] = items if value[:1] + value[-1:] == "[]" else value
+    return values
+
+
+def _speed(text: str) -> float:
+    if not 0 < (speed := float(text)) < math.inf:
+        raise argparse.ArgumentTypeError("it must be above zero")
+    return speed

@@ -1,0 +1,1 @@
+"""The handler of each operation, with its request and response types."""

@@ -1,0 +1,148 @@
+"""Questions to the record of what the robot has driven."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field
+from typing_extensions import NotRequired, TypedDict
+
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.learning.runs import PastMission
+from worldbrain_ros.core.world.graph import Transition, World, arrow
+from worldbrain_ros.core.world.names import listing
+from worldbrain_ros.operations.base import Name, Request
+from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.context import Context
+from worldbrain_ros.runtime.mission_index import past_mission
+
+if TYPE_CHECKING:
+    from worldbrain_ros.core.insights.similar import Similar
+
+Question = Literal["reliability", "causes", "rules", "similar"]
+MOST_RUNS = 20_000  # the newest ones
+
+_ARGUMENTS: dict[Question, tuple[str, ...]] = {
+    "reliability": ("path", "epsilon", "delta"),
+    "causes": ("path", "versus"),
+    "rules": (),
+    "similar": ("path", "mission", "limit"),
+}
+
+
+class InsightsRequest(Request):
+    question: Question = Field(description="Which of the four to ask.")
+    path: list[Name] = Field([], max_length=500, description="Places in order; two for an edge.")
+    versus: list[Name] = Field([], max_length=2, description="causes: an edge to compare with.")
+    mission: Name = Field("", description="similar: a mission's id.")
+    epsilon: float = Field(0.1, ge=0.01, le=0.5, description="reliability: the margin wanted.")
+    delta: float = Field(0.05, ge=1e-9, le=0.5, description="reliability: the chance of error.")
+    limit: int = Field(10, ge=1, le=20, description="similar: how many missions.")
+
+
+class InsightsResponse(TypedDict):
+    answer: str
+    enough_data: bool
+    reliability: NotRequired[
+        Annotated[dict[str, Any], Field(description="lower_bound, more_runs, the weakest edges.")]
+    ]
+    causes: NotRequired[
+        Annotated[dict[str, Any], Field(description="dependencies, effects, assumptions.")]
+    ]
+    rules: NotRequired[
+        Annotated[dict[str, Any], Field(description="rules, with support and held_out_accuracy.")]
+    ]
+    similar: NotRequired[Annotated[dict[str, Any], Field(description="missions, nearest first.")]]
+
+
+def insights(context: Context, request: InsightsRequest, caller: Caller) -> InsightsResponse:
+    """Ask what the robot's own missions show. Reports made through learn do not count.
+
+    reliability: can I rely on path? A lower bound on its chance of success.
+
+    causes: is it the corridor or the crowd? What outcomes depend on, and the success of the edge
+    in path (and versus) once conditions are made equal.
+
+    rules: what has it learned? At most ten rules about failure.
+
+    similar: has this happened before? The past missions most like mission (default: the latest),
+    or like driving path now.
+    """
+    question = request.question
+    for name, value in request.model_dump(exclude={"question"}, exclude_defaults=True).items():
+        if name not in _ARGUMENTS[question]:
+            takes = ", ".join(_ARGUMENTS[question]) or "nothing more"
+            reason = f"{name}: {value!r:.80} has no use for {question}, which takes {takes}."
+            raise BrainError(Code.INVALID_ARGUMENT, reason)
+    details = dict(_answer(context, request))
+    response = InsightsResponse(
+        answer=details.pop("answer"), enough_data=details.pop("enough_data")
+    )
+    response[question] = details
+    if not response["enough_data"]:
+        world, driven = context.world.name, context.ledger.runs.worlds()
+        if driven and world not in driven:
+            response["answer"] += f" This world is {world}. There are runs in: {listing(driven)}."
+    return response
+
+
+def _answer(context: Context, request: InsightsRequest) -> Mapping[str, Any]:
+    from worldbrain_ros.core.insights.causes import causes
+    from worldbrain_ros.core.insights.failure_rules import distil
+    from worldbrain_ros.core.insights.reliability import reliability
+
+    world = context.world
+    route = _route(world, request.path, "path")
+    if request.question == "similar":
+        return _similar(context, request, route)
+    runs = context.ledger.runs.read(world.name, MOST_RUNS)
+    if request.question == "rules":
+        return distil(runs)
+    if request.question == "reliability":
+        if not route:
+            raise BrainError(Code.INVALID_ARGUMENT, "path: reliability needs a route's places.")
+        return reliability(runs, route, request.epsilon, request.delta)
+    other = _route(world, request.versus, "versus")
+    if len(route) > 1 or (other and not route):
+        raise BrainError(Code.INVALID_ARGUMENT, "path: causes needs the two places of one edge.")
+    if other and other == route:
+        raise BrainError(Code.INVALID_ARGUMENT, "versus: it is the same edge as path.")
+    return causes(runs, route + other)
+
+
+def _route(world: World, names: Sequence[str], field: str) -> list[Transition]:
+    route = list(pairwise(world.named(world.names.resolve(name, field) for name in names)))
+    if names and not route:
+        raise BrainError(Code.INVALID_ARGUMENT, f"{field}: one place is not a route.")
+    for transition in route:
+        if not world.edges_of(transition):
+            reason = f"{field}: there is no edge {arrow(transition)}."
+            raise BrainError(Code.INVALID_ARGUMENT, reason)
+    return route
+
+
+def _similar(context: Context, request: InsightsRequest, route: list[Transition]) -> Similar:
+    from worldbrain_ros.core.insights.similar import similar
+
+    like = _example(context, request.mission, route)
+    with context.precedents.of(context.world.name) as index:
+        return similar(index, like or index.latest, request.limit)
+
+
+def _example(context: Context, mission: str, route: list[Transition]) -> PastMission | None:
+    if mission and route:
+        raise BrainError(Code.INVALID_ARGUMENT, "Give mission or path, not both.")
+    if route:
+        path = (route[0][0], *(end for _, end in route))
+        battery = context.situation().readings.battery
+        return PastMission("", "", "", path, None, battery, time.localtime().tm_hour)
+    if not mission:
+        return None
+    stored = context.ledger.missions.get(mission)
+    if not (stored and stored.get("began")):
+        problem = "never drove" if stored else "is not the id of a mission; history lists them"
+        raise BrainError(Code.INVALID_ARGUMENT, f"mission: {mission!r} {problem}.")
+    return past_mission(stored)

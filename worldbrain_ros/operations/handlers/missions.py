@@ -1,0 +1,178 @@
+"""Starting, watching and stopping the robot."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from worldbrain_ros.core.errors import BrainError, Cause, Code
+from worldbrain_ros.core.mission.messages import Stop
+from worldbrain_ros.core.mission.state import Mission
+from worldbrain_ros.core.planning.situation import Order, Situation
+from worldbrain_ros.core.settings import Access
+from worldbrain_ros.operations.base import Name, NoArguments, Request, Wait
+from worldbrain_ros.operations.handlers.reason import Hard, Soft, unknowns
+from worldbrain_ros.operations.views import Limits, PoseView, cut_short, limits, pose_view
+from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.context import Context
+from worldbrain_ros.runtime.mission.recorder import ROBOT, MissionView, view
+from worldbrain_ros.runtime.mission.runner import new_mission_id
+
+NO_ROBOT = Cause(
+    Code.NO_ROBOT, "No robot is attached. Start WorldBrain with --sim, or with --ros beside a node."
+)
+_REPEATED = "This request_id was used before, so nothing new was started. This is that mission."
+_OWN_RETURN = "mission is the robot's own return to a dock. Any order it ended is previous_mission."
+
+
+class ExecuteRequest(Request):
+    goal: Name = Field(description="The place to drive to.")
+    via: list[Name] = Field([], max_length=100, description="Places to pass first, in order.")
+    hard: Hard = Field([])
+    soft: Soft = Field([])
+    wait_s: Wait = 0
+    replace: bool = Field(False, description="End a running mission, if this one can start.")
+    request_id: Name = Field(
+        "", description="Unique to this order, for ever. Repeating it starts nothing new."
+    )
+
+
+def execute(context: Context, request: ExecuteRequest, caller: Caller) -> MissionView:
+    """Drive the robot to a place. It plans from where the robot is, reroutes round what closes,
+    and learns from the result.
+
+    It returns the mission when that ends or after wait_s. While state is "running", call status
+    with wait_s. Only "succeeded" means that it arrived. "refused", "failed" and "stopped" come
+    with a code and a reason. A mission is refused unless the charge covers it and the way back.
+    """
+    if (pilot := context.pilot) is None:
+        return view(Mission(_order(context, request, caller), "refused", NO_ROBOT))
+    with context.changing:
+        order = _order(context, request, caller)
+        if not (earlier := pilot.find(request_id=order.request_id) if order.request_id else None):
+            pilot.start(order, request.replace, caller.stops_seen)
+        elif earlier["goal"] != order.goal:  # Its "succeeded" would pass for arrival here.
+            reason = f"request_id: it was used for a mission to {earlier['goal']}. Give a new one."
+            raise BrainError(Code.INVALID_ARGUMENT, reason)
+    mission_id = earlier["id"] if earlier else order.id
+    pilot.wait(mission_id, request.wait_s)
+    if (mission := pilot.find(mission_id)) is None:
+        raise BrainError(Code.INTERNAL, f"Mission {mission_id} left no record.")
+    return {**mission, "note": f"{_REPEATED} {mission['note']}".strip()} if earlier else mission
+
+
+def _order(context: Context, request: ExecuteRequest, caller: Caller) -> Order:
+    canonical = context.world.names.canonical  # by which it knows that it has passed a place
+    return Order(
+        new_mission_id(),
+        canonical(request.goal),
+        tuple(map(canonical, request.via)),
+        tuple(request.hard),
+        tuple(request.soft),
+        caller=str(caller),
+        agent=caller.id if caller.role == "agent" else "",
+        request_id=request.request_id,
+    )
+
+
+class StatusRequest(Request):
+    wait_s: Wait = 0
+
+
+class JournalHead(TypedDict):
+    """Keep it elsewhere, and `worldbrain journal verify --head` shows any later rewriting."""
+
+    seq: int
+    hash: str
+
+
+class StatusResponse(Limits):
+    carrier: Literal["none", "sim", "ros"]
+    world: str
+    place: Annotated[str | None, Field(description="Null between places, or without a pose.")]
+    pose: PoseView | None
+    battery: Annotated[float | None, Field(description="Percent; null if missing or stale.")]
+    battery_low: bool
+    estop: bool
+    mission: Annotated[MissionView | None, Field(description="The running one, else the latest.")]
+    previous_mission: MissionView | None
+    agent_access: Access
+    unknown: Annotated[list[str], Field(description="Inputs that are missing or stale.")]
+    journal: JournalHead
+    note: str
+
+
+def status(context: Context, request: StatusRequest, caller: Caller) -> StatusResponse:
+    """Where the robot is, its battery, its constraints and its mission.
+
+    With wait_s it first waits for the running mission to end. When a low battery ends one,
+    mission is the robot's own return to a dock and previous_mission is the one that ended.
+    """
+    pilot = context.pilot
+    if pilot and (running := pilot.state.running) and request.wait_s:
+        pilot.wait(running.order.id, request.wait_s)
+        context.refresh()
+    situation = context.senses.situation()
+    readings, (seq, head) = situation.readings, context.ledger.journal.head()
+    mission = pilot.latest if pilot else None
+    returning = _OWN_RETURN if mission and mission["caller"] == ROBOT else ""
+    notes = (returning, context.chart.notice, context.ledger.fault, *cut_short(situation.costs))
+    return {
+        "carrier": context.carrier,
+        "world": situation.world.name,
+        "place": place_of_robot(situation),
+        "pose": pose_view(readings.pose),
+        "battery": readings.battery,
+        "battery_low": readings.battery_low,
+        "estop": bool(pilot and pilot.state.estop),
+        **limits(situation.costs),
+        "mission": mission,
+        "previous_mission": pilot.previous if pilot else None,
+        "agent_access": context.agent_access,
+        "unknown": unknowns(context, situation),
+        "journal": {"seq": seq, "hash": head},
+        "note": " ".join(filter(None, notes)),
+    }
+
+
+def place_of_robot(situation: Situation) -> str | None:
+    world, pose = situation.world, situation.readings.pose
+    if pose is None:
+        return None
+    gaps = world.metres_from(pose.point)
+    # A robot halts on entering the tolerance, so allow for a pose that jitters round its rim.
+    reach = 1.2 * situation.settings.mission.arrival_tolerance
+    near = (gaps <= reach) & world.on_floor(situation.ground.floor)
+    return world.places[int(np.argmin(np.where(near, gaps, np.inf)))] if near.any() else None
+
+
+class StopResponse(TypedDict):
+    ok: bool
+    stopped: Annotated[bool, Field(description="Whether a mission was running.")]
+    mission: MissionView | None
+    note: str
+
+
+def stop(context: Context, request: NoArguments, caller: Caller) -> StopResponse:
+    """Stop the robot now, and end its mission. It is always allowed, and nothing resumes by
+    itself."""
+    if (pilot := context.pilot) is None:
+        return {"ok": True, "stopped": False, "mission": None, "note": NO_ROBOT.reason}
+    was_running = pilot.state.running is not None
+    pilot.send(Stop(Cause(Code.STOP_REQUESTED, f"The {caller.role} asked for a stop.")), caller)
+    return {"ok": True, "stopped": was_running, "mission": pilot.latest, "note": ""}
+
+
+class ReleaseResponse(TypedDict):
+    ok: bool
+    released: Annotated[bool, Field(description="Whether an e-stop was latched.")]
+
+
+def release(context: Context, request: NoArguments, caller: Caller) -> ReleaseResponse:
+    """Clear a latched e-stop, once the `estop` input is false. Nothing resumes."""
+    if (pilot := context.pilot) is None:
+        return {"ok": True, "released": False}
+    return {"ok": True, "released": pilot.release(caller)}

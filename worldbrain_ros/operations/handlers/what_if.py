@@ -1,0 +1,200 @@
+"""Planning as if things stood otherwise. It changes nothing."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from worldbrain_ros.core.constraints.rules import Costs, Kind, battery_rule, rule
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.planning.certificates import covers
+from worldbrain_ros.core.planning.routes import NoRoute, explain
+from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.planning.why_not import lifted
+from worldbrain_ros.core.world.graph import World, arrow
+from worldbrain_ros.operations.base import MOST_LISTED, Name, Request
+from worldbrain_ros.operations.edges import EdgeOrPair, EdgeRequest, as_edge
+from worldbrain_ros.operations.handlers.audit import laid_out
+from worldbrain_ros.operations.handlers.reason import RouteRequest, ask, unknowns
+from worldbrain_ros.operations.handlers.why_not import ALL_BUT_DOCKS
+from worldbrain_ros.operations.views import ForecastView, forecast_view
+from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.context import Context
+
+
+class Lift(Request):
+    kind: Kind = Field(description="The constraint's kind.")
+    target: str = Field(max_length=1000, description="A place, or an edge as A→B.")
+    source: Name = Field("", description="Default: every source.")
+    reason: str = Field("", max_length=1000, description="Ignored.")
+
+
+class WhatIfRequest(RouteRequest):
+    battery: float | None = Field(None, ge=0, le=100, description="Percent to suppose.")
+    closed: list[EdgeOrPair] = Field(
+        [], description="Edges to suppose closed: {from, to, both}, or [from, to] for both ways."
+    )
+    lift: list[Lift] = Field(
+        [],
+        max_length=MOST_LISTED,
+        description="Constraints to suppose gone, as why_not lists them.",
+    )
+
+
+class Outlook(TypedDict):
+    status: Literal["optimal", "unknown"]
+    code: Annotated[str, Field(description="Why there is no route, or too little charge.")]
+    path: list[str]
+    cost: float | None
+    forecast: ForecastView | None
+    battery: float | None
+    charge_left: Annotated[
+        float | None, Field(description="The least percent left after the trip and the way home.")
+    ]
+    charge_covered: Annotated[bool | None, Field(description="Null if no charge is known.")]
+    note: str
+
+
+class Change(TypedDict):
+    """Supposed less actual. A figure is null unless both have it."""
+
+    same_path: bool
+    cost: float | None
+    metres: float | None
+    seconds: float | None
+    charge: float | None
+
+
+class WhatIfResponse(TypedDict):
+    text: str
+    actual: Annotated[Outlook, Field(description="As things stand.")]
+    supposed: Outlook
+    difference: Change
+    unknown: Annotated[list[str], Field(description="Inputs that are missing or stale.")]
+
+
+def what_if(context: Context, request: WhatIfRequest, caller: Caller) -> WhatIfResponse:
+    """Plan a route as things stand, and again under a supposition, and compare the two.
+
+    Suppose another battery level, more hard or soft places, closed edges, or lifted constraints.
+    Each side has its predicted time and charge, and whether the charge covers the way home. It
+    changes nothing: execute still goes by the robot's real battery and constraints.
+    """
+    situation = context.situation()
+    actual = _outlook(situation, RouteRequest(start=request.start, goal=request.goal))
+    supposed = _outlook(_suppose(situation, request), request)
+    figures = [_figures(outlook) for outlook in (supposed, actual)]
+    cost, metres, seconds, charge = (
+        None if a is None or b is None else round(a - b, 9) for a, b in zip(*figures, strict=True)
+    )
+    return {
+        "text": f"As things stand: {_in_brief(actual)} Supposing that: {_in_brief(supposed)}",
+        "actual": actual,
+        "supposed": supposed,
+        "difference": {
+            "same_path": actual["path"] == supposed["path"],
+            "cost": cost,
+            "metres": metres,
+            "seconds": seconds,
+            "charge": charge,
+        },
+        "unknown": unknowns(context, situation),
+    }
+
+
+def _suppose(situation: Situation, request: WhatIfRequest) -> Situation:
+    world, costs, readings = situation.world, situation.costs, situation.readings
+    if request.battery is not None:
+        levels = situation.settings.battery
+        low = request.battery < (levels.resume if readings.battery_low else levels.low)
+        readings = replace(readings, battery=request.battery, battery_low=low)
+        costs = costs.without("battery")
+        if low:
+            costs = costs.plus(battery_rule(world, situation.settings))
+    for lift in request.lift:
+        costs = _lift(situation.costs, costs, lift)
+    edges = [edge for closed in request.closed for edge in _edges(world, as_edge(closed))]
+    costs = costs.plus(rule("closed", "caller", "supposed closed", edges))
+    return replace(situation, costs=costs, readings=readings)
+
+
+def _edges(world: World, closed: EdgeRequest) -> list[int]:
+    if pairs := closed.directions(world, "closed"):
+        return [edge for pair in pairs for edge in world.edges_between(*pair)]
+    missing = arrow((closed.start, closed.to))
+    raise BrainError(Code.INVALID_ARGUMENT, f"closed: there is no edge {missing}.")
+
+
+def _lift(in_force: Costs, costs: Costs, lift: Lift) -> Costs:
+    world = costs.world
+    if lift.target == ALL_BUT_DOCKS and lift.source in ("", "battery"):
+        return costs.without("battery")
+    name = lift.target
+    if lift.kind != "closed":
+        name = world.places[world.names.resolve(name, "lift")]
+    limits = [
+        (lift.kind, target)
+        for r in in_force.rules
+        if r.kind == lift.kind and lift.source in ("", r.source)
+        for target in r.targets.tolist()
+        if r.label(world, target) == name
+    ]
+    if not limits:
+        raise BrainError(
+            Code.INVALID_ARGUMENT,
+            f"lift: {name!r} is not {lift.kind} by {lift.source or 'any rule of the robot'}. "
+            "To lift a constraint of your own, leave it out of hard or soft.",
+        )
+    return lifted(costs, limits, lift.source)
+
+
+def _outlook(situation: Situation, request: RouteRequest) -> Outlook:
+    outlook: Outlook = {
+        "status": "unknown",
+        "code": "",
+        "path": [],
+        "cost": None,
+        "forecast": None,
+        "battery": situation.readings.battery,
+        "charge_left": None,
+        "charge_covered": None,
+        "note": "",
+    }
+    try:
+        question = ask(situation, request)
+    except BrainError as error:
+        if error.code is Code.UNKNOWN_PLACE:
+            raise
+        outlook["code"], outlook["note"] = error.code.value, error.message
+        return outlook
+    if isinstance(answer := question.answer(), NoRoute):
+        code, sentences = explain(question.binding, answer)
+        outlook["code"], outlook["note"] = code.value, " ".join(sentences)
+        return outlook
+    outlook["status"], outlook["cost"] = "optimal", answer.cost
+    outlook["path"] = situation.world.named(answer.places(situation.world))
+    outlook["forecast"] = forecast_view(situation, answer, question.lead_in)
+    if plan := laid_out(question, answer):
+        stranded = plan.home is None and bool(situation.world.docks) and not plan.direct
+        outlook["charge_left"] = None if stranded else round(plan.spare(), 3)
+        outlook["charge_covered"], outlook["note"] = covers(plan), plan.note
+        if not covers(plan):
+            outlook["code"] = (Code.NO_WAY_HOME if stranded else Code.INSUFFICIENT_CHARGE).value
+    return outlook
+
+
+def _figures(outlook: Outlook) -> list[float | None]:
+    if (forecast := outlook["forecast"]) is None:
+        return [outlook["cost"], None, None, None]
+    means = forecast["seconds"]["mean"], forecast["charge"]["mean"]
+    return [outlook["cost"], forecast["metres"], *means]
+
+
+def _in_brief(outlook: Outlook) -> str:
+    if not (path := outlook["path"]):
+        return f"no route. {outlook['note']}"
+    shown = path if len(path) <= 12 else [*path[:6], "…", *path[-3:]]
+    return f"{' → '.join(shown)} at cost {outlook['cost']:g}. {outlook['note']}".strip()

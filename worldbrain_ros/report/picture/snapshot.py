@@ -1,0 +1,31 @@
+"""From the inputs of a decision to their picture."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from worldbrain_ros.core.constraints.rules import Costs
+from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.report.picture.draw import Scene, draw
+
+
+def snapshot(situation: Situation, costs: Costs, route: Sequence[int]) -> bytes:
+    return draw(
+        Scene(
+            situation.world,
+            grid=situation.ground.grids.get("occupancy"),
+            hard=costs.targets("hard").tolist(),
+            soft=costs.targets("soft").tolist(),
+            closed=costs.targets("closed").tolist(),
+            keepouts=situation.ground.keepouts,
+            route=route,
+            robot=situation.readings.pose,
+        )
+    )
+
+
+def route_in(world: World, path: Sequence[str]) -> list[int]:
+    """The places of `path`, or none if the world has lost one of them since."""
+    index = world.names.exact
+    return [index[name] for name in path] if all(name in index for name in path) else []

@@ -1,0 +1,145 @@
+"""Knowledge, kept in the store under each world's name."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from worldbrain_ros.core.learning.knowledge import Entry, Knowledge
+from worldbrain_ros.core.learning.runs import Run
+from worldbrain_ros.core.learning.travel import Tally
+from worldbrain_ros.core.world.graph import DEFAULT_TRANSITIONS, Transition, World, default_world
+from worldbrain_ros.runtime.recording.records import plain, revive
+from worldbrain_ros.runtime.storage import Ledger
+from worldbrain_ros.store.tables import Shelf
+
+
+@dataclass(frozen=True)
+class _Totals:
+    """What belongs to a world as a whole."""
+
+    last_id: int = 0
+    tick: int = 0
+    robot: Tally = field(default_factory=Tally)
+    mission: str = ""  # the last one learned from, until something else is reported
+    succeeded: tuple[Transition, ...] = ()  # on that mission
+    failed: tuple[Transition, ...] = ()
+
+
+class Memory:
+    """Reading is from a snapshot and never waits. Every change belongs inside a write."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._entries, self._totals = Shelf(ledger.db, "knowledge"), Shelf(ledger.db, "totals")
+        self._cached: tuple[str, Knowledge] | None = None
+
+    def knowledge(self, world: str) -> Knowledge:
+        cached = self._cached
+        return cached[1] if cached and cached[0] == world else self.reload(world)
+
+    def reload(self, world: str) -> Knowledge:
+        entries = [revive(Entry, entry) for entry in self._entries.items(world).values()]
+        totals = self._read_totals(world)
+        knowledge = Knowledge({e.transition: e for e in entries}, totals.robot, totals.tick)
+        self._cached = (world, knowledge)
+        return knowledge
+
+    def seed(self, world: World) -> None:
+        """Give the default world the protocol's five priors, the first time it is used."""
+        default = default_world()
+        if (world.name, world.digest) != (default.name, default.digest):
+            return
+        if not self._read_totals(world.name).last_id:
+            with self._ledger.write():
+                for transition in DEFAULT_TRANSITIONS:
+                    self._store(world.name, self._read_entry(world.name, transition))
+
+    def observe(self, world: str, run: Run) -> None:
+        """Learn from an edge that the robot was measured to finish, or to fail on."""
+        entry, totals = self._read_entry(world, run.transition), self._read_totals(world)
+        if totals.mission != run.mission:
+            totals = replace(totals, mission=run.mission, succeeded=(), failed=())
+        totals = replace(
+            totals,
+            robot=totals.robot.add(run),
+            succeeded=totals.succeeded + (run.transition,) * run.success,
+            failed=totals.failed + (run.transition,) * (not run.success),
+        )
+        entry = entry.after(run.success, observed=True, tick=totals.tick)
+        self._ledger.runs.add(world, run)
+        self._store(world, replace(entry, tally=entry.tally.add(run)), totals)
+
+    def close_mission(self, world: str, mission: str) -> None:
+        totals = self._read_totals(world)
+        if totals.mission == mission:  # one that taught nothing ages nothing
+            self._store(world, None, replace(totals, tick=totals.tick + 1))
+
+    def report(self, world: str, path: Sequence[str], success: bool) -> tuple[list[Entry], bool]:
+        """Learn from a caller's word. Returns the entries, and whether they were changed."""
+        transitions, totals = list(pairwise(path)), self._read_totals(world)
+        if _repeats(totals, set(transitions), success):
+            return [self._read_entry(world, transition) for transition in transitions], False
+        updated = []
+        for transition in transitions:
+            entry = self._read_entry(world, transition)
+            updated.append(entry.after(success, observed=False, tick=totals.tick))
+            self._store(world, updated[-1])
+        totals = self._read_totals(world)
+        self._store(world, None, _Totals(totals.last_id, totals.tick + 1, totals.robot))
+        return updated, True
+
+    def state(
+        self, world: str, transition: Transition, success: bool, confidence: float, source: str
+    ) -> Entry:
+        tick = self._read_totals(world).tick
+        entry = self._read_entry(world, transition).stated(success, confidence, source, tick)
+        self._store(world, entry)
+        return entry
+
+    def rename(self, world: str, old: str, new: str) -> None:
+        """Let a place's experience follow it. What was said of the new name before gives way."""
+        for key, value in self._entries.items(world).items():
+            entry = revive(Entry, value)
+            if old in entry.transition:
+                start, end = (new if name == old else name for name in entry.transition)
+                self._entries.delete(world, key)
+                self._store(world, replace(entry, transition=(start, end)))
+        self._ledger.runs.rename(world, old, new)
+        self._ledger.db.after_commit(lambda: setattr(self, "_cached", None))
+
+    def _read_totals(self, world: str) -> _Totals:
+        return revive(_Totals, self._totals.get(world, "totals") or {})
+
+    def _read_entry(self, world: str, transition: Transition) -> Entry:
+        if stored := self._entries.get(world, json.dumps(transition)):
+            return revive(Entry, stored)
+        totals = self._read_totals(world)
+        self._store(world, None, replace(totals, last_id=totals.last_id + 1))
+        return Entry(totals.last_id + 1, transition, source="prior")
+
+    def _store(self, world: str, entry: Entry | None, totals: _Totals | None = None) -> None:
+        if entry:
+            self._entries.put(world, json.dumps(entry.transition), plain(entry))
+        if totals:
+            self._totals.put(world, "totals", plain(totals))
+
+        def update_snapshot() -> None:
+            if self._cached and self._cached[0] == world:
+                known = self._cached[1]
+                if entry:
+                    known = replace(known, entries={**known.entries, entry.transition: entry})
+                if totals:
+                    known = replace(known, robot=totals.robot, tick=totals.tick)
+                self._cached = (world, known)
+
+        self._ledger.db.after_commit(update_snapshot)
+
+
+def _repeats(totals: _Totals, transitions: set[Transition], success: bool) -> bool:
+    """Whether a report only tells again what the last mission was seen to do."""
+    if success:
+        return transitions <= set(totals.succeeded)
+    return not transitions.isdisjoint(totals.failed)

@@ -1,0 +1,1 @@
+"""Running the mission machine: feeding it, obeying it and recording it."""

@@ -1,0 +1,81 @@
+"""Sums up the sensors and the agents' heartbeats for the mission machine."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from dataclasses import replace
+
+from worldbrain_ros.core.mission.messages import Sensed
+from worldbrain_ros.core.mission.route_monitor import Watch
+from worldbrain_ros.core.mission.state import Mission
+from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.runtime.carrier import Carrier
+from worldbrain_ros.runtime.sensors import Senses
+
+_MOST_AGENTS = 256
+
+
+class Lookout:
+    def __init__(self, senses: Senses, settings: Settings, carrier: Carrier) -> None:
+        self._senses, self._settings, self._carrier = senses, settings, carrier
+        self._agents: dict[str, float] = {}  # when each was last heard, oldest first
+        self._agents_lock = threading.Lock()
+        self._watch: tuple[tuple[object, ...], Watch] | None = None
+
+    def see_agent(self, agent: str, present: bool = True) -> None:
+        """A bridge's heartbeat, or its goodbye."""
+        with self._agents_lock:
+            self._agents.pop(agent, None)
+            self._agents[agent] = self._carrier.now() if present else -math.inf
+            if len(self._agents) > _MOST_AGENTS:
+                del self._agents[next(iter(self._agents))]
+
+    def expect_agent(self, agent: str) -> None:
+        """A request may overtake its bridge's first heartbeat, and then stands in for it."""
+        if agent and agent not in self._agents:
+            self.see_agent(agent)
+
+    def look(self, mission: Mission | None) -> Sensed:
+        situation = self._senses.situation()
+        agent = mission.order.agent if mission else ""
+        with self._agents_lock:
+            silence = self._carrier.now() - self._agents.get(agent, -math.inf)
+        sensed = Sensed(
+            situation.readings,
+            hour=time.localtime().tm_hour,
+            has_dock=bool(situation.world.docks),
+            dock_distance=None if mission else _dock_distance(situation),
+            agent_present=not agent or silence <= self._settings.agent_timeout_s,
+            awaits_driver=self._carrier.reports_arrival,
+            followed=mission is None or self._carrier.followed,
+        )
+        return self._ahead(sensed, situation, mission) if mission and mission.driving else sensed
+
+    def _ahead(self, sensed: Sensed, situation: Situation, mission: Mission) -> Sensed:
+        plan, pose = mission.plan, situation.readings.pose
+        if plan is None or pose is None:
+            return sensed
+        key = (situation.costs, situation.ground, mission.order.id, plan, mission.leg)
+        if (kept := self._watch) is None or kept[0] != key:
+            kept = self._watch = key, Watch(situation, mission.order, plan, mission.leg)
+        watch, means = kept[1], self._senses.surroundings.occupancy
+        place = situation.world.names.exact.get(plan.legs[mission.leg].place)
+        occupancy = math.nan if means is None or place is None else float(means[place])
+        return replace(
+            sensed,
+            occupancy=None if math.isnan(occupancy) else occupancy,
+            closed_ahead=watch.closed_ahead,
+            closed_home=watch.closed_home,
+            too_near=watch.too_near(pose.point),
+        )
+
+
+def _dock_distance(situation: Situation) -> float | None:
+    world, pose, floor = situation.world, situation.readings.pose, situation.ground.floor
+    if pose is None:
+        return None
+    docks = (world.position(dock) for dock in world.docks if floor in ("", world.floor(dock)))
+    return min((math.dist(pose.point, at) for at in docks if at), default=None)

@@ -1,0 +1,170 @@
+"""Missions as callers see them, and as the store keeps them."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Annotated, Any, Literal, cast
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from worldbrain_ros.core.errors import Cause, Code
+from worldbrain_ros.core.mission.messages import Command, Ended, Event, Learn, Note
+from worldbrain_ros.core.mission.state import Mission, MissionState, State
+from worldbrain_ros.core.planning.plan import Plan
+from worldbrain_ros.core.planning.situation import Order, Situation
+from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.runtime.knowledge_store import Memory
+from worldbrain_ros.runtime.recording import records
+from worldbrain_ros.runtime.storage import Ledger
+from worldbrain_ros.store.tables import Shelf
+
+logger = logging.getLogger(__name__)
+ROBOT = "robot"  # the caller of whatever the robot does by itself
+
+
+class MissionView(TypedDict):
+    """A mission. It has arrived only if its state is succeeded."""
+
+    id: str
+    state: MissionState
+    phase: Annotated[
+        Literal["planning", "driving", "waiting"] | None, Field(description="While running.")
+    ]
+    goal: str
+    path: Annotated[list[str], Field(description="The places reached, then those still ahead.")]
+    visited: list[str]
+    code: Annotated[str, Field(description="Why it ended; while running, why it changed course.")]
+    reason: str
+    note: str
+    replans: int
+    caller: str
+    request_id: str
+
+
+def view(mission: Mission) -> MissionView:
+    order, plan, cause = mission.order, mission.plan, mission.cause
+    return {
+        "id": order.id,
+        "state": mission.state,
+        "phase": mission.phase if mission.state == "running" else None,
+        "goal": plan.legs[-1].place if plan else order.goal or "",
+        "path": mission.path,
+        "visited": list(mission.visited),
+        "code": cause.code.value if cause else "",
+        "reason": cause.reason if cause else "",
+        "note": plan.note if plan else "",
+        "replans": mission.replans,
+        "caller": order.caller,
+        "request_id": order.request_id,
+    }
+
+
+def stored_view(stored: dict[str, Any] | None) -> MissionView | None:
+    if not stored:
+        return None
+    return cast("MissionView", {key: stored[key] for key in MissionView.__annotations__})
+
+
+@dataclass(frozen=True)
+class Turned:
+    """One turn of the mission machine."""
+
+    world: str
+    before: State
+    after: State
+    event: Event
+    now: float  # on the carrier's clock
+    commands: Sequence[Command]
+    caller: str
+    when: float = field(default_factory=time.time)
+
+
+class Logbook:
+    """Writes down decisions and the mission machine's turns, and learns from them."""
+
+    def __init__(self, ledger: Ledger, memory: Memory, settings: Settings) -> None:
+        self._ledger, self._memory, self._settings = ledger, memory, settings
+        self._latches = Shelf(ledger.db, "latches")
+
+    def reopen(self) -> tuple[State, MissionView | None]:
+        """The state to start in, and the latest mission. One that was running never resumes."""
+        ledger = self._ledger
+        latches = self._latches.get("", "latches") or {"estop": False, "parked": False}
+        reason = "The process that was driving it died. It does not resume."
+        ending = {
+            "state": "stopped",
+            "phase": None,
+            "code": Code.INTERRUPTED.value,
+            "reason": reason,
+        }
+        for world, mission in ledger.missions.orphans():
+            latches["parked"] = True
+            with ledger.write():
+                ledger.missions.save(world, mission | ending)
+                ledger.record(
+                    "stop", ROBOT, f"Mission stopped (interrupted): {reason}", {}, mission["id"]
+                )
+                self._latches.put("", "latches", latches)
+        state = State(estop=latches["estop"], parked=latches["parked"])
+        latest = stored_view(ledger.missions.latest())  # If it still runs, it is another process's.
+        return state, None if latest and latest["state"] == "running" else latest
+
+    def decided(self, situation: Situation, order: Order, decision: Plan | Cause) -> None:
+        """Store a decision with its inputs. When this returns it is on disk."""
+        ledger = self._ledger
+        data = {
+            "situation": records.write_situation(situation, ledger.journal),
+            "order": records.plain(order),
+            "decision": records.tagged(decision, ledger.journal),
+        }
+        with ledger.write():
+            if isinstance(decision, Cause):
+                summary = f"No plan ({decision.code}): {decision.reason}"
+            else:
+                path = decision.path
+                shown = path if len(path) <= 20 else [*path[:10], "…", *path[-5:]]
+                summary = f"Planned {' → '.join(shown)} at cost {decision.cost:g}. {decision.note}"
+                if not order.underway:  # so that a crash from here on shows as an interruption
+                    self._save(situation.world.name, Mission(order, plan=decision))
+            asker = ROBOT if order.underway else order.caller
+            ledger.record("decision", asker, summary.strip(), data, order.id)
+
+    def turned(self, turn: Turned) -> None:
+        """Queue the record of one turn of the machine, if anything in it is worth one."""
+        if any(isinstance(command, Note) for command in turn.commands):
+            self._ledger.later(partial(self._write_turn, turn))
+
+    def _write_turn(self, turn: Turned) -> None:
+        journal, world, commands = self._ledger.journal, turn.world, turn.commands
+        before, after = turn.before, turn.after
+        for command in commands:
+            if isinstance(command, Learn):
+                self._memory.observe(world, command.run)
+            elif isinstance(command, Ended):
+                self._save(world, command.mission)
+                self._memory.close_mission(world, command.mission.order.id)
+        if after.running:
+            self._save(world, after.running)
+        if (before.estop, before.parked) != (after.estop, after.parked):
+            self._latches.put("", "latches", {"estop": after.estop, "parked": after.parked})
+        inputs = {
+            "settings": records.keep_settings(self._settings, journal),
+            "state": records.plain(before, journal),
+            "event": records.tagged(turn.event, journal),
+            "now": turn.now,
+            "commands": [records.tagged(command, journal) for command in commands],
+        }
+        notes = [command for command in commands if isinstance(command, Note)]
+        # The turn's inputs go with its last record.
+        for note in notes:
+            self._ledger.db.after_commit(partial(logger.info, "%s", note.summary))
+            data = {"turn": inputs} if note is notes[-1] else {}
+            self._ledger.record(note.kind, turn.caller, note.summary, data, note.mission, turn.when)
+
+    def _save(self, world: str, mission: Mission) -> None:
+        self._ledger.missions.save(world, {**view(mission), "began": records.plain(mission.began)})

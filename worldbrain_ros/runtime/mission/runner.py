@@ -1,0 +1,270 @@
+"""Runs the mission machine: feeds it events, and carries out its commands."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from worldbrain_ros.core.errors import BrainError, Cause, Code
+from worldbrain_ros.core.mission import messages as m
+from worldbrain_ros.core.mission.machine import objection_to, step
+from worldbrain_ros.core.planning.decide import decide
+from worldbrain_ros.core.planning.plan import Leg, Plan
+from worldbrain_ros.core.planning.situation import Order, Situation
+from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.runtime.carrier import Carrier
+from worldbrain_ros.runtime.knowledge_store import Memory
+from worldbrain_ros.runtime.mission.monitor import Lookout
+from worldbrain_ros.runtime.mission.recorder import (
+    ROBOT,
+    Logbook,
+    MissionView,
+    Turned,
+    stored_view,
+    view,
+)
+from worldbrain_ros.runtime.sensors import Senses
+from worldbrain_ros.runtime.storage import Ledger
+
+logger = logging.getLogger(__name__)
+_REMEMBERED = 256  # ended missions kept at hand, for callers still waiting and a failing disk
+
+
+def new_mission_id() -> str:
+    return uuid.uuid4().hex[:12]
+
+
+class Pilot:
+    """Any thread may call it. Its lock is never held while planning, looking or writing, so none
+    of those can delay a stop."""
+
+    def __init__(
+        self,
+        carrier: Carrier,
+        senses: Senses,
+        ledger: Ledger,
+        memory: Memory,
+        settings: Settings,
+        situation: Callable[[], Situation],
+    ) -> None:
+        self._carrier, self._senses, self._ledger = carrier, senses, ledger
+        self._settings, self._situation = settings, situation
+        self._logbook = Logbook(ledger, memory, settings)
+        self.lookout = Lookout(senses, settings, carrier)
+        self.state, self._before_start = self._logbook.reopen()
+        self.previous: MissionView | None = None  # the mission before the latest
+        self._ended: dict[str, MissionView] = {}
+        self._turn = threading.Condition(threading.RLock())
+        self._wanted: m.RequestPlan | None = None
+        self._held = self._closed = self._write_queued = self._estop_pressed = False
+        # Two threads, so that an e-stop reaches the disk however long a plan takes.
+        self._planner = ThreadPoolExecutor(1, "planner") if carrier.threaded else None
+        self._writer = ThreadPoolExecutor(1, "writer") if carrier.threaded else None
+
+    @property
+    def latest(self) -> MissionView | None:
+        mission = self.state.mission
+        return view(mission) if mission else self._before_start
+
+    def start(self, order: Order, replace: bool, stops_seen: int | None) -> None:
+        """Plan an order in this thread, store the decision, and only then act on it."""
+        decision = objection_to(self.state, replace) or self._decide(order)
+        self.lookout.expect_agent(order.agent)
+        self.send(m.Start(order, decision, replace, stops_seen), order.caller)
+
+    def send(self, event: m.Event, caller: object = ROBOT) -> None:
+        """Feed the machine one event. A Halt has gone out when this returns."""
+        with self._turn:
+            self._step(event, str(caller))
+        self._follow_up()
+
+    def see_estop(self, pressed: bool) -> None:
+        """The e-stop input. Pressing latches it, and letting go does not release it."""
+        with self._turn:
+            self._estop_pressed = pressed
+            if pressed:
+                self._step(m.Estop(latched=True), "estop")
+        self._store()
+
+    def release(self, caller: object) -> bool:
+        """Clear the latch. Returns whether it was set."""
+        with self._turn:
+            if self._estop_pressed:
+                raise BrainError(Code.ESTOP, "The estop input is still true. Set it false first.")
+            latched = self.state.estop
+            self._step(m.Estop(latched=False), str(caller))
+        self._store()
+        return latched
+
+    def tick(self) -> None:
+        """Look at the sensors. Call it often, and after each new pose."""
+        running = self.state.running is not None
+        self._senses.measure_drain(running)
+        if running or self._settings.battery.auto_return:
+            self._look()
+        self._follow_up()
+
+    def find(self, mission_id: str = "", request_id: str = "") -> MissionView | None:
+        """A mission by either of its ids."""
+        with self._turn:
+            running = [view(self.state.running)] if self.state.running else []
+            for mission in (*running, *reversed(self._ended.values())):
+                if mission["id"] == mission_id or (
+                    request_id and mission["request_id"] == request_id
+                ):
+                    return mission
+        missions = self._ledger.missions
+        return stored_view(
+            missions.get(mission_id) if mission_id else missions.by_request(request_id)
+        )
+
+    def wait(self, mission_id: str, seconds: float) -> None:
+        """Return when that mission is not running, or after `seconds` of real time."""
+
+        def over() -> bool:
+            return self.state.running is None or self.state.running.order.id != mission_id
+
+        with self._turn:
+            self._turn.wait_for(over, seconds)
+
+    @contextmanager
+    def standing_still(self) -> Iterator[None]:
+        """Keep the robot from setting off by itself. It is an error if a mission is running."""
+        with self._turn:
+            if self.state.running:
+                reason = "The world cannot change under a running mission. Wait, or stop it."
+                raise BrainError(Code.BUSY, reason)
+            self._held = True
+        try:
+            yield
+        finally:
+            self._held = False
+
+    def close(self) -> None:
+        """Stop the robot for good, and store what is still waiting."""
+        with self._turn:
+            self._closed = True
+            if self.state.running:
+                self._step(m.Stop(Cause(Code.SHUTDOWN, "WorldBrain was told to exit.")), ROBOT)
+        for worker in filter(None, (self._planner, self._writer)):
+            worker.shutdown()
+        self._ledger.catch_up()
+
+    def _look(self) -> None:
+        """Show the machine the sensors, unless it has moved on while they were summed up."""
+        state = self.state
+        event: m.Event
+        try:
+            event = self.lookout.look(state.running)
+        except Exception as error:  # A robot that nobody watches must not drive on.
+            logger.exception("The sensors could not be summed up")
+            event = m.Stop(Cause(Code.INTERNAL, f"Watching the route failed: {error!r}"))
+        with self._turn:
+            if self.state is state and (state.running or not (self._held or self._closed)):
+                self._step(event, ROBOT)
+
+    def _follow_up(self) -> None:
+        """Do what the machine is waiting for, then store what happened."""
+        while True:
+            if (mission := self.state.running) and mission.departing:
+                self._look()  # A leg starts only on a fresh look, which may find it finished.
+            elif request := self._plan_to_make_here():
+                self._answer(request)
+            else:
+                break
+        self._store()
+
+    def _plan_to_make_here(self) -> m.RequestPlan | None:
+        """Take the open request for a plan, and hand it to the planner's thread if there is one."""
+        with self._turn:
+            request, self._wanted = self._wanted, None
+            if request and self._planner and not self._closed:
+                self._planner.submit(self._answer_and_follow_up, request)
+                return None
+            return request
+
+    def _answer(self, request: m.RequestPlan) -> None:
+        if request.token == self.state.token:
+            planned = m.Planned(request.token, self._decide(request.order))
+            with self._turn:
+                self._step(planned, ROBOT)
+
+    def _answer_and_follow_up(self, request: m.RequestPlan) -> None:
+        try:
+            self._answer(request)
+            self._follow_up()
+        except Exception as error:  # The executor would keep it to itself.
+            logger.exception("A plan could not be acted on")
+            self.send(m.Stop(Cause(Code.INTERNAL, f"Acting on a plan failed: {error!r}")))
+
+    def _step(self, event: m.Event, caller: str) -> None:
+        if self._closed and isinstance(event, m.Start):
+            event = m.Start(event.order, Cause(Code.SHUTDOWN, "WorldBrain is exiting."))
+        before, now = self.state, self._carrier.now()
+        self.state, commands = step(before, event, now, self._settings)
+        if not commands:
+            return
+        world = self._senses.surroundings.chart.world.name
+        self._logbook.turned(Turned(world, before, self.state, event, now, commands, caller))
+        for command in commands:
+            self._obey(command)
+        if isinstance(event, m.Start) and self.state.mission is not before.mission:
+            last = before.mission and self._ended.get(before.mission.order.id)
+            self.previous = last or self._before_start
+        self._carrier.mission_changed()
+        self._turn.notify_all()
+
+    def _obey(self, command: m.Command) -> None:
+        mission = self.state.mission
+        match command:
+            case m.Halt():
+                self._carrier.halt(self._senses.readings().pose)
+            case m.Drive(token) if mission and mission.plan:
+                self._drive(token, mission.plan.legs[mission.leg :])
+            case m.RequestPlan():
+                self._wanted = command
+            case m.GoHome(cause):
+                self._step(m.Start(Order(new_mission_id(), None, caller=ROBOT), cause=cause), ROBOT)
+            case m.Ended(ended):
+                self._ended[ended.order.id] = view(ended)
+                if len(self._ended) > _REMEMBERED:
+                    del self._ended[next(iter(self._ended))]
+
+    def _drive(self, token: int, legs: Sequence[Leg]) -> None:
+        try:
+            self._carrier.drive(token, legs)
+        except Exception as error:  # Or else the edge would take the blame for it.
+            logger.exception("The driver failed")
+            self._step(m.DriverReport(token, "unavailable", f"The driver failed: {error!r}"), ROBOT)
+
+    def _decide(self, order: Order) -> Plan | Cause:
+        try:
+            self._ledger.catch_up()  # so that the plan knows what the last leg taught
+            situation = self._situation()
+            decision = decide(situation, order)
+            self._logbook.decided(situation, order, decision)
+        except BrainError as error:
+            return Cause(error.code, f"Nothing is driven unless it is on record. {error.message}")
+        except Exception as error:
+            logger.exception("Planning failed")
+            return Cause(Code.INTERNAL, f"Planning failed: {error!r}")
+        return decision
+
+    def _store(self) -> None:
+        if not self._ledger.backlog:
+            return
+        if self._writer is None:
+            self._ledger.catch_up()
+            return
+        with self._turn:
+            if not (self._write_queued or self._closed):
+                self._write_queued = True
+                self._writer.submit(self._write)
+
+    def _write(self) -> None:
+        self._write_queued = False
+        self._ledger.catch_up()

@@ -1,0 +1,1 @@
+"""The journal's records of decisions: writing, reading and replaying them."""

@@ -1,0 +1,208 @@
+"""The latest word from each sensor, and the constraints that follow from it."""
+
+from __future__ import annotations
+
+import logging
+import math
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from worldbrain_ros.core.constraints.occupancy import (
+    GridSource,
+    crowding,
+    crowding_rule,
+    obstacle_rules,
+)
+from worldbrain_ros.core.constraints.rules import Costs, Rule, battery_rule, density_rule
+from worldbrain_ros.core.errors import Cause, Code
+from worldbrain_ros.core.geometry import Floats, Pose
+from worldbrain_ros.core.learning.knowledge import Travel
+from worldbrain_ros.core.learning.travel import Tally
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.planning.graph_entry import Ground
+from worldbrain_ros.core.planning.situation import Readings, Situation
+from worldbrain_ros.core.robot.battery import BatteryReading, DrainMeter, Gauge
+from worldbrain_ros.core.robot.occupancy_filter import Belief, Fused
+from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.core.world.names import listing
+from worldbrain_ros.runtime.world_store import Chart
+
+logger = logging.getLogger(__name__)
+_UNTRAVELLED = Travel({}, Tally())
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    """One consistent picture of what lies around the robot. It is replaced whole."""
+
+    chart: Chart
+    ground: Ground
+    costs: Costs  # before risk and the battery rule
+    sensed: Mapping[str, tuple[Rule, ...]] = field(default_factory=dict)  # rules, by input
+    density: Mapping[str, float] = field(default_factory=dict)
+    occupancy: Floats | None = None  # the last grid's mean around each place
+    fused: Fused | None = None
+
+    @cached_property
+    def costs_when_low(self) -> Costs:
+        return self.costs.plus(battery_rule(self.chart.world, self.ground.settings))
+
+
+class Senses:
+    """Any thread may feed or read it. `clock` is None where there is no robot."""
+
+    def __init__(self, chart: Chart, settings: Settings, clock: Callable[[], float] | None) -> None:
+        self._settings, self._clock = settings, clock or (lambda: 0.0)
+        self._attached = clock is not None
+        self._pose: tuple[Pose, float] | None = None
+        self._pose_problem: Cause | None = None
+        self._gauge = Gauge(settings.battery)
+        self._drain = DrainMeter(settings.battery.noise)
+        self._belief: Belief | None = None
+        self._lock = threading.RLock()  # over changes to the surroundings
+        self._brief_lock = threading.Lock()  # over the rest, which a stop may have to wait for
+        self._heard: dict[str, float] = {}
+        self.problems: dict[str, str] = {}  # by input: why its last message could not be used
+        self.surroundings = self._bare(chart, {})
+
+    def see_pose(self, pose: Pose) -> None:
+        """A pose in the world's frame."""
+        if not all(abs(value) < 1e12 for value in (pose.x, pose.y, pose.yaw)):
+            self.refuse_pose(Cause(Code.POSE_UNKNOWN, "The pose is not a finite number."))
+            return
+        self._pose, self._pose_problem = (pose, self._clock()), None
+
+    def refuse_pose(self, problem: Cause) -> None:
+        """A pose came that cannot be used. That is the fault, once the last good one is stale."""
+        self._pose_problem = problem
+
+    def see_battery(self, reading: BatteryReading) -> None:
+        with self._brief_lock:
+            self._gauge.take(reading, self._clock())
+
+    def see_grid(self, source: GridSource, grid: Grid) -> None:
+        """A grid in the world's frame. On a large world this takes a while."""
+        with self._lock:
+            before, limits = self.surroundings, self._settings.occupancy
+            world = before.chart.world
+            here = world.on_floor(before.chart.floor)
+            rules = obstacle_rules(world, grid, source, here, limits)
+            after = replace(
+                before, ground=replace(before.ground, grids={**before.ground.grids, source: grid})
+            )
+            if source == "occupancy":
+                self._belief = self._belief or Belief(world)
+                means = crowding(world, grid, here, limits)
+                after = replace(
+                    after, occupancy=means, fused=self._belief.update(means, self._clock())
+                )
+                rules += crowding_rule(self._belief.soft(limits.soft), limits)
+            self._publish(after, {source: rules})
+            self.report(source, "")
+
+    def see_density(self, values: Mapping[str, float]) -> None:
+        """Interest by place. NaN forgets a place's value."""
+        with self._lock:
+            before = self.surroundings
+            world, density, strangers = before.chart.world, dict(before.density), []
+            for name, value in values.items():
+                if (place := world.names.find(name)) is None:
+                    strangers.append(name)
+                elif math.isfinite(value):
+                    density[world.places[place]] = value
+                else:
+                    density.pop(world.places[place], None)
+            by_place = {world.names.exact[name]: value for name, value in density.items()}
+            rules = density_rule(world, by_place, self._settings)
+            self._publish(replace(before, density=density), {"density": rules})
+            self.report("density", f"No such places: {listing(strangers)}." if strangers else "")
+
+    def report(self, name: str, problem: str) -> None:
+        """Note that an input was heard, and what was wrong with it, if anything."""
+        if problem and problem != self.problems.get(name):
+            logger.warning("%s: %s", name, problem)
+        with self._brief_lock:
+            self._heard = {**self._heard, name: self._clock()}
+            self.problems = {k: v for k, v in {**self.problems, name: problem}.items() if v}
+
+    def set_chart(self, chart: Chart) -> None:
+        """Carry the readings over to another chart. Those in another frame are dropped."""
+        with self._lock:
+            before = self.surroundings
+            if chart.world is before.chart.world:
+                bare = self._bare(chart, before.ground.grids)
+                self._publish(replace(before, chart=chart, ground=bare.ground), {})
+                return
+            same_frame = chart.world.frame == before.chart.world.frame
+            self._pose, self._belief = self._pose if same_frame else None, None
+            self.surroundings = self._bare(chart, {})
+            for source, grid in before.ground.grids.items() if same_frame else ():
+                self.see_grid(source, grid)
+            if kept := {n: v for n, v in before.density.items() if n in chart.world.names.exact}:
+                self.see_density(kept)
+
+    def measure_drain(self, on_a_mission: bool) -> None:
+        """Follow the charge against the distance. What an idle robot uses is left out."""
+        readings = self.readings()
+        if readings.pose and readings.battery is not None:
+            with self._brief_lock:
+                self._drain.take(readings.pose.point, readings.battery, on_a_mission)
+
+    def ages(self) -> dict[str, float]:
+        """Seconds since each input that has been heard was last usable."""
+        times = {**self._heard, "pose": self._pose and self._pose[1], "battery": self._gauge.heard}
+        return {name: self._clock() - time for name, time in times.items() if time is not None}
+
+    def readings(self) -> Readings:
+        if not self._attached:
+            return Readings()
+        now, last = self._clock(), self._pose
+        pose = last[0] if last and now - last[1] <= self._settings.pose.timeout_s else None
+        with self._brief_lock:
+            battery, low, drain = self._gauge.percent(now), self._gauge.low, self._drain.rate
+        faults = [] if pose else [self._pose_problem or self._no_pose()]
+        if battery is None and self._settings.battery.required:
+            faults.append(self._no_battery())
+        return Readings(pose, battery, low, drain, tuple(faults))
+
+    def situation(self) -> Situation:
+        """How things stand, leaving out what has been learned."""
+        around, readings = self.surroundings, self.readings()
+        costs = around.costs_when_low if readings.battery_low else around.costs
+        return Situation(costs, around.ground, readings, _UNTRAVELLED)
+
+    def _no_pose(self) -> Cause:
+        if self._pose is None:
+            return Cause(Code.POSE_UNKNOWN, "No pose has arrived.")
+        limit = self._settings.pose.timeout_s
+        return Cause(Code.POSE_STALE, f"The pose is stale: no new one came for {limit:g} s.")
+
+    def _no_battery(self) -> Cause:
+        last = self._gauge.unusable
+        hint = f" The last one gave no charge (percentage {last.percentage:g})." if last else ""
+        if self._gauge.heard is None:
+            remedy = "For a robot without a gauge, set battery.required to false."
+            return Cause(
+                Code.BATTERY_UNKNOWN, f"No usable battery reading has come.{hint} {remedy}"
+            )
+        limit = self._settings.battery.timeout_s
+        reason = f"The battery reading is stale: no usable one came for {limit:g} s.{hint}"
+        return Cause(Code.BATTERY_STALE, reason)
+
+    def _bare(self, chart: Chart, grids: Mapping[GridSource, Grid]) -> Surroundings:
+        here = tuple(
+            k for k in chart.keepouts if k.at and (not k.floor or chart.floor in ("", k.floor))
+        )
+        costs = Costs(chart.router, chart.rules, {}, self._settings.cost.soft)
+        return Surroundings(chart, Ground(chart.floor, grids, here, self._settings), costs)
+
+    def _publish(self, after: Surroundings, news: Mapping[str, tuple[Rule, ...]]) -> None:
+        sensed = {**after.sensed, **news}
+        every = after.chart.rules + tuple(r for key in sorted(sensed) for r in sensed[key])
+        costs = after.costs
+        # Unchanged rules keep their Costs, and with it everything worked out from them.
+        if len(every) != len(costs.rules) or not all(map(Rule.same_as, every, costs.rules)):
+            costs = replace(costs, rules=every)
+        self.surroundings = replace(after, sensed=sensed, costs=costs)

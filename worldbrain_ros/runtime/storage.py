@@ -1,0 +1,93 @@
+"""Everything that is written down, in the order in which it happened."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.runtime.recording.records import VERSION
+from worldbrain_ros.store.database import Database
+from worldbrain_ros.store.journal.journal import Journal
+from worldbrain_ros.store.tables import Missions, Runs
+
+logger = logging.getLogger(__name__)
+
+
+class Ledger:
+    """The store, with a backlog for writes that nobody may wait for, such as a stop's.
+
+    Nothing overtakes the backlog. If the disk fails, the backlog stays until it works again.
+    """
+
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self.journal, self.missions, self.runs = Journal(db), Missions(db), Runs(db)
+        self.fault = ""  # why the backlog cannot be written, while that lasts
+        self._backlog: deque[Callable[[], None]] = deque()
+        self._lock = threading.RLock()
+
+    @property
+    def backlog(self) -> int:
+        return len(self._backlog)
+
+    def later(self, write: Callable[[], None]) -> None:
+        """Queue a write. This never touches the disk."""
+        self._backlog.append(write)
+
+    @contextmanager
+    def write(self) -> Iterator[None]:
+        """One durable transaction, after the backlog."""
+        with self._lock:
+            self._flush()
+            with self.db.write():
+                yield
+
+    def catch_up(self) -> None:
+        """Write the backlog if the disk allows."""
+        if self._backlog:
+            with self._lock:
+                try:
+                    self._flush()
+                except BrainError as error:
+                    if error.message != self.fault:
+                        logger.error("Records are waiting to be stored. %s", error.message)
+                    self.fault = error.message
+
+    def record(
+        self,
+        kind: str,
+        caller: object,
+        summary: str,
+        data: Mapping[str, Any],
+        mission: str = "",
+        when: float | None = None,
+    ) -> None:
+        """Add to the journal. `when` it happened is now, unless it has waited in the backlog."""
+        self.journal.append(
+            kind,
+            time=time.time() if when is None else when,
+            caller=str(caller),
+            mission=mission,
+            summary=summary,
+            data={"version": VERSION, **data},
+        )
+
+    def _flush(self) -> None:
+        if self.db.in_write:  # Undoing that transaction would take the backlog with it.
+            return
+        while self._backlog:
+            try:
+                with self.db.write():
+                    self._backlog[0]()
+            except BrainError:
+                raise
+            except Exception:  # A fault of ours. Trying again would hold up every later record.
+                logger.exception("A record could not be made")
+            self._backlog.popleft()
+        self.fault = ""

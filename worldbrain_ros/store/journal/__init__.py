@@ -1,0 +1,1 @@
+"""The hash-chained journal, with its archives and its export."""
