@@ -33,7 +33,7 @@ from benchmarks.table import Row, print_table
 from testbed.isolation import isolated
 from testbed.probe import CallError, Probe, until
 from testbed.rig import Rig
-from worldbrain_ros.ros.follower import HEARTBEAT_TIMEOUT_S
+from worldbrain_ros.ros.nodes.waypoint_follower import HEARTBEAT_TIMEOUT_S
 
 PLACES = 250_000
 TRIALS = 200

@@ -12,7 +12,7 @@ from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.formats.map_server import load_map
-from worldbrain_ros.ros.qos import LATCHED
+from worldbrain_ros.ros.support.qos import LATCHED
 
 FAST = {
     "max_speed": 3.0,

@@ -19,7 +19,7 @@ from std_msgs.msg import Bool, Float64
 from testbed.probe import until
 from testbed.rig import Rig
 from testbed.stand_ins.packages import environment
-from worldbrain_ros.ros import qos
+from worldbrain_ros.ros.support import qos
 
 
 def stream(rig, topic, message):

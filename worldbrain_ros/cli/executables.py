@@ -17,11 +17,13 @@ from worldbrain_ros.core.errors import BrainError
 def node() -> int:
     parser = _parser("The WorldBrain node.")
     parser.add_argument("--mcp", action="store_true", help="also serve MCP on this node's stdio")
-    return _host(parser, "node", "WorldBrainNode")
+    return _host(parser, "worldbrain", "WorldBrainNode")
 
 
 def follower() -> int:
-    return _host(_parser("Turns the node's waypoints into cmd_vel."), "follower", "Follower")
+    return _host(
+        _parser("Turns the node's waypoints into cmd_vel."), "waypoint_follower", "Follower"
+    )
 
 
 def nav2_watchdog() -> int:
@@ -64,9 +66,9 @@ def _host(parser: argparse.ArgumentParser, module: str, name: str) -> int:
 
             options["serve_agent"] = partial(serve, wire=wire)
         with needing_ros():
-            from worldbrain_ros.ros.process import run
+            from worldbrain_ros.ros.support.process import run
 
-            make = getattr(importlib.import_module(f"worldbrain_ros.ros.{module}"), name)
+            make = getattr(importlib.import_module(f"worldbrain_ros.ros.nodes.{module}"), name)
     except BrainError as error:
         print(f"{parser.prog}: {error.message}", file=sys.stderr)
         return 1

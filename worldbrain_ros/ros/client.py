@@ -24,9 +24,9 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.dispatch import Answer, Link, promise
 from worldbrain_ros.operations.base import MAX_WAIT_S
 from worldbrain_ros.operations.json_text import to_json
-from worldbrain_ros.ros import qos
 from worldbrain_ros.ros.conversions import text
-from worldbrain_ros.ros.process import steady_timer
+from worldbrain_ros.ros.support import qos
+from worldbrain_ros.ros.support.process import steady_timer
 
 logger = logging.getLogger(__name__)
 _HEARTBEAT = "worldbrain/mission"

@@ -14,8 +14,8 @@ from launch.logging import get_logger
 from launch_ros.actions import Node
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.ros.graph_names import full_name, is_namespace
 from worldbrain_ros.ros.params_files import ParamsFile, as_ros_arguments, parameters_for
+from worldbrain_ros.ros.support.graph_names import full_name, is_namespace
 from worldbrain_ros.store.folders import default_state_dir
 
 PACKAGE = "worldbrain_ros"

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
 def _checks(namespace: str) -> list[dict[str, str]]:
     try:
         with needing_ros():
-            from worldbrain_ros.ros.doctor import examine
+            from worldbrain_ros.ros.doctor.checks import examine
     except BrainError as error:
         message = "Nothing could be checked."
         return [

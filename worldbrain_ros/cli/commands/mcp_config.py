@@ -95,7 +95,7 @@ def _try_out(args: argparse.Namespace) -> None:
         reason = "With --ros, the world, the state folder and the parameters are the node's."
         raise BrainError(Code.INVALID_ARGUMENT, reason)
     with needing_ros():
-        from worldbrain_ros.ros.doctor import absolute_namespace
+        from worldbrain_ros.ros.doctor.checks import absolute_namespace
     absolute_namespace(args.namespace)
 
 

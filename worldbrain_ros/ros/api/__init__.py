@@ -1,0 +1,1 @@
+"""What the node offers: its services, its action and the topics that report on it."""

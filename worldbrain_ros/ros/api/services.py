@@ -1,0 +1,154 @@
+"""The node's services. They only convert: the work is the brain's, on the desk's threads."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Callable
+from concurrent import futures
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from rclpy.exceptions import InvalidHandle
+from rclpy.node import Node
+from std_srvs.srv import Trigger
+from worldbrain_interfaces.srv import Audit, Call, Learn, Reason
+
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.dispatch import Answer, Desk, promise
+from worldbrain_ros.operations.json_text import to_json
+from worldbrain_ros.ros import conversions
+from worldbrain_ros.ros.support import qos
+from worldbrain_ros.ros.support.process import TURN_S
+from worldbrain_ros.runtime.carrier import Caller
+
+logger = logging.getLogger(__name__)
+ROS_CALLER = Caller("operator", "ros")
+_MOST_CHARACTERS = 16 << 20  # parsing holds the interpreter, and with it the heartbeat
+
+
+class Services:
+    def __init__(self, node: Node, desk: Desk, on_agent: Callable[[str], None]) -> None:
+        self._desk, self._on_agent = desk, on_agent
+        stopped = partial(_trigger_reply, "stopped", "No mission was running.")
+        released = partial(_trigger_reply, "released", "No e-stop was latched.")
+        for kind, tool, arguments, reply in (
+            (Trigger, "stop", lambda _: {}, stopped),
+            (Trigger, "release", lambda _: {}, released),
+            (Reason, "reason", conversions.route_request_from_ros, _reason_reply),
+            (Audit, "audit", conversions.route_request_from_ros, _audit_reply),
+            (Learn, "learn", lambda r: {"path": list(r.path), "success": r.success}, _learn_reply),
+        ):
+            _serve(node, kind, tool, partial(self._ask, tool, arguments), reply)
+        _serve(node, Call, "call", self._call, _call_reply)
+
+    def _ask(self, tool: str, arguments: Callable[[Any], dict[str, Any]], request: Any) -> Answer:
+        return self._desk.submit(tool, arguments(request), ROS_CALLER)
+
+    def _call(self, request: Any) -> Answer:
+        return self._desk.submit(request.tool, _arguments(request), self._caller(request))
+
+    def _caller(self, request: Any) -> Caller:
+        caller_id = request.caller_id[:64]
+        if request.caller in ("", Call.Request.OPERATOR):
+            return Caller("operator", caller_id or ROS_CALLER.id)
+        self._on_agent(caller_id)  # whatever else it calls itself, it is not the operator
+        return Caller("agent", caller_id)
+
+
+def _serve(
+    node: Node, kind: Any, name: str, ask: Callable[[Any], Answer], reply: Callable[[Answer], Any]
+) -> None:
+    """A service that the executor only hands over. The thread that finds the answer sends it.
+
+    rclpy has no deferred replies, as rclcpp has, and resuming a coroutine costs the executor
+    several spins. But it passes whatever a callback returns to `send_response`, which can wait.
+    """
+
+    def begin(request: Any, _: object) -> Answer:
+        try:
+            return ask(request)
+        except Exception as error:
+            refusal = promise()
+            refusal.set_exception(error)
+            return refusal
+
+    def finish(header: Any, answer: Answer) -> None:
+        try:
+            send(reply(answer), header)
+        except InvalidHandle:
+            pass  # The node has shut down meanwhile.
+        except Exception:
+            logger.exception("A reply from ~/%s could not be sent", name)
+
+    def send_when_done(answer: Answer, header: Any) -> None:
+        answer.add_done_callback(partial(finish, header))
+        # A short search ends within one turn at the interpreter, so the executor gives it that
+        # turn at once. Never do so for ~/call, where a stop may be next in the queue.
+        if kind is Reason:
+            with suppress(futures.TimeoutError):
+                answer.exception(timeout=TURN_S)
+
+    service = node.create_service(kind, f"~/{name}", begin, qos_profile=qos.REQUESTS)
+    send, service.send_response = service.send_response, send_when_done
+
+
+def _trigger_reply(done: str, otherwise: str, answer: Answer) -> Any:
+    try:
+        message = f"{done.title()}." if answer.result()[done] else otherwise
+    except Exception as error:
+        return Trigger.Response(success=False, message=_failure(error)[1])
+    return Trigger.Response(success=True, message=message)
+
+
+def _call_reply(answer: Answer) -> Any:
+    try:
+        return Call.Response(ok=True, result=to_json(answer.result()))
+    except Exception as error:
+        code, reason = _failure(error)
+        return Call.Response(code=code, reason=reason)
+
+
+def _reason_reply(answer: Answer) -> Any:
+    try:
+        conversions.fill_reason(response := Reason.Response(), answer.result())
+    except Exception as error:
+        code, reason = _failure(error)
+        return Reason.Response(status="error", code=code, reason=[reason], cost=math.nan)
+    return response
+
+
+def _audit_reply(answer: Answer) -> Any:
+    try:
+        conversions.fill_audit(response := Audit.Response(), answer.result())
+    except Exception as error:
+        code, reason = _failure(error)
+        return Audit.Response(status="error", code=code, reason=reason)
+    return response
+
+
+def _learn_reply(answer: Answer) -> Any:
+    try:
+        conversions.fill_learn(response := Learn.Response(), answer.result())
+    except Exception as error:
+        code, reason = _failure(error)
+        return Learn.Response(code=code, reason=reason)
+    return response
+
+
+def _arguments(request: Any) -> str:
+    if len(request.arguments) <= _MOST_CHARACTERS:
+        return str(request.arguments)
+    if request.tool == "stop":
+        return ""
+    reason = "arguments: they are over 16 MB. Give so large a world as a file."
+    raise BrainError(Code.INVALID_ARGUMENT, reason)
+
+
+def _failure(error: Exception) -> tuple[str, str]:
+    """A code and a reason. An exception that left a service would leave its caller waiting."""
+    if not isinstance(error, BrainError):
+        logger.error("An answer could not be converted", exc_info=error)
+        error = BrainError(Code.INTERNAL, f"The answer could not be converted: {error!r}")
+    return error.code.value, conversions.text(error.message)

@@ -1,0 +1,1 @@
+"""`worldbrain doctor`: inspects a running robot, and says what keeps it from driving."""

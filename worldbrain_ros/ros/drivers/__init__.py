@@ -1,0 +1,1 @@
+"""What moves the robot along a leg: a waypoint follower, or Nav2."""

@@ -1,0 +1,43 @@
+"""The driver that publishes a path and waypoints, for a follower to drive."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import Path
+from rclpy.node import Node
+
+from worldbrain_ros.core.geometry import Pose
+from worldbrain_ros.core.planning.plan import Leg
+from worldbrain_ros.ros.conversions import header, path_to_ros, pose_to_ros, waypoint
+from worldbrain_ros.ros.support import qos
+
+
+class WaypointDriver:
+    reports_arrival = False
+
+    def __init__(self, node: Node, frame: Callable[[], str]) -> None:
+        self._node, self._frame = node, frame
+        self._path = qos.publisher(node, Path, "~/path", qos.LATCHED)
+        self._waypoint = qos.publisher(node, PoseStamped, "~/waypoint", qos.RELIABLE)
+
+    @property
+    def followed(self) -> bool:
+        return bool(self._path.get_subscription_count() or self._waypoint.get_subscription_count())
+
+    def drive(self, token: int, legs: Sequence[Leg]) -> None:
+        self._publish(legs, waypoint(legs[0]))
+
+    def halt(self, pose: Pose | None) -> None:
+        """An empty path, and for a follower that only reads waypoints, the robot's own pose."""
+        self._publish((), pose)
+
+    def close(self) -> None:
+        """The last halt needs no answer."""
+
+    def _publish(self, legs: Sequence[Leg], target: Pose | None) -> None:
+        head = header(self._node, self._frame())
+        self._path.publish(path_to_ros(legs, head))
+        if target is not None:
+            self._waypoint.publish(PoseStamped(header=head, pose=pose_to_ros(target)))

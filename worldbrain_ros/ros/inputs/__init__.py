@@ -1,0 +1,1 @@
+"""What the node subscribes to: pose, battery, grids, density and the e-stop."""

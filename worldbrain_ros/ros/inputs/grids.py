@@ -1,0 +1,117 @@
+"""Grid topics, assessed on a thread of their own so that a large one never delays a stop."""
+
+from __future__ import annotations
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import Any, get_args
+
+import numpy as np
+from nav_msgs.msg import OccupancyGrid
+
+from worldbrain_ros.core.constraints.occupancy import GridSource
+from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.maps.patched_grid import Patch, PatchedGrid
+from worldbrain_ros.ros.conversions import grid_from_ros
+from worldbrain_ros.ros.inputs.frames import Frames
+from worldbrain_ros.ros.support.process import steady_timer
+from worldbrain_ros.ros.support.qos import Ears
+from worldbrain_ros.runtime.mission.runner import Pilot
+from worldbrain_ros.runtime.sensors import Senses
+
+logger = logging.getLogger(__name__)
+_RETRY_S = 0.5
+_UPDATES = "occupancy_updates"
+_UPDATES_QUEUED = 1000
+
+
+class Grids:
+    """A grid that cannot be used is reported, and the last good one stays in force."""
+
+    def __init__(self, ears: Ears, frames: Frames, senses: Senses, pilot: Pilot) -> None:
+        self._frames, self._senses, self._pilot = frames, senses, pilot
+        self._grids = {source: PatchedGrid() for source in get_args(GridSource)}
+        self._own_frame: dict[GridSource, str] = {}
+        self._placed_in: dict[GridSource, str | None] = {}  # the world's frame; None: not yet
+        self._newest: dict[GridSource, Grid] = {}
+        self._thread = ThreadPoolExecutor(1, "grids")
+        for source in self._grids:  # each topic is named after its source
+            ears.listen(OccupancyGrid, source, partial(self._take, source))
+        self._listen_for_updates(ears)
+        steady_timer(ears.node, _RETRY_S, self._retry)
+
+    def _listen_for_updates(self, ears: Ears) -> None:
+        """Unless they are remapped themselves, updates also follow wherever `occupancy` went."""
+        try:
+            from map_msgs.msg import OccupancyGridUpdate
+        except ImportError:
+            return
+        resolve, topics = ears.node.resolve_topic_name, [_UPDATES]
+        beside = resolve("occupancy") + "_updates"
+        if beside != resolve(_UPDATES) == resolve(_UPDATES, only_expand=True):
+            topics.append(beside)
+        for topic in topics:
+            ears.listen(OccupancyGridUpdate, topic, self._take_update, _UPDATES_QUEUED)
+
+    def _take(self, source: GridSource, message: Any) -> None:
+        try:
+            grid = grid_from_ros(message)
+        except ValueError as error:
+            self._senses.report(source, f"The last grid cannot be used. {error}")
+            return
+        self._grids[source].reset(grid, _nanoseconds(message.header.stamp))
+        self._own_frame[source] = message.header.frame_id
+        if _UPDATES in self._senses.problems and source == "occupancy":
+            self._senses.report(_UPDATES, "")
+        self._place(source)
+
+    def _take_update(self, message: Any) -> None:
+        try:
+            if len(message.data) != message.width * message.height:
+                size = f"{message.width} x {message.height}"
+                raise ValueError(f"It is {size} cells, but has {len(message.data)}.")
+            cells = np.array(message.data, dtype=np.int8).reshape(message.height, message.width)
+            patch = Patch(message.x, message.y, cells, _nanoseconds(message.header.stamp))
+            changed = self._grids["occupancy"].apply(patch)
+        except ValueError as error:
+            self._senses.report(_UPDATES, f"An update to the grid cannot be used. {error}")
+            return
+        if changed:
+            self._place("occupancy")
+
+    def _retry(self) -> None:
+        """A latched grid comes only once, perhaps before its transform or its world."""
+        for source, frame in list(self._placed_in.items()):
+            if frame != self._frames.world:
+                self._place(source)
+
+    def _place(self, source: GridSource) -> None:
+        if (grid := self._grids[source].grid) is None:
+            return
+        try:
+            origin = self._frames.to_world(grid.origin, self._own_frame[source], fresh=False)
+        except BrainError as error:
+            self._placed_in[source] = None
+            self._senses.report(source, f"The last grid cannot be used. {error}")
+            return
+        self._placed_in[source] = self._frames.world
+        self._newest[source] = replace(grid, origin=origin)
+        self._thread.submit(self._assess, source)
+
+    def _assess(self, source: GridSource) -> None:
+        """Only the newest: those that came while the thread was busy are passed over."""
+        if (grid := self._newest.pop(source, None)) is None:
+            return
+        try:
+            self._senses.see_grid(source, grid)
+            self._pilot.tick()
+        except Exception as error:
+            logger.exception("A grid could not be assessed")
+            self._senses.report(source, f"The last grid could not be assessed: {error!r}")
+
+
+def _nanoseconds(stamp: Any) -> int:
+    return int(stamp.sec * 10**9 + stamp.nanosec)

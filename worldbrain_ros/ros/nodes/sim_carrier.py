@@ -1,0 +1,91 @@
+"""sim_carrier: the simulated robot as a node. cmd_vel in, odom and battery_state out."""
+
+from __future__ import annotations
+
+import math
+import time
+from typing import Any
+
+from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import BatteryState
+from std_msgs.msg import Float64
+
+from worldbrain_ros.core.robot.steering import Velocity
+from worldbrain_ros.core.world.graph import World, default_world
+from worldbrain_ros.formats.files import load_world
+from worldbrain_ros.ros.conversions import header, pose_to_ros
+from worldbrain_ros.ros.settings import DockSettings, SimSettings
+from worldbrain_ros.ros.support import parameters, qos
+from worldbrain_ros.ros.support.process import Process, steady_timer
+from worldbrain_ros.runtime.world_store import with_docks
+from worldbrain_ros.sim.robot import Cell, CellSettings, Robot
+
+_BATTERY_PERIOD_S = 0.1
+
+
+def configured_world(settings: DockSettings) -> World:
+    return with_docks(
+        load_world(settings.world) if settings.world else default_world(), settings.docks
+    )
+
+
+class BatteryPort:
+    """Publishes a cell's charge. A percent sent to ~/set_battery sets it, to try a low one."""
+
+    def __init__(self, node: Process, cell: Cell) -> None:
+        self._node, self._cell = node, cell
+        self._publisher = qos.publisher(node, BatteryState, "battery_state", qos.RELIABLE)
+        qos.subscription(node, Float64, "~/set_battery", self._set, qos.RELIABLE)
+        steady_timer(node, _BATTERY_PERIOD_S, self._publish)
+
+    def _set(self, message: Any) -> None:
+        if 0 <= message.data <= 100:
+            self._cell.percent = message.data
+
+    def _publish(self) -> None:
+        state = BatteryState(header=header(self._node, ""), present=True, voltage=12.0)
+        state.percentage = float(self._cell.percent / 100)
+        state.charge = state.capacity = state.design_capacity = state.current = math.nan
+        state.power_supply_status = (
+            BatteryState.POWER_SUPPLY_STATUS_CHARGING
+            if self._cell.charging
+            else BatteryState.POWER_SUPPLY_STATUS_DISCHARGING
+        )
+        self._publisher.publish(state)
+
+
+class SimCarrier(Process):
+    """Its odometry is exact, and so is given in the world's frame."""
+
+    def __init__(self) -> None:
+        super().__init__("sim_carrier")
+        self._own = parameters.declare(self, SimSettings)
+        world = configured_world(self._own)
+        self._frame = world.frame
+        self._robot = Robot.placed_in(world, parameters.declare(self, CellSettings))
+        parameters.refuse_misspellings(self)
+        self._command, self._commanded, self._moved = Velocity(), -math.inf, time.monotonic()
+        self._odom = qos.publisher(self, Odometry, "odom", qos.RELIABLE)
+        qos.subscription(self, Twist, "cmd_vel", self._on_command, qos.RELIABLE)
+        BatteryPort(self, self._robot.cell)
+        steady_timer(self, 1 / self._own.rate_hz, self._move)
+
+    def _on_command(self, twist: Any) -> None:
+        if math.isfinite(twist.linear.x + twist.angular.z):
+            self._command = Velocity(twist.linear.x, twist.angular.z)
+            self._commanded = time.monotonic()
+
+    def _move(self) -> None:
+        now, robot = time.monotonic(), self._robot
+        fresh = now - self._commanded <= self._own.command_timeout_s
+        # On a stalled machine it loses time, where a leap would take it off its course.
+        robot.advance(
+            self._command if fresh else Velocity(), min(now - self._moved, 3 / self._own.rate_hz)
+        )
+        self._moved = now
+        odom = Odometry(header=header(self, self._frame), child_frame_id="base_link")
+        odom.pose.pose = pose_to_ros(robot.pose)
+        odom.twist.twist.linear.x = float(robot.velocity.linear)
+        odom.twist.twist.angular.z = float(robot.velocity.angular)
+        self._odom.publish(odom)
