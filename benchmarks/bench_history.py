@@ -23,21 +23,21 @@ def fill(folder: Path, missions: int) -> None:
         for goal in ["AISLE_1", "CHARGE"] * (DRIVEN // 2):
             sim.brain.call("execute", {"goal": goal})
             sim.run_until_idle()
-        ledger, name = sim.brain.context.ledger, sim.brain.context.world.name
-        driven, _ = ledger.missions.ended_since(name, 0)
-        runs = itertools.cycle(ledger.runs.read(name, 1000))
+        storage, name = sim.brain.runtime.storage, sim.brain.runtime.world.name
+        driven, _ = storage.missions.ended_since(name, 0)
+        runs = itertools.cycle(storage.runs.read(name, 1000))
         for batch in range(DRIVEN, missions, 1000):
-            with ledger.write():
+            with storage.write():
                 for number in range(batch, min(batch + 1000, missions)):
                     copy = driven[number % DRIVEN] | {
                         "id": f"m{number}",
                         "request_id": f"r{number}",
                     }
-                    ledger.missions.save(name, copy)
-                    ledger.runs.add(name, next(runs))
-                    ledger.runs.add(name, next(runs))
-                    ledger.record("outcome", "robot", copy["reason"], {}, copy["id"])
-            ledger.journal.settle()
+                    storage.missions.save(name, copy)
+                    storage.runs.add(name, next(runs))
+                    storage.runs.add(name, next(runs))
+                    storage.record("outcome", "robot", copy["reason"], {}, copy["id"])
+            storage.journal.settle()
 
 
 def calls(sim: Simulation) -> dict[str, Callable[[], object]]:

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks.graphs import roads
-from benchmarks.learning import belief, causes, reliability, risk, rules, similar, travel
+from benchmarks.learning import causes, occupancy_filter, reliability, risk, rules, similar, travel
 from benchmarks.table import print_table
 from testbed.data import data_folder
 from worldbrain_ros.core.world.graph import World
@@ -30,7 +30,7 @@ def main() -> None:
     methods = {
         "risk": lambda: risk.rows(world, args.plot),
         "travel": lambda: travel.rows(world),
-        "belief": belief.rows,
+        "belief": occupancy_filter.rows,
         "reliability": reliability.rows,
         "causes": causes.rows,
         "rules": rules.rows,

@@ -81,15 +81,17 @@ def resident_mb() -> float:
 
 def restrict(brain: Brain, pairs: Pairs) -> None:
     """Make 1% of the places hard and 5% soft, through the robot's keep-out mask and densities."""
-    world, senses = brain.context.world, brain.context.senses
+    world, sensors = brain.runtime.world, brain.runtime.sensors
     draw = np.random.default_rng(2).random(len(world.places))
     draw[np.ravel(pairs)] = 1
-    senses.see_density(dict.fromkeys(world.named(np.flatnonzero((draw > 0.01) & (draw < 0.06))), 0))
+    sensors.see_density(
+        dict.fromkeys(world.named(np.flatnonzero((draw > 0.01) & (draw < 0.06))), 0)
+    )
     corner, cell = world.xy.min(axis=0) - 0.1, 0.125
     columns, rows = ((world.xy - corner) // cell).astype(int).T
     mask = np.zeros((rows.max() + 1, columns.max() + 1), dtype=np.int8)
     mask[rows[draw < 0.01], columns[draw < 0.01]] = 100
-    senses.see_grid("keepout_mask", Grid(mask, cell, Pose(*corner)))
+    sensors.see_grid("keepout_mask", Grid(mask, cell, Pose(*corner)))
 
 
 def compare(world: World) -> Iterator[Row]:
@@ -110,7 +112,7 @@ def compare(world: World) -> Iterator[Row]:
         return costs.router.search(start, [goal], costs.edge_cost, costs.toll).cost
 
     with Brain(world) as brain:
-        costs, targets = brain.context.situation().costs, TARGETS.get(size, [None] * 3)
+        costs, targets = brain.runtime.situation().costs, TARGETS.get(size, [None] * 3)
         costs.router.warm_up()
         if costs.router.advice:
             print(costs.router.advice)
@@ -125,7 +127,7 @@ def compare(world: World) -> Iterator[Row]:
         if size not in TARGETS:
             return
         restrict(brain, pairs)
-        costs = brain.context.situation().costs
+        costs = brain.runtime.situation().costs
         cut_off = [pair for pair in pairs if search(*pair) == math.inf]
         pairs = [pair for pair in pairs if pair not in cut_off]
         oracle = with_scipy(replace(world, w=costs.edge_cost + costs.toll[world.dst]))

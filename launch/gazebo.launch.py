@@ -5,10 +5,10 @@ import shutil
 
 from launch.actions import ExecuteProcess
 
-from worldbrain_ros.ros.launching import CONFIG, Robot, describe, end_launch, require
+from worldbrain_ros.ros.launching import CONFIG, RobotLaunch, describe, end_launch, require
 
 
-def processes(robot: Robot):
+def processes(robot: RobotLaunch):
     require("ros_gz_bridge")
     if not shutil.which("gz"):
         require("ros_gz_sim")

@@ -1,9 +1,9 @@
 """The node, the follower and the built-in simulated robot, in a small warehouse."""
 
-from worldbrain_ros.ros.launching import Robot, describe
+from worldbrain_ros.ros.launching import RobotLaunch, describe
 
 
-def processes(robot: Robot):
+def processes(robot: RobotLaunch):
     return [robot.node(name) for name in ("worldbrain_node", "waypoint_follower", "sim_carrier")]
 
 

@@ -1,9 +1,9 @@
 """The node and the waypoint follower, for any robot with a pose and cmd_vel."""
 
-from worldbrain_ros.ros.launching import Robot, describe
+from worldbrain_ros.ros.launching import RobotLaunch, describe
 
 
-def processes(robot: Robot):
+def processes(robot: RobotLaunch):
     follower = [robot.node("waypoint_follower")] if robot.flag("follower") else []
     return [robot.node("worldbrain_node"), *follower]
 

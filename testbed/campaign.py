@@ -44,7 +44,7 @@ FAULTS = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class MissionOutcome:
     shift: int
     mission: dict[str, Any]  # as it ended
     feasible: bool
@@ -73,7 +73,7 @@ class Figures:
     misses: Counter[str]  # the endings of feasible missions that were not completed
 
     @classmethod
-    def of(cls, outcomes: Iterable[Outcome]) -> Figures:
+    def of(cls, outcomes: Iterable[MissionOutcome]) -> Figures:
         every = list(outcomes)
         possible = [outcome for outcome in every if outcome.feasible]
         return cls(
@@ -92,7 +92,7 @@ class Figures:
         return self.completed / self.feasible
 
 
-def run(shifts: Iterable[int], state: Path | None = None) -> Iterator[Outcome]:
+def run(shifts: Iterable[int], state: Path | None = None) -> Iterator[MissionOutcome]:
     """Each mission of the shifts with those seeds. They share one journal, if `state` is given."""
     for seed in shifts:
         shift = Shift(seed, state)
@@ -125,7 +125,7 @@ class Shift:
         self._events: list[tuple[float, int, Callable[[], object]]] = []
         self._watched = ""  # the mission that was last seen running
 
-    def mission(self) -> Outcome:
+    def mission(self) -> MissionOutcome:
         """Give one order, let its faults strike, and see the robot to a standstill."""
         sim, rng = self.sim, self._rng
         self._prepare()
@@ -137,13 +137,13 @@ class Shift:
             if rng.random() < share:
                 self._after(rng.uniform(0, 8), lambda fault=fault: self._strike(fault))
         self._run()
-        mission = dict(sim.pilot.find(self._ordered["id"]))
+        mission = dict(sim.runner.find(self._ordered["id"]))
         if rng.random() < 0.15:
             self._stand_idle(rng.uniform(0, 3 * 3600))
         possible = feasible(self._layout, self._lasting, start, order, charge, sim.per_metre)
         judge, struck = self._judge, tuple(self._struck)
         possible &= not self._called_off
-        outcome = Outcome(
+        outcome = MissionOutcome(
             self._seed, mission, possible, struck, tuple(judge.findings), judge.excused_flat
         )
         judge.findings, judge.excused_flat = [], False
@@ -171,7 +171,7 @@ class Shift:
             self._judge.cut_off = False
             sim.robot.cell.percent = max(sim.charge, self._rng.uniform(45, 100))
         sim.sense()
-        sim.pilot.tick()
+        sim.runner.poll()
         self._run()
 
     def _docked(self) -> bool:
@@ -193,17 +193,17 @@ class Shift:
             self._judge.answered(mission)
             return mission
         if replaced:
-            self._judge.ended(self.sim.pilot.find(replaced), at)
+            self._judge.ended(self.sim.runner.find(replaced), at)
         self._judge.accepted({"via": [], "hard": [], **order}, at)
         self._watched = mission["id"]
         self._watch()
         return mission
 
     def _watch(self) -> None:
-        running = self.sim.pilot.state.running
+        running = self.sim.runner.state.running
         now_running = running.order.id if running else ""
         if self._watched not in ("", now_running):
-            self._judge.ended(self.sim.pilot.find(self._watched), self.sim.at)
+            self._judge.ended(self.sim.runner.find(self._watched), self.sim.at)
         self._watched = now_running
 
     def _run(self) -> None:
@@ -212,7 +212,7 @@ class Shift:
         while calm < 2:
             self._watch()
             if sim.time > deadline:
-                self._judge.answered(sim.pilot.latest)
+                self._judge.answered(sim.runner.latest)
                 self.stop()
                 deadline = math.inf
             while self._events and self._events[0][0] <= sim.time:
@@ -225,7 +225,7 @@ class Shift:
     def _stand_idle(self, seconds: float) -> None:
         until = self.sim.time + seconds
         while self.sim.time < until and not self._docked():
-            if self.sim.pilot.state.running:
+            if self.sim.runner.state.running:
                 self._run()
             self.sim.step(60.0)
         self._run()
@@ -308,16 +308,16 @@ class Shift:
             self._judge.estop = False
 
         self._call_off()
-        self.sim.pilot.see_estop(True)
+        self.sim.runner.see_estop(True)
         self._judge.stopped, self._judge.estop = "an e-stop", True
-        self._after(1, lambda: self.sim.pilot.see_estop(False))
+        self._after(1, lambda: self.sim.runner.see_estop(False))
         self._after(2, self.misuse)
         self._after(3, lambda: self._execute({"goal": self._layout.docks[0]}))
         self._after(4, release)
 
     def agent_leaves(self) -> None:
         def notice() -> None:
-            if self.sim.pilot.find(self._ordered["id"])["code"] == "agent_lost":
+            if self.sim.runner.find(self._ordered["id"])["code"] == "agent_lost":
                 self._judge.stopped = self._judge.stopped or "its agent left"
 
         self._call_off()
@@ -347,7 +347,7 @@ class Shift:
                 self.sim.brain.call(tool, arguments, AGENT)
 
     def _edges_ahead(self) -> list[Edge]:
-        mission = self.sim.pilot.latest
+        mission = self.sim.runner.latest
         path = mission["path"][max(0, len(mission["visited"]) - 1) :]
         return [edge for edge in pairwise(path) if edge in self._layout.weights]
 

@@ -83,14 +83,14 @@ class FaultyRobot(Simulation):
         cells = np.zeros(x.shape, dtype=np.int8)
         for cx, cy in self.hazards.seen:
             cells[np.hypot(x + _CELL / 2 - cx, y + _CELL / 2 - cy) <= OBSTACLE + _CELL] = 100
-        self.senses.see_grid("occupancy", Grid(cells, _CELL, Pose(-1, -1)))
-        self.pilot.tick()
+        self.sensors.see_grid("occupancy", Grid(cells, _CELL, Pose(-1, -1)))
+        self.runner.poll()
 
     def hindered(self) -> None:
         self.judge.hindered(self.at, self.charge / self.per_metre)
 
     def claim_arrival(self) -> None:
-        self.pilot.send(DriverReport(self._token, "arrived"))
+        self.runner.send(DriverReport(self._token, "arrived"))
 
     def drive(self, token: int, legs: Sequence[Leg]) -> None:
         super().drive(token, legs)
@@ -129,14 +129,14 @@ class FaultyRobot(Simulation):
     def sense(self) -> None:
         pose, jitter = self.robot.pose, self._rng.uniform
         if "agent" not in self.silent:
-            self.pilot.lookout.see_agent(AGENT.id)
+            self.runner.monitor.see_agent(AGENT.id)
         if "pose" not in self.silent:
             dx, dy = jitter(-POSE_ERROR, POSE_ERROR), jitter(-POSE_ERROR, POSE_ERROR)
-            self.senses.see_pose(Pose(pose.x + dx, pose.y + dy, pose.yaw))
+            self.sensors.see_pose(Pose(pose.x + dx, pose.y + dy, pose.yaw))
             self._heard["pose"] = self.time
         if "battery" not in self.silent:
             percent = max(0.0, self.charge + jitter(-self._gauge_noise, self._gauge_noise))
             if self._gauge_step:
                 percent = round(percent / self._gauge_step) * self._gauge_step
-            self.senses.see_battery(BatteryReading(percent * self._gauge_scale, voltage=12.0))
+            self.sensors.see_battery(BatteryReading(percent * self._gauge_scale, voltage=12.0))
             self._heard["battery"] = self.time

@@ -14,26 +14,26 @@ from worldbrain_ros.cli.main import build_parser
 from worldbrain_ros.core.errors import Code
 from worldbrain_ros.core.robot.steering import SteeringSettings
 from worldbrain_ros.core.settings import Settings, bounds
-from worldbrain_ros.ros import settings as node_settings
+from worldbrain_ros.ros import settings
 from worldbrain_ros.sim.robot import CellSettings
 
 Schema = dict[str, Any]
 
 PARAMETERS = {
     "worldbrain_node": (
-        node_settings.NodeSettings,
+        settings.NodeSettings,
         Settings,
-        node_settings.InputSettings,
-        node_settings.Nav2Settings,
+        settings.InputSettings,
+        settings.Nav2Settings,
     ),
     "waypoint_follower": (
-        node_settings.FollowerSettings,
+        settings.FollowerSettings,
         SteeringSettings,
-        node_settings.InputSettings,
+        settings.InputSettings,
     ),
-    "sim_carrier": (node_settings.SimSettings, CellSettings),
-    "sim_battery": (node_settings.DockSettings, CellSettings, node_settings.InputSettings),
-    "nav2_watchdog": (node_settings.Nav2Settings,),
+    "sim_carrier": (settings.SimSettings, CellSettings),
+    "sim_battery": (settings.DockSettings, CellSettings, settings.InputSettings),
+    "nav2_watchdog": (settings.Nav2Settings,),
 }
 
 

@@ -12,7 +12,6 @@ from typing import Any
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
-from worldbrain_ros.operations.base import LEVELS, Operation
 from worldbrain_ros.operations.handlers import audit as auditing
 from worldbrain_ros.operations.handlers import editing as teaching
 from worldbrain_ros.operations.handlers import history, insights, knowledge, missions, worlds
@@ -20,8 +19,9 @@ from worldbrain_ros.operations.handlers import reason as reasoning
 from worldbrain_ros.operations.handlers import show_map as pictures
 from worldbrain_ros.operations.handlers import what_if as suppositions
 from worldbrain_ros.operations.handlers import why_not as counterfactuals
+from worldbrain_ros.operations.operation import LEVELS, Operation
 from worldbrain_ros.runtime.carrier import OPERATOR, Caller, Carrier
-from worldbrain_ros.runtime.context import Context
+from worldbrain_ros.runtime.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ class Brain:
         if not isinstance(settings, Settings):
             settings = Settings.parse(settings or {})
         folder = None if state_dir is None else Path(state_dir).expanduser()
-        self.context = Context(world, folder, settings, carrier)
+        self.runtime = Runtime(world, folder, settings, carrier)
 
     def call(
         self, tool: str, arguments: Mapping[str, Any] | None = None, caller: Caller = OPERATOR
@@ -99,14 +99,16 @@ class Brain:
                 Code.UNKNOWN_TOOL, f"There is no tool {tool!r:.80}. There are: {known}."
             )
         self._admit(operation, caller)
-        if tool == "execute" and (pilot := self.context.pilot) and caller.stops_seen is None:
-            caller = replace(caller, stops_seen=pilot.state.stops)  # any stop from here on voids it
+        if tool == "execute" and (runner := self.runtime.runner) and caller.stops_seen is None:
+            caller = replace(
+                caller, stops_seen=runner.state.stops
+            )  # any stop from here on voids it
         try:
             if tool == "stop":  # neither a wrong argument nor a slow disk may stand in its way
                 return self._stop(operation, arguments, caller)
             request = operation.parse({} if arguments is None else arguments)
-            self.context.refresh()
-            response: dict[str, Any] = operation.handler(self.context, request, caller)
+            self.runtime.refresh()
+            response: dict[str, Any] = operation.handler(self.runtime, request, caller)
         except BrainError:
             raise
         except Exception as error:
@@ -116,7 +118,7 @@ class Brain:
 
     def close(self) -> None:
         """Stop any mission, and finish writing."""
-        self.context.close()
+        self.runtime.close()
 
     def __enter__(self) -> Brain:
         return self
@@ -125,7 +127,7 @@ class Brain:
         self.close()
 
     def _admit(self, operation: Operation, caller: Caller) -> None:
-        access = self.context.agent_access
+        access = self.runtime.agent_access
         if caller.role == "agent" and LEVELS.index(operation.level) > LEVELS.index(access):
             needs = (
                 "is for the operator"
@@ -136,7 +138,7 @@ class Brain:
             raise BrainError(Code.FORBIDDEN, reason)
 
     def _stop(self, operation: Operation, arguments: object, caller: Caller) -> dict[str, Any]:
-        response: dict[str, Any] = operation.handler(self.context, None, caller)
+        response: dict[str, Any] = operation.handler(self.runtime, None, caller)
         try:
             operation.parse({} if arguments is None else arguments)
         except BrainError as error:

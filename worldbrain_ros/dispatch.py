@@ -17,14 +17,14 @@ from worldbrain_ros.runtime.carrier import Caller
 Answer = Future[dict[str, Any]]
 
 
-def promise() -> Answer:
+def uncancellable() -> Answer:
     """An answer that cannot be cancelled: a caller that gives up does not undo its stop."""
     answer: Answer = Future()
     answer.set_running_or_notify_cancel()
     return answer
 
 
-class Link(ABC):
+class Connection(ABC):
     @abstractmethod
     def submit(self, tool: str, arguments: Mapping[str, Any]) -> Answer:
         """Hand over a request without waiting. A stop voids every execute submitted before it."""
@@ -40,7 +40,7 @@ class _Lane:
         self.places = threading.Semaphore(places)
 
 
-class Desk:
+class Dispatcher:
     """Takes requests without ever blocking, and refuses at once when too many are waiting.
 
     A stop is carried out on the spot. Missions and status have threads of their own, because they
@@ -56,14 +56,16 @@ class Desk:
 
     def submit(self, tool: str, arguments: Mapping[str, Any] | str, caller: Caller) -> Answer:
         """`arguments` may still be JSON text."""
-        answer, pilot = promise(), self._brain.context.pilot
+        answer, runner = uncancellable(), self._brain.runtime.runner
         lane = self._lanes.get(tool, self._thinking)
         if tool == "stop":
             self._serve(answer, tool, arguments, caller, None)
-        elif tool not in OPERATIONS:  # refused on the spot, which NodeLink's greeting counts on
+        elif (
+            tool not in OPERATIONS
+        ):  # refused on the spot, which NodeConnection's greeting counts on
             self._serve(answer, tool, {}, caller, None)
         elif lane.places.acquire(blocking=False):
-            caller = replace(caller, stops_seen=pilot.state.stops) if pilot else caller
+            caller = replace(caller, stops_seen=runner.state.stops) if runner else caller
             lane.pool.submit(self._serve, answer, tool, arguments, caller, lane)
         else:
             answer.set_exception(BrainError(Code.BUSY, "Too many requests are waiting. Try again."))
@@ -102,11 +104,11 @@ def _parsed(tool: str, arguments: Mapping[str, Any] | str) -> Mapping[str, Any]:
         raise
 
 
-class LocalLink(Link):
+class LocalConnection(Connection):
     """To a brain in this process."""
 
-    def __init__(self, desk: Desk, caller: Caller) -> None:
-        self._desk, self._caller = desk, caller
+    def __init__(self, dispatcher: Dispatcher, caller: Caller) -> None:
+        self._dispatcher, self._caller = dispatcher, caller
 
     def submit(self, tool: str, arguments: Mapping[str, Any]) -> Answer:
-        return self._desk.submit(tool, arguments, self._caller)
+        return self._dispatcher.submit(tool, arguments, self._caller)

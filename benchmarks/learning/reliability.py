@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from benchmarks.table import Row
-from worldbrain_ros.core.insights.reliability import Record, lower_bound
+from worldbrain_ros.core.insights.reliability import TrackRecord, lower_bound
 
 DELTA = 0.05
 Bound = Callable[[int, int], float]
@@ -17,7 +17,7 @@ Bound = Callable[[int, int], float]
 
 @cache
 def anytime(successes: int, failures: int) -> float:
-    return lower_bound([Record(successes, failures)], DELTA)
+    return lower_bound([TrackRecord(successes, failures)], DELTA)
 
 
 def clopper_pearson(successes: int, failures: int) -> float:
@@ -46,7 +46,7 @@ def route_ever_wrong(chances: tuple[float, ...], runs: int, histories: int) -> f
     @cache
     def misleads(counts: tuple[tuple[int, int], ...]) -> bool:
         observed = math.prod(won / max(1, won + lost) for won, lost in counts)
-        return observed > truth and lower_bound([Record(*c) for c in counts], DELTA) > truth
+        return observed > truth and lower_bound([TrackRecord(*c) for c in counts], DELTA) > truth
 
     for _ in range(histories):
         passed = np.cumprod(random.random((runs, len(chances))) < chances, axis=1).cumsum(axis=0)

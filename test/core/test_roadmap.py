@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.maps import free_space as freespace
+from worldbrain_ros.core.maps import free_space
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.maps.roadmap import build_roadmap
 from worldbrain_ros.formats.map_server import load_map
@@ -97,7 +97,7 @@ def test_a_room_is_joined_if_the_door_is_wide_enough_and_reported_if_not():
 
 
 def test_a_huge_map_is_read_coarsely_and_says_so(monkeypatch):
-    monkeypatch.setattr(freespace, "_MOST_CELLS", 500)
+    monkeypatch.setattr(free_space, "_MOST_CELLS", 500)
     assert "cells of 0.3 m" in build(two_rooms(15), 0.3)[0].notes[0]
 
 

@@ -193,8 +193,9 @@ def test_without_numba_a_large_world_works_and_says_what_to_install(monkeypatch)
 def test_a_small_world_loads_neither_numba_nor_scipy(pytestconfig):
     script = """
 import sys, numpy
-from worldbrain_ros.core import search, world
-router = search.Router(world.default_world())
+from worldbrain_ros.core.search.router import Router
+from worldbrain_ros.core.world.graph import default_world
+router = Router(default_world())
 router.warm_up()
 found = router.search(0, [3], router.world.w, numpy.zeros(4))
 print(found.cost, {"numba", "scipy"} & {*sys.modules})

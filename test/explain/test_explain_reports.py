@@ -106,7 +106,7 @@ def test_the_outcome_comes_from_the_journal(report, day):
 @pytest.mark.parametrize("order", [{"goal": "Q"}, {"goal": "C", "hard": ["C"]}, {"goal": "A"}])
 def test_a_refused_mission_has_a_report(report, tmp_path, order):
     with closing(Simulation(state_dir=tmp_path)) as sim:
-        sim.pilot.see_estop(order == {"goal": "A"})
+        sim.runner.see_estop(order == {"goal": "A"})
         reason = sim.brain.call("execute", order)["reason"]
     page = report("--state", tmp_path)
     assert page.within("span")[:2] == ["refused", f" {reason}"] and page.within("h2") == SECTIONS

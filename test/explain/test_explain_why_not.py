@@ -11,8 +11,8 @@ import pytest
 from testbed.questions import seeded_question
 from worldbrain_ros import Brain, BrainError
 from worldbrain_ros.core.planning.routes import Route, cheapest
-from worldbrain_ros.core.planning.why_not import Wish, causes, lifted, smallest_lifting
-from worldbrain_ros.operations.handlers import why_not as counterfactuals
+from worldbrain_ros.core.planning.why_not import ExpectedRoute, causes, lifted, smallest_lifting
+from worldbrain_ros.operations.handlers import why_not as why_not_handler
 from worldbrain_ros.sim.robot import CellSettings
 from worldbrain_ros.sim.simulation import Simulation
 
@@ -57,7 +57,7 @@ def fewest_by_brute_force(costs, start, goal, wanted):
     return None
 
 
-def seeded_wishes(weights, count):
+def seeded_expectations(weights, count):
     for seed in range(count):
         question, rng = seeded_question(seed, weights, 7, crowding=2), random.Random(-seed)
         costs, start, goal = question.binding.without("battery"), question.start, question.goal
@@ -66,24 +66,28 @@ def seeded_wishes(weights, count):
             continue
         path = Route(start, list(rng.choice(routes)), 0).places(costs.world)
         via = rng.sample(range(len(costs.world.places)), rng.choice((0, 1, 1, 1, 2)))
-        yield costs, Wish(start, tuple(path[1:]), True), path.__eq__
-        yield costs, Wish(start, (*via, goal), False), lambda places, via=via: passes(places, via)
+        yield costs, ExpectedRoute(start, tuple(path[1:]), True), path.__eq__
+        yield (
+            costs,
+            ExpectedRoute(start, (*via, goal), False),
+            lambda places, via=via: passes(places, via),
+        )
 
 
-def plans_it(costs, wish, limits, wanted):
-    answer = cheapest(lifted(costs, limits), wish.start, [wish.stops[-1:]])
+def plans_it(costs, expectation, limits, wanted):
+    answer = cheapest(lifted(costs, limits), expectation.start, [expectation.stops[-1:]])
     return isinstance(answer, Route) and wanted(answer.places(costs.world))
 
 
 @pytest.mark.parametrize("weights", ["real", "ties"])
 def test_the_set_works_and_no_smaller_one_does(weights):
     sizes = Counter()
-    for costs, wish, wanted in seeded_wishes(weights, 800):
-        found = smallest_lifting(costs, wish)
+    for costs, expectation, wanted in seeded_expectations(weights, 800):
+        found = smallest_lifting(costs, expectation)
         size = None if found.limits is None else len(causes(costs, found.limits))
-        fewest = fewest_by_brute_force(costs, wish.start, wish.stops[-1], wanted)
+        fewest = fewest_by_brute_force(costs, expectation.start, expectation.stops[-1], wanted)
         assert found.certain
-        assert found.limits is None or plans_it(costs, wish, found.limits, wanted)
+        assert found.limits is None or plans_it(costs, expectation, found.limits, wanted)
         if weights == "real":
             assert size == fewest
         elif fewest is not None:  # A tie that breaks its way can save a constraint.
@@ -94,9 +98,12 @@ def test_the_set_works_and_no_smaller_one_does(weights):
 
 def test_a_search_that_is_cut_short_claims_no_more_than_it_knows():
     doubts = Counter()
-    for costs, wish, wanted in seeded_wishes("real", 400):
-        hasty, whole = smallest_lifting(costs, wish, tries=1), smallest_lifting(costs, wish)
-        assert hasty.limits is None or plans_it(costs, wish, hasty.limits, wanted)
+    for costs, expectation, wanted in seeded_expectations("real", 400):
+        hasty, whole = (
+            smallest_lifting(costs, expectation, tries=1),
+            smallest_lifting(costs, expectation),
+        )
+        assert hasty.limits is None or plans_it(costs, expectation, hasty.limits, wanted)
         assert hasty == whole or not hasty.certain
         doubts[hasty.certain, hasty.limits is None] += 1
     assert len(doubts) == 4, doubts
@@ -200,10 +207,10 @@ def test_a_tie_is_called_one():
 
 
 def test_the_bound_is_admitted(monkeypatch):
-    def hasty(costs, wish):
-        return replace(smallest_lifting(costs, wish), certain=False)
+    def hasty(costs, expectation):
+        return replace(smallest_lifting(costs, expectation), certain=False)
 
-    monkeypatch.setattr(counterfactuals, "smallest_lifting", hasty)
+    monkeypatch.setattr(why_not_handler, "smallest_lifting", hasty)
     with Brain() as brain:
         for via, lifting in (("B", "sufficient"), (["A", "B"], "undecided")):
             answer = brain.call("why_not", {"goal": "C", "via": via, "soft": ["B"]})

@@ -22,14 +22,14 @@ SETTINGS = {"mission.progress_timeout_s": 5.0}
 def drive(sim, goal, stuck=False, **more):
     """A stuck robot stands still until it gives up its first edge."""
     started = sim.brain.call("execute", {"goal": goal, **more})
-    while sim.pilot.state.running:
-        sim.course = None if stuck and not sim.pilot.state.running.replans else sim.course
+    while sim.runner.state.running:
+        sim.course = None if stuck and not sim.runner.state.running.replans else sim.course
         sim.step(0.25)
     return sim.brain.call("status")["mission"] | {"planned": started["path"]}
 
 
 def crowd(sim, level):
-    sim.senses.see_grid("occupancy", Grid(np.full((20, 32), level, np.int8), 0.25, Pose(-2, -2)))
+    sim.sensors.see_grid("occupancy", Grid(np.full((20, 32), level, np.int8), 0.25, Pose(-2, -2)))
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +63,7 @@ def test_a_failure_on_the_robot_changes_the_route_and_replays_exactly():
         assert drive(sim, "C", stuck=True)["planned"] == ["CHARGE", "B", "C"]
         drive(sim, "CHARGE")
         assert drive(sim, "C")["planned"] == ["CHARGE", "A", "C"]
-        replayed = list(replay(sim.brain.context.ledger.journal))
+        replayed = list(replay(sim.brain.runtime.storage.journal))
         assert len(replayed) > 10 and not any(each.difference for each in replayed)
 
 

@@ -14,7 +14,12 @@ from benchmarks.learning.rules import PLANTED, on_noise, planted
 from worldbrain_ros.core.insights.causes import LEVEL, causes
 from worldbrain_ros.core.insights.failure_rules import distil
 from worldbrain_ros.core.insights.independence import pearson_moments
-from worldbrain_ros.core.insights.reliability import Record, lower_bound, more_runs, reliability
+from worldbrain_ros.core.insights.reliability import (
+    TrackRecord,
+    lower_bound,
+    more_runs,
+    reliability,
+)
 
 
 def test_the_bound_holds_under_peeking_where_a_fixed_sample_bound_does_not():
@@ -29,7 +34,7 @@ def test_the_bound_is_not_much_below_the_fixed_sample_one(counts):
 
 
 def test_a_route_is_bounded_more_tightly_than_by_splitting_delta():
-    edge = Record(100, 0)
+    edge = TrackRecord(100, 0)
     split = lower_bound([edge], 0.005) ** 10
     assert split + 0.2 < lower_bound([edge] * 10, 0.05) < lower_bound([edge], 0.05)
     twice = lower_bound([edge._replace(uses=2)], 0.05)
@@ -37,9 +42,9 @@ def test_a_route_is_bounded_more_tightly_than_by_splitting_delta():
 
 
 def test_more_runs_are_just_enough():
-    needed = more_runs([Record(10, 0)], 0.05, 0.01)
-    assert lower_bound([Record(9 + needed, 0)], 0.01) < 0.95
-    assert lower_bound([Record(10 + needed, 0)], 0.01) >= 0.95
+    needed = more_runs([TrackRecord(10, 0)], 0.05, 0.01)
+    assert lower_bound([TrackRecord(9 + needed, 0)], 0.01) < 0.95
+    assert lower_bound([TrackRecord(10 + needed, 0)], 0.01) >= 0.95
 
 
 def test_an_undriven_edge_promises_nothing():

@@ -91,7 +91,7 @@ class Rig(Simulation):
         if "battery" not in self.silent:
             self.sense_battery()
         if "pose" not in self.silent:
-            self.senses.see_pose(self.robot.pose)
+            self.sensors.see_pose(self.robot.pose)
 
     @property
     def at(self):
@@ -106,7 +106,7 @@ class Rig(Simulation):
         self.sense()
 
     def show(self, *boxes, source="occupancy", **options):
-        self.senses.see_grid(source, grid_with(*boxes, **options))
+        self.sensors.see_grid(source, grid_with(*boxes, **options))
 
     def call(self, tool, by=OPERATOR, /, **arguments):
         return self.brain.call(tool, arguments, by)
@@ -120,7 +120,7 @@ class Rig(Simulation):
 
     @property
     def mission(self):
-        return self.pilot.latest
+        return self.runner.latest
 
     def finish(self):
         self.run_until_idle()
@@ -130,7 +130,7 @@ class Rig(Simulation):
         """Execute, and return that mission once the robot has come to rest."""
         mission = self.execute(goal, **arguments)
         self.run_until_idle()
-        return self.pilot.find(mission["id"])
+        return self.runner.find(mission["id"])
 
     def run(self, seconds, step=0.1):
         for _ in range(round(seconds / step)):
@@ -138,7 +138,7 @@ class Rig(Simulation):
 
     def run_to(self, x):
         while self.at[0] < x:
-            assert self.pilot.state.running, self.mission
+            assert self.runner.state.running, self.mission
             self.step()
 
     def stays_put(self, seconds=30):
@@ -150,13 +150,13 @@ class Rig(Simulation):
         return min(math.dist(point, (x, y)) for point in self.track)
 
     def records(self, *kinds):
-        self.brain.context.refresh()
-        return [r for r in self.brain.context.ledger.journal.records() if r.kind in kinds]
+        self.brain.runtime.refresh()
+        return [r for r in self.brain.runtime.storage.journal.records() if r.kind in kinds]
 
     def observed(self):
         """For each transition that has been driven: its successes and its failures."""
-        self.brain.context.refresh()
-        entries = self.brain.context.knowledge.entries.values()
+        self.brain.runtime.refresh()
+        entries = self.brain.runtime.knowledge.entries.values()
         counts = {
             "→".join(e.transition): (e.observed_successes, e.observed_failures) for e in entries
         }

@@ -79,8 +79,8 @@ def test_nothing_that_an_agent_says_lifts_the_battery_rule(rig):
 
 def test_nothing_that_an_agent_does_lifts_an_estop(rig):
     robot = rig(YARD, EDITS)
-    robot.pilot.see_estop(True)
-    robot.pilot.see_estop(False)
+    robot.runner.see_estop(True)
+    robot.runner.see_estop(False)
     robot.call("set_world", AGENT, **YARD)
     robot.call("stop", AGENT)
     assert code_of(robot, "release", {}) == "forbidden"
@@ -97,7 +97,7 @@ def test_the_world_cannot_be_swapped_under_a_running_mission(rig):
 
 def beat(robot, seconds, agent=AGENT):
     for _ in range(seconds):
-        robot.pilot.lookout.see_agent(agent.id)
+        robot.runner.monitor.see_agent(agent.id)
         robot.run(1)
 
 
@@ -109,13 +109,13 @@ def test_a_mission_stops_when_its_own_agent_falls_silent(rig):
     assert robot.mission["state"] == "running"
     beat(robot, 2, Caller("agent", "another"))
     assert ending(robot.mission) == ("stopped", "agent_lost")
-    robot.pilot.lookout.see_agent(AGENT.id)
+    robot.runner.monitor.see_agent(AGENT.id)
     assert robot.stays_put()
 
 
 def test_an_order_from_an_agent_that_has_said_goodbye_moves_nothing(rig):
     robot = rig()
-    robot.pilot.lookout.see_agent(AGENT.id, present=False)
+    robot.runner.monitor.see_agent(AGENT.id, present=False)
     assert ending(robot.execute("F", AGENT)) == ("stopped", "agent_lost")
     assert robot.token == 0
 

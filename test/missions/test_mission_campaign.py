@@ -9,14 +9,13 @@ import pytest
 
 from testbed import campaign, campaign_truth
 from worldbrain_ros.core.errors import Cause, Code
-from worldbrain_ros.core.mission import driving, machine
-from worldbrain_ros.core.mission import route_monitor as watch
+from worldbrain_ros.core.mission import driving, machine, route_monitor
 from worldbrain_ros.core.mission.messages import Halt
-from worldbrain_ros.core.mission.reaction import Turn
+from worldbrain_ros.core.mission.reaction import Reaction
 from worldbrain_ros.core.planning import decide as decision
 from worldbrain_ros.core.planning import situation
-from worldbrain_ros.runtime import sensors as senses
-from worldbrain_ros.runtime.mission import runner as pilot
+from worldbrain_ros.runtime import sensors
+from worldbrain_ros.runtime.mission import runner
 
 SHIFTS = range(20)
 
@@ -53,13 +52,15 @@ def drop_the_callers_hard_list(patch):
 
 
 def ignore_what_closes_ahead(patch):
-    patch.setattr(watch, "describe", lambda *_: [])
-    patch.setattr(watch.Watch, "too_near", lambda *_: "")
+    patch.setattr(route_monitor, "describe", lambda *_: [])
+    patch.setattr(route_monitor.RouteMonitor, "too_near", lambda *_: "")
 
 
 def never_halt(patch):
-    obey = pilot.Pilot._obey
-    patch.setattr(pilot.Pilot, "_obey", lambda self, c: isinstance(c, Halt) or obey(self, c))
+    obey = runner.MissionRunner._obey
+    patch.setattr(
+        runner.MissionRunner, "_obey", lambda self, c: isinstance(c, Halt) or obey(self, c)
+    )
 
 
 def ignore_stop(patch):
@@ -68,33 +69,33 @@ def ignore_stop(patch):
 
 def let_the_estop_unlatch(patch):
     patch.setattr(machine, "objection_to", lambda *_: None)
-    patch.setattr(pilot, "objection_to", lambda *_: None)
+    patch.setattr(runner, "objection_to", lambda *_: None)
 
 
 def drive_on_a_stale_pose(patch):
-    readings = senses.Senses.readings
-    patch.setattr(senses.Senses, "readings", lambda self: replace(readings(self), faults=()))
+    readings = sensors.SensorState.readings
+    patch.setattr(sensors.SensorState, "readings", lambda self: replace(readings(self), faults=()))
 
 
 def take_the_drivers_word(patch):
     arrived = driving._arrived
 
-    def credulous(turn, leg, pose):
-        attempt = turn.mission.attempt
-        return arrived(turn, leg, pose) or bool(attempt and attempt.finished)
+    def credulous(reaction, leg, pose):
+        attempt = reaction.mission.attempt
+        return arrived(reaction, leg, pose) or bool(attempt and attempt.finished)
 
     patch.setattr(driving, "_arrived", credulous)
     patch.setitem(campaign.FAULTS, "false_arrival", 1.0)
 
 
 def skip_via(patch):
-    patch.setattr(pilot, "decide", lambda s, order: decision.decide(s, replace(order, via=())))
+    patch.setattr(runner, "decide", lambda s, order: decision.decide(s, replace(order, via=())))
 
 
 def ignore_the_battery(patch):
-    readings = senses.Senses.readings
+    readings = sensors.SensorState.readings
     full = {"battery": 100.0, "battery_low": False}
-    patch.setattr(senses.Senses, "readings", lambda self: replace(readings(self), **full))
+    patch.setattr(sensors.SensorState, "readings", lambda self: replace(readings(self), **full))
 
 
 def never_return_when_idle(patch):
@@ -102,8 +103,10 @@ def never_return_when_idle(patch):
 
 
 def end_in_silence(patch):
-    end = Turn.end
-    patch.setattr(Turn, "end", lambda self, state, cause: end(self, state, Cause(cause.code, "")))
+    end = Reaction.end
+    patch.setattr(
+        Reaction, "end", lambda self, state, cause: end(self, state, Cause(cause.code, ""))
+    )
 
 
 def push_for_ever(patch):
@@ -135,5 +138,5 @@ def test_each_check_fails_when_its_rule_is_broken(monkeypatch, check, break_rule
 
 
 def test_a_robot_that_refuses_everything_does_not_pass(monkeypatch):
-    monkeypatch.setattr(pilot, "decide", lambda *_: Cause(Code.BLOCKED, "No."))
+    monkeypatch.setattr(runner, "decide", lambda *_: Cause(Code.BLOCKED, "No."))
     assert campaign.Figures.of(campaign.run(range(2))).share_completed == 0

@@ -223,7 +223,7 @@ class Missions(RuleBasedStateMachine):
 
 
 def test_the_mission_machine(rig):
-    situation = rig(YARD, {"battery.auto_return": True}).senses.situation()
+    situation = rig(YARD, {"battery.auto_return": True}).sensors.situation()
     seen = Counter()
     run_state_machine_as_test(
         lambda: Missions(situation, seen),

@@ -57,14 +57,14 @@ def test_the_robot_may_leave_a_hard_place_that_it_stands_at(rig):
 
 def test_a_robot_that_moved_while_the_plan_was_made_plans_again(rig, monkeypatch):
     robot = rig()
-    situation = robot.pilot._situation
+    situation = robot.runner._situation
 
     def then_move():
         before = situation()
         robot.put(0, 1.5)
         return before
 
-    monkeypatch.setattr(robot.pilot, "_situation", then_move)
+    monkeypatch.setattr(robot.runner, "_situation", then_move)
     assert robot.execute("A")["replans"] == 1
     assert robot.course.start == (0, 1.5)
 
@@ -184,7 +184,7 @@ def test_straying_toward_a_hard_place_halts_the_robot(rig):
     robot = rig(plan(coord, both_ways("DOCK A PIT"), docks=["DOCK"]))
     robot.execute("A", hard=["PIT"])
     robot.put(2, 0.45)
-    robot.pilot.tick()
+    robot.runner.poll()
     assert robot.mission["code"] == "strayed" and "PIT" in robot.mission["reason"]
 
 
@@ -244,7 +244,7 @@ def test_a_drivers_word_alone_is_no_arrival(rig):
     robot.snags.append((2, 0))
     robot.execute("P1")
     robot.run(3)
-    robot.pilot.send(DriverReport(robot.token, "arrived"))
+    robot.runner.send(DriverReport(robot.token, "arrived"))
     robot.run(2.5)
     assert ending(robot.mission) == ("failed", "no_progress")
 
@@ -252,7 +252,7 @@ def test_a_drivers_word_alone_is_no_arrival(rig):
 def test_a_pose_that_lags_behind_the_drivers_word_gets_time_to_catch_up(rig):
     robot = rig(corridor(2))
     robot.execute("P1")
-    robot.pilot.send(DriverReport(robot.token, "arrived"))
+    robot.runner.send(DriverReport(robot.token, "arrived"))
     assert ending(robot.finish()) == ARRIVED and robot.at[0] >= 3.75
 
 
@@ -264,7 +264,7 @@ def test_a_driver_that_reports_may_finish_its_approach(rig, reports):
     robot.run(8)
     assert robot.mission["state"] == "running"
     if reports:
-        robot.pilot.send(DriverReport(robot.token, "arrived"))
+        robot.runner.send(DriverReport(robot.token, "arrived"))
     robot.run(0.1 if reports else 15)
     assert ending(robot.mission) == ARRIVED and robot.observed() == {"P0→P1": (1, 0)}
 

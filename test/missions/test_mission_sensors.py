@@ -106,7 +106,7 @@ def test_a_gauge_that_sends_only_nonsense_goes_stale(rig):
     robot = rig()
     robot.silent.add("battery")
     for _ in range(11):
-        robot.senses.see_battery(BatteryReading(-0.01))
+        robot.sensors.see_battery(BatteryReading(-0.01))
         robot.step(1.0)
     refusal = robot.execute("A")
     assert ending(refusal) == ("refused", "battery_stale") and "-0.01" in refusal["reason"]
@@ -132,7 +132,7 @@ def test_a_pose_that_is_no_number_is_never_used(rig, x):
     robot = rig()
     robot.silent.add("pose")
     robot.run(2)
-    robot.senses.see_pose(Pose(x, 0))
+    robot.sensors.see_pose(Pose(x, 0))
     assert robot.status["pose"] is None
     assert ending(robot.execute("A")) == ("refused", "pose_unknown")
 
@@ -141,14 +141,14 @@ def test_poses_in_another_frame_stop_the_robot_and_say_so(rig):
     robot = rig()
     robot.execute("B")
     robot.silent.add("pose")
-    robot.senses.refuse_pose(Cause(Code.FRAME_MISMATCH, "The pose is in odom."))
+    robot.sensors.refuse_pose(Cause(Code.FRAME_MISMATCH, "The pose is in odom."))
     assert ending(robot.finish()) == ("failed", "frame_mismatch")
 
 
 def test_a_grid_that_could_not_be_used_is_reported_and_the_last_one_holds(rig):
     robot = rig()
     robot.show(block(4, 0))
-    robot.senses.report("occupancy", "Its size does not match its data.")
+    robot.sensors.report("occupancy", "Its size does not match its data.")
     assert robot.status["hard"] == ["A"]
     assert robot.status["unknown"] == ["occupancy: Its size does not match its data."]
 
@@ -157,7 +157,7 @@ def test_a_grid_is_turned_by_its_origin(rig):
     cells = np.zeros((100, 100), dtype=np.int8)
     cells[58:62, 38:42] = 100  # 4 m along the grid's x, and 6 m along its y
     robot = rig()
-    robot.senses.see_grid("occupancy", Grid(cells, 0.1, Pose(10, -1, math.pi / 2)))
+    robot.sensors.see_grid("occupancy", Grid(cells, 0.1, Pose(10, -1, math.pi / 2)))
     assert robot.status["hard"] == ["E"]
 
 
@@ -195,9 +195,9 @@ def test_a_costmaps_inflation_makes_nothing_soft(rig):
 
 def test_low_density_is_soft_except_at_a_dock_and_strangers_are_reported(rig):
     robot = rig()
-    robot.senses.see_density({"a": 3.0, "B": 3.1, "DOCK": 0.0, "Z": 1.0})
+    robot.sensors.see_density({"a": 3.0, "B": 3.1, "DOCK": 0.0, "Z": 1.0})
     assert robot.status["soft"] == ["A"] and "Z" in robot.status["unknown"][0]
-    robot.senses.see_density({"A": math.nan})
+    robot.sensors.see_density({"A": math.nan})
     assert robot.status["soft"] == robot.status["unknown"] == []
 
 
@@ -206,7 +206,7 @@ def test_nav2s_graphs_lose_nothing_to_their_own_maps(rig, shared_data, graph, im
     world = load_world(shared_data / "nav2" / f"{graph}.geojson")
     grid = load_map(shared_data / "maps" / f"{image}.yaml")
     robot = rig(world)
-    robot.senses.see_grid("occupancy", grid)
+    robot.sensors.see_grid("occupancy", grid)
     assert robot.status["constraints"] == []
     farthest = world.places[np.argmax(np.hypot(*(world.xy - robot.at).T))]
     mission = robot.go(farthest)
@@ -214,5 +214,5 @@ def test_nav2s_graphs_lose_nothing_to_their_own_maps(rig, shared_data, graph, im
     assert grid.under(np.array(robot.track)).max() < 99
 
     shifted = Pose(grid.origin.x + 0.5, grid.origin.y + 0.5)
-    robot.senses.see_grid("occupancy", Grid(grid.cells, grid.resolution, shifted))
+    robot.sensors.see_grid("occupancy", Grid(grid.cells, grid.resolution, shifted))
     assert robot.status["constraints"]

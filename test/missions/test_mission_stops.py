@@ -13,14 +13,13 @@ from mission_rig import ARRIVED, YARD, block, ending
 
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.mission.messages import DriverReport, Stop
-from worldbrain_ros.runtime.mission import monitor as lookout
-from worldbrain_ros.runtime.mission import runner as pilot
+from worldbrain_ros.runtime.mission import monitor, runner
 
 DEADLINE_S = 20
 RETURNS = {"battery.auto_return": True}
 STOPS = {
     "stop_requested": lambda robot: robot.call("stop"),
-    "estop": lambda robot: robot.pilot.see_estop(True),
+    "estop": lambda robot: robot.runner.see_estop(True),
 }
 
 
@@ -49,10 +48,10 @@ def test_a_stop_ends_whatever_runs_and_nothing_resumes(rig, code, doing):
 def test_an_estop_latches_until_the_operator_releases_it(rig):
     robot = rig(YARD, RETURNS)
     under_way(robot)
-    robot.pilot.see_estop(True)
+    robot.runner.see_estop(True)
     with pytest.raises(BrainError, match="still true"):
         robot.call("release")
-    robot.pilot.see_estop(False)
+    robot.runner.see_estop(False)
     assert ending(robot.execute("DOCK", replace=True)) == ("refused", "estop")
     assert robot.call("release")["released"]
     robot.set_charge(15)
@@ -84,8 +83,8 @@ def test_what_comes_late_from_an_old_mission_never_touches_a_new_one(rig):
     old, token = under_way(robot), robot.token
     robot.execute("D", replace=True)
     for outcome in ("arrived", "failed", "preempted", "unavailable"):
-        robot.pilot.send(DriverReport(token, outcome, "Late."))
-    robot.pilot.send(Stop(Cause(Code.STOP_REQUESTED, "Cancelled."), old["id"]))
+        robot.runner.send(DriverReport(token, outcome, "Late."))
+    robot.runner.send(Stop(Cause(Code.STOP_REQUESTED, "Cancelled."), old["id"]))
     mission = robot.finish()
     assert ending(mission) == ARRIVED and mission["replans"] == 0
 
@@ -108,7 +107,7 @@ def broken(*arguments):
 def test_a_fault_in_watching_the_route_stops_the_robot(rig, monkeypatch):
     robot = rig()
     under_way(robot)
-    monkeypatch.setattr(lookout.Watch, "too_near", broken)
+    monkeypatch.setattr(monitor.RouteMonitor, "too_near", broken)
     robot.step()
     assert ending(robot.mission) == ("stopped", "internal") and robot.stays_put()
 
@@ -158,10 +157,10 @@ def eventually(condition):
 def test_a_long_plan_does_not_delay_a_stop_and_is_void_after_it(rig, threads, code):
     robot = rig(threaded=True)
     under_way(robot)
-    with held(pilot, "decide") as planning:
+    with held(runner, "decide") as planning:
         replacing = threads.submit(robot.execute, "D", replace=True)
         planning()
-        queued = threads.submit(robot.pilot.tick)
+        queued = threads.submit(robot.runner.poll)
         threads.submit(STOPS[code], robot).result(DEADLINE_S)
         assert robot.course is None and ending(robot.mission) == ("stopped", code)
     queued.result(DEADLINE_S)
@@ -171,7 +170,7 @@ def test_a_long_plan_does_not_delay_a_stop_and_is_void_after_it(rig, threads, co
 
 def test_a_stop_voids_an_order_that_is_still_waiting_for_the_disk(rig, threads):
     robot = rig(threaded=True)
-    with held(robot.brain.context, "refresh") as waiting:
+    with held(robot.brain.runtime, "refresh") as waiting:
         starting = threads.submit(robot.execute, "B")
         waiting()
         robot.brain.call("stop")
@@ -182,13 +181,13 @@ def test_a_stop_voids_an_order_that_is_still_waiting_for_the_disk(rig, threads):
 def test_a_long_replan_delays_neither_an_estop_nor_its_record(rig, threads):
     robot = rig(threaded=True)
     under_way(robot)
-    journal = robot.brain.context.ledger.journal
-    with held(pilot, "decide") as planning:
+    journal = robot.brain.runtime.storage.journal
+    with held(runner, "decide") as planning:
         robot.show(block(6, 0))
         robot.step()
         planning()
         assert robot.stays_put(2)
-        threads.submit(robot.pilot.see_estop, True).result(DEADLINE_S)
+        threads.submit(robot.runner.see_estop, True).result(DEADLINE_S)
         eventually(lambda: journal.page(None, 1, kind="estop"))
     eventually(lambda: len(journal.page(None, 9, kind="decision")) == 2)
     assert robot.stays_put() and ending(robot.mission) == ("stopped", "estop")
@@ -197,7 +196,7 @@ def test_a_long_replan_delays_neither_an_estop_nor_its_record(rig, threads):
 @pytest.mark.parametrize("code", STOPS)
 def test_a_long_look_at_the_route_does_not_delay_a_stop(rig, threads, code):
     robot = rig(threaded=True)
-    with held(lookout, "Watch") as looking:
+    with held(monitor, "RouteMonitor") as looking:
         starting = threads.submit(robot.execute, "B")
         looking()
         threads.submit(STOPS[code], robot).result(DEADLINE_S)
@@ -209,8 +208,8 @@ def test_a_long_look_at_the_route_does_not_delay_a_stop(rig, threads, code):
 def test_a_stop_never_waits_for_the_disk(rig, threads, tmp_path, code):
     robot = rig(threaded=True, state=tmp_path)
     robot.execute("B")
-    eventually(lambda: not robot.brain.context.ledger.backlog)
-    with held(robot.brain.context.ledger.journal, "append") as writing:
+    eventually(lambda: not robot.brain.runtime.storage.backlog)
+    with held(robot.brain.runtime.storage.journal, "append") as writing:
         robot.run_to(5)  # whose arrival at A is the write that hangs
         writing()
         threads.submit(STOPS[code], robot).result(DEADLINE_S)
@@ -230,7 +229,7 @@ def test_stops_that_race_with_orders_and_replans_always_hold(rig, threads):
         pose, then = robot.robot.pose, robot.time
         closing.result(DEADLINE_S)
         eventually(lambda then=then: robot.time > then + 0.25)
-        assert robot.robot.pose == pose and robot.pilot.state.running is None
+        assert robot.robot.pose == pose and robot.runner.state.running is None
 
 
 # The journal
@@ -239,13 +238,13 @@ def test_stops_that_race_with_orders_and_replans_always_hold(rig, threads):
 @contextmanager
 def full_disk(robot):
     """SQLite's own error: the file may not grow, and what is free in it has been filled."""
-    db = robot.brain.context.ledger.db
+    db = robot.brain.runtime.storage.db
     with db.write():
         db.execute("PRAGMA max_page_count = 1")
 
     def fill():
         while True:
-            robot.brain.context.ledger.record("filler", "test", "", {})
+            robot.brain.runtime.storage.record("filler", "test", "", {})
 
     with pytest.raises(BrainError):
         fill()
@@ -270,7 +269,7 @@ def test_if_the_journal_cannot_be_written_no_new_mission_starts(rig, tmp_path):
 
 def test_a_decision_is_on_disk_before_the_robot_acts_on_it(rig, tmp_path, monkeypatch):
     robot, stored = rig(state=tmp_path), []
-    journal, drive = robot.brain.context.ledger.journal, robot.drive
+    journal, drive = robot.brain.runtime.storage.journal, robot.drive
 
     def check_and_drive(token, legs):
         stored.append(journal.page(None, 1, kind="decision")[0].summary)
@@ -305,7 +304,7 @@ def test_a_restart_records_the_mission_as_interrupted_and_never_resumes(rig, tmp
 
 
 def test_a_restart_keeps_an_estop_latched(rig, tmp_path):
-    die_after("robot.pilot.see_estop(True)", tmp_path)
+    die_after("robot.runner.see_estop(True)", tmp_path)
     robot = rig(state=tmp_path)
     assert ending(robot.execute("A")) == ("refused", "estop")
     robot.call("release")

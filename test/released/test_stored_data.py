@@ -47,7 +47,7 @@ def test_a_state_folder_opens_whole(stored):
             call("knowledge_query")["entries"], EXPECTED["knowledge"], strict=True
         ):
             assert {key: entry[key] for key in then} == then | {"risk": pytest.approx(then["risk"])}
-        records = sim.brain.context.ledger.journal.records()
+        records = sim.brain.runtime.storage.journal.records()
         assert [[record.kind, record.summary] for record in records] == EXPECTED["history"]
 
 

@@ -52,7 +52,7 @@ def test_the_latch_the_closures_and_the_edit_are_in_force(sim):
 
 def test_every_mission_is_as_it_ended(sim):
     for then in EXPECTED["missions"]:
-        assert released_part(sim.pilot.find(then["id"]), then) == then
+        assert released_part(sim.runner.find(then["id"]), then) == then
     assert {m["state"] for m in EXPECTED["missions"] if m["replans"]} == {"succeeded", "failed"}
 
 
@@ -65,7 +65,7 @@ def test_all_that_was_learned_is_known(sim):
         assert forecast[measure]["mean"] == pytest.approx(EXPECTED["forecast"][measure]["mean"])
     first = {"question": "similar", "mission": EXPECTED["missions"][0]["id"]}
     assert call("insights", first)["similar"]["searched"] == EXPECTED["drove"]
-    assert len(sim.brain.context.ledger.runs.read("yard", 1000)) == EXPECTED["runs"]
+    assert len(sim.brain.runtime.storage.runs.read("yard", 1000)) == EXPECTED["runs"]
 
 
 def test_the_journal_its_export_and_the_bundle_verify(state):

@@ -42,7 +42,7 @@ def test_a_path_round_trips_to_its_first_leg():
     simulation = Simulation()
     try:
         simulation.brain.call("execute", {"goal": "C", "via": ["A"]})
-        legs = simulation.brain.context.pilot.state.running.plan.legs
+        legs = simulation.brain.runtime.runner.state.running.plan.legs
     finally:
         simulation.close()
     first, last, none = (

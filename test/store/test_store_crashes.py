@@ -16,15 +16,15 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.store.database import FILE_NAME, Database
 from worldbrain_ros.store.journal import archive
 from worldbrain_ros.store.journal.journal import Journal
-from worldbrain_ros.store.tables import Missions, Shelf
+from worldbrain_ros.store.tables import KeyValueTable, Missions
 
 
 def count_on(db, journal, padding=""):
     """One transaction over three tables, which agree only if it is atomic."""
-    shelf = Shelf(db, "s")
+    table = KeyValueTable(db, "s")
     with db.write():
-        n = (shelf.get("w", "n") or 0) + 1
-        shelf.put("w", "n", n)
+        n = (table.get("w", "n") or 0) + 1
+        table.put("w", "n", n)
         data = {"n": journal.keep(n), "padding": padding}
         journal.append("k", time=n, caller=str(os.getpid()), summary="", data=data)
         Missions(db).save("w", {"id": str(n), "state": "succeeded", "request_id": ""})
@@ -33,7 +33,7 @@ def count_on(db, journal, padding=""):
 
 def checked_count(folder, *, thorough=True):
     with closing(Database(folder)) as db:
-        journal, n = Journal(db), Shelf(db, "s").get("w", "n") or 0
+        journal, n = Journal(db), KeyValueTable(db, "s").get("w", "n") or 0
         assert journal.head()[0] == len(Missions(db).ended_since("w", 0)[0]) == n
         if thorough:
             assert db.query("PRAGMA integrity_check") == [("ok",)]
@@ -132,20 +132,20 @@ def test_a_full_disk_is_explained_and_recovered_from(tmp_path, fork):
 
 def test_a_transaction_that_sqlite_gave_up_stores_nothing_more(open_db):
     db = open_db()
-    shelf = Shelf(db, "s")
+    table = KeyValueTable(db, "s")
 
     def carry_on_regardless():
         with db.write():
-            shelf.put("w", "before", 1)
+            table.put("w", "before", 1)
             db.query("PRAGMA max_page_count = 1")
             with pytest.raises(BrainError, match="disk is full"):
-                shelf.put("w", "large", "x" * 100_000)
+                table.put("w", "large", "x" * 100_000)
             with suppress(BrainError):
-                shelf.put("w", "after", 1)
+                table.put("w", "after", 1)
 
     with pytest.raises(BrainError, match="earlier failure"):
         carry_on_regardless()
-    assert shelf.items("w") == {}
+    assert table.items("w") == {}
 
 
 @pytest.mark.parametrize("used", [False, True])
@@ -154,7 +154,7 @@ def test_a_read_only_folder(fork, used):
         if os.getuid() == 0:  # Permissions do not bind root.
             os.setuid(65534)
         with pytest.raises(BrainError, match=r"read-only.*permissions"):
-            Shelf(Database(folder), "s").put("w", "k", 1)
+            KeyValueTable(Database(folder), "s").put("w", "k", 1)
 
     with tempfile.TemporaryDirectory() as name:
         if used:

@@ -12,7 +12,7 @@ from worldbrain_ros.store import database, schema
 from worldbrain_ros.store.database import FILE_NAME, Database
 from worldbrain_ros.store.folders import default_state_dir
 from worldbrain_ros.store.journal.journal import Journal
-from worldbrain_ros.store.tables import Shelf
+from worldbrain_ros.store.tables import KeyValueTable
 
 
 @contextmanager
@@ -36,49 +36,49 @@ def write_held_open(db, change):
 
 
 def test_an_inner_write_that_raises_undoes_only_itself(db):
-    shelf = Shelf(db, "s")
+    table = KeyValueTable(db, "s")
     with db.write():
-        shelf.put("w", "outer", 1)
+        table.put("w", "outer", 1)
         with suppress(KeyError), db.write():
-            shelf.put("w", "inner", 2)
-            assert shelf.get("w", "inner") == 2
+            table.put("w", "inner", 2)
+            assert table.get("w", "inner") == 2
             raise KeyError
-    assert shelf.items("w") == {"outer": 1}
+    assert table.items("w") == {"outer": 1}
 
 
 def test_an_outer_write_that_raises_undoes_everything_and_keeps_its_error(db):
-    shelf = Shelf(db, "s")
+    table = KeyValueTable(db, "s")
 
     def fail():
         with db.write():
             with db.write():
-                shelf.put("w", "inner", 2)
+                table.put("w", "inner", 2)
             raise FileNotFoundError("not the store's")
 
     with pytest.raises(FileNotFoundError):
         fail()
-    assert shelf.items("w") == {}
+    assert table.items("w") == {}
 
 
 def test_threads_lose_no_update(db):
-    shelf = Shelf(db, "s")
+    table = KeyValueTable(db, "s")
 
     def count(_):
         with db.write():
-            shelf.put("w", "n", (shelf.get("w", "n") or 0) + 1)
+            table.put("w", "n", (table.get("w", "n") or 0) + 1)
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(count, range(80)))
-    assert shelf.get("w", "n") == 80
+    assert table.get("w", "n") == 80
 
 
 def test_readers_see_only_what_is_committed_and_do_not_wait(open_db):
     db = open_db()
-    shelf = Shelf(db, "s")
-    with write_held_open(db, lambda: shelf.put("w", "k", 1)):
-        assert shelf.get("w", "k") is None
+    table = KeyValueTable(db, "s")
+    with write_held_open(db, lambda: table.put("w", "k", 1)):
+        assert table.get("w", "k") is None
         assert not db.changed_elsewhere()
-    assert shelf.get("w", "k") == 1
+    assert table.get("w", "k") == 1
 
 
 def test_the_head_does_not_wait_for_a_writer(db):
@@ -93,17 +93,17 @@ def test_a_writer_waits_only_so_long(open_db):
     with write_held_open(holder, lambda: None):
         for db in (holder, other):
             with pytest.raises(BrainError, match="another writer"):
-                Shelf(db, "s").put("w", "k", 1)
-    Shelf(other, "s").put("w", "k", 1)
+                KeyValueTable(db, "s").put("w", "k", 1)
+    KeyValueTable(other, "s").put("w", "k", 1)
 
 
 def test_only_the_commits_of_others_are_news_and_only_once(open_db):
     mine, theirs = open_db(), open_db()
-    Shelf(mine, "s").put("w", "k", 1)
+    KeyValueTable(mine, "s").put("w", "k", 1)
     assert not mine.changed_elsewhere()
-    Shelf(theirs, "s").put("w", "k", 2)
+    KeyValueTable(theirs, "s").put("w", "k", 2)
     assert [mine.changed_elsewhere(), mine.changed_elsewhere()] == [True, False]
-    Shelf(theirs, "s").put("w", "k", 3)
+    KeyValueTable(theirs, "s").put("w", "k", 3)
     with write_held_open(mine, lambda: None):
         assert mine.changed_elsewhere()
     assert not mine.changed_elsewhere()
@@ -111,7 +111,10 @@ def test_only_the_commits_of_others_are_news_and_only_once(open_db):
 
 def test_a_closed_database_says_so(db):
     db.close()
-    for use in (lambda: Shelf(db, "s").get("w", "k"), lambda: Shelf(db, "s").put("w", "k", 1)):
+    for use in (
+        lambda: KeyValueTable(db, "s").get("w", "k"),
+        lambda: KeyValueTable(db, "s").put("w", "k", 1),
+    ):
         with pytest.raises(BrainError, match="closed"):
             use()
 
@@ -136,7 +139,7 @@ def foreign(file):
 def filled(tmp_path):
     with closing(Database(tmp_path)) as db, db.write():
         for key in range(200):
-            Shelf(db, "s").put("w", str(key), "x" * 1000)
+            KeyValueTable(db, "s").put("w", str(key), "x" * 1000)
     return tmp_path / FILE_NAME
 
 
@@ -167,7 +170,7 @@ def test_a_bad_file_is_named_and_left_alone(filled, spoil, message):
 def test_the_log_beside_a_damaged_file_is_kept_too(filled, spoil):
     log = filled.with_name(f"{FILE_NAME}-wal")
     with closing(Database(filled.parent)) as db:
-        Shelf(db, "s").put("w", "last", 1)
+        KeyValueTable(db, "s").put("w", "last", 1)
         crashed = {file: file.read_bytes() for file in (filled, log)}
     for file, content in crashed.items():
         file.write_bytes(content)
@@ -181,8 +184,8 @@ def test_the_log_beside_a_damaged_file_is_kept_too(filled, spoil):
 def test_damage_in_a_file_too_large_to_check_stops_writing_once_met(filled, open_db, monkeypatch):
     monkeypatch.setattr(database, "_CHECKED_BYTES", 0)
     scribble(filled, 4096 * 40, 4096)
-    shelf = Shelf(open_db(), "s")
-    for use in (lambda: shelf.items("w"), lambda: shelf.put("w", "new", 1)):
+    table = KeyValueTable(open_db(), "s")
+    for use in (lambda: table.items("w"), lambda: table.put("w", "new", 1)):
         with pytest.raises(BrainError, match="damaged"):
             use()
 
@@ -194,14 +197,17 @@ def test_a_file_in_place_of_the_folder(filled):
 
 def test_a_migration_keeps_the_data_and_stops_an_older_writer(open_db, monkeypatch):
     older = open_db()
-    Shelf(older, "s").put("w", "k", 1)
+    KeyValueTable(older, "s").put("w", "k", 1)
     with monkeypatch.context() as patch:
         patch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, "CREATE TABLE extra (x)"))
         newer = open_db()
-        assert Shelf(newer, "s").get("w", "k") == 1 and newer.query("SELECT * FROM extra") == []
+        assert (
+            KeyValueTable(newer, "s").get("w", "k") == 1
+            and newer.query("SELECT * FROM extra") == []
+        )
     assert older.changed_elsewhere()
     with pytest.raises(BrainError, match="newer schema"):
-        Shelf(older, "s").put("w", "k", 2)
+        KeyValueTable(older, "s").put("w", "k", 2)
 
 
 def test_every_kind_and_namespace_has_its_own_folder(tmp_path, monkeypatch):

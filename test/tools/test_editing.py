@@ -64,7 +64,7 @@ def test_a_place_taught_where_the_robot_stands_can_be_driven_to(sim):
 def test_a_taught_place_is_not_joined_through_a_wall(sim):
     cells = np.zeros((60, 100), dtype=np.int8)
     cells[25, 55:] = 100  # along y = 0.5, from x = 4.5 on: between FAR and the new place
-    sim.senses.see_grid("occupancy", Grid(cells, 0.1, Pose(-1, -2)))
+    sim.sensors.see_grid("occupancy", Grid(cells, 0.1, Pose(-1, -2)))
     assert "joined to MID" in sim.brain.call("add_place", {"name": "N", "at": [5.5, 1.5]})["note"]
 
 

@@ -19,12 +19,12 @@ def test_the_robot_drives_it_and_touches_only_free_cells(shared_data, tmp_path, 
     )
     grid, trail = load_map(file), []
     with closing(Simulation(out)) as sim:
-        sim.senses.see_grid("occupancy", grid)
+        sim.sensors.see_grid("occupancy", grid)
         coord = sim.brain.call("world_info", {"limit": 300})["coord"]
         for pick in (max, min):
             goal = pick(coord, key=lambda place: sum(coord[place]))
             sim.brain.call("execute", {"goal": goal})
-            while sim.pilot.state.running:
+            while sim.runner.state.running:
                 sim.step()
                 trail.append(sim.robot.pose.point)
             assert sim.brain.call("status")["mission"]["state"] == "succeeded"

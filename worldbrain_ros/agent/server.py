@@ -19,7 +19,7 @@ from mcp.server.stdio import stdio_server
 from worldbrain_ros import __version__
 from worldbrain_ros.brain import TOOLS
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.dispatch import Link
+from worldbrain_ros.dispatch import Connection
 from worldbrain_ros.operations.json_text import to_json
 
 INSTRUCTIONS = (
@@ -57,7 +57,7 @@ def _result(answer: dict[str, Any]) -> types.CallToolResult:
     return types.CallToolResult(content=content, structured_content=answer)
 
 
-def serve(link: Link, wire: TextIO) -> None:
+def serve(connection: Connection, wire: TextIO) -> None:
     """Serve on stdin and `wire` until stdin closes or, on the main thread, a signal comes."""
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
@@ -67,7 +67,9 @@ def serve(link: Link, wire: TextIO) -> None:
         context: object, params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         try:
-            answer = await asyncio.wrap_future(link.submit(params.name, params.arguments or {}))
+            answer = await asyncio.wrap_future(
+                connection.submit(params.name, params.arguments or {})
+            )
         except BrainError as error:
             text = to_json({"ok": False, "code": error.code.value, "reason": error.message})
             return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)

@@ -13,7 +13,7 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.store.folders import default_state_dir
 
 if TYPE_CHECKING:
-    from worldbrain_ros.dispatch import Link
+    from worldbrain_ros.dispatch import Connection
 
 
 def add_state_options(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +25,7 @@ def add_state_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--state", metavar="DIR", type=Path, help="the state folder")
 
 
-def add_link_options(parser: argparse.ArgumentParser) -> None:
+def add_connection_options(parser: argparse.ArgumentParser) -> None:
     add_state_options(parser)
     parser.add_argument("--world", metavar="FILE", help="default: the four-place world")
     parser.add_argument("--sim-speed", metavar="N", type=_speed, help="N times real time")
@@ -47,30 +47,30 @@ def state_dir(args: argparse.Namespace) -> Path:
 
 
 @contextmanager
-def open_link(args: argparse.Namespace, *, agent: bool = False) -> Iterator[Link]:
+def connect(args: argparse.Namespace, *, agent: bool = False) -> Iterator[Connection]:
     """The brain that the options name, called as the operator or as an agent."""
-    from worldbrain_ros.dispatch import Desk, LocalLink
+    from worldbrain_ros.dispatch import Dispatcher, LocalConnection
     from worldbrain_ros.runtime.carrier import Caller
 
     _refuse_strays(args)
     caller = Caller("agent" if agent else "operator")
     if args.ros:
         with needing_ros():
-            from worldbrain_ros.ros.client import NodeLink
-        with closing(NodeLink(args.namespace, agent, args.ros_args)) as link:
-            yield link
+            from worldbrain_ros.ros.client import NodeConnection
+        with closing(NodeConnection(args.namespace, agent, args.ros_args)) as connection:
+            yield connection
     elif args.sim:
         from worldbrain_ros.sim.simulation import Simulation
 
         sim = Simulation(args.world, state_dir(args), _parameters(args.param), threaded=True)
         with closing(sim):
             sim.run_in_background(args.sim_speed or 1.0)
-            yield LocalLink(Desk(sim.brain), caller)
+            yield LocalConnection(Dispatcher(sim.brain), caller)
     else:
         from worldbrain_ros.brain import Brain
 
         with Brain(args.world, state_dir(args), _parameters(args.param)) as brain:
-            yield LocalLink(Desk(brain), caller)
+            yield LocalConnection(Dispatcher(brain), caller)
 
 
 @contextmanager

@@ -56,10 +56,12 @@ class Group(BaseModel):
         try:
             return cls.model_validate(nested)
         except ValidationError as error:
-            raise BrainError(Code.INVALID_ARGUMENT, f"Parameter {explain(error)}") from None
+            raise BrainError(
+                Code.INVALID_ARGUMENT, f"Parameter {validation_message(error)}"
+            ) from None
 
 
-def explain(error: ValidationError) -> str:
+def validation_message(error: ValidationError) -> str:
     """A validation error in one line that names the fields."""
     problems = [
         (".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, "))

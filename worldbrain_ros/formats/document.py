@@ -16,7 +16,7 @@ import numpy as np
 
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.formats import limits
-from worldbrain_ros.formats.fields import Record, invalid, located, shown
+from worldbrain_ros.formats.fields import Fields, invalid, located, shown
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
 _DEPTH_STEP = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
@@ -94,9 +94,9 @@ def _check_json_limits(text: str) -> None:
 
 
 def _parse_json(text: str) -> Any:
-    repeats: list[tuple[Record, str]] = []
+    repeats: list[tuple[Fields, str]] = []
 
-    def build(pairs: list[tuple[str, Any]]) -> Record:
+    def build(pairs: list[tuple[str, Any]]) -> Fields:
         built = dict(pairs)
         if len(built) < len(pairs):
             # Keys come out in order of first use, so the first to differ is a repeat.
@@ -113,7 +113,7 @@ def _parse_json(text: str) -> Any:
     return document
 
 
-def _path_to(wanted: Record, value: Any) -> tuple[str | int, ...] | None:
+def _path_to(wanted: Fields, value: Any) -> tuple[str | int, ...] | None:
     if value is wanted:
         return ()
     if isinstance(value, dict | list):

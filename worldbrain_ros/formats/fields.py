@@ -14,7 +14,7 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.formats.limits import MAX_COORDINATE, MAX_NAME_LENGTH
 
-Record = dict[str, Any]
+Fields = dict[str, Any]
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _PLAIN_KEY = re.compile(r"\w{1,60}")
@@ -76,7 +76,7 @@ def label(value: object) -> str:
     return value if isinstance(value, str) and not name_problem(value) else ""
 
 
-def first_label(holder: Record, keys: Iterable[str]) -> str:
+def first_label(holder: Fields, keys: Iterable[str]) -> str:
     return next(filter(None, (label(holder.get(key)) for key in keys)), "")
 
 
@@ -114,13 +114,13 @@ def is_set(value: object) -> bool:
     return bool(value)
 
 
-def record(value: object, where: str) -> Record:
+def record(value: object, where: str) -> Fields:
     if not isinstance(value, dict):
         raise invalid(where, f"expected an object, found {shown(value)}.")
     return value
 
 
-def optional_record(value: object, where: str) -> Record:
+def optional_record(value: object, where: str) -> Fields:
     return record(value, where) if value else {}
 
 
@@ -131,7 +131,7 @@ def items(value: object, where: str) -> list[Any]:
     return value or []
 
 
-def records(value: object, where: str) -> Iterator[tuple[Record, str]]:
+def records(value: object, where: str) -> Iterator[tuple[Fields, str]]:
     """Each object of a list, with where it is."""
     for index, item in enumerate(items(value, where)):
         at = f"{where}[{index}]"

@@ -14,7 +14,7 @@ from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.formats.document import read_document
-from worldbrain_ros.formats.fields import Record, invalid, shown
+from worldbrain_ros.formats.fields import Fields, invalid, shown
 from worldbrain_ros.formats.graphs import geojson, lif, native, rmf, tmap2
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec
 
@@ -51,7 +51,7 @@ def _without_gc() -> Iterator[None]:
             gc.enable()
 
 
-def _read_spec(path: Path) -> Record:
+def _read_spec(path: Path) -> Fields:
     document = read_document(path)
     if document is None:
         raise invalid("", "is empty.")
@@ -71,7 +71,7 @@ def _is_tmap(nodes: object) -> bool:
     return isinstance(first, dict) and ("node" in first or "meta" in first)
 
 
-def _reader(document: Record) -> Callable[[Record], Record]:
+def _reader(document: Fields) -> Callable[[Fields], Fields]:
     if _is_tmap(document.get("nodes")):
         return tmap2.read
     if "nodes" not in document:
@@ -84,7 +84,7 @@ def _reader(document: Record) -> Callable[[Record], Record]:
     return native.read
 
 
-def _near_miss(document: Record, path: str) -> str | None:
+def _near_miss(document: Fields, path: str) -> str | None:
     """What to tell someone who gave a file from the same toolchain that is not a graph."""
     if "orderId" in document:
         return "is a VDA 5050 order, not a layout. Give the LIF file of the site."
@@ -110,7 +110,7 @@ def _near_miss(document: Record, path: str) -> str | None:
     return None
 
 
-def _is_building(document: Record) -> bool:
+def _is_building(document: Fields) -> bool:
     """The traffic editor's source has levels and lanes too, but its vertices are in pixels."""
     levels = document.get("levels")
     if not isinstance(levels, dict):

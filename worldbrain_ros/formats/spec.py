@@ -45,7 +45,7 @@ def _supported(version: int) -> int:
     return version
 
 
-Name = Annotated[str, AfterValidator(_usable)]
+NewName = Annotated[str, AfterValidator(_usable)]
 Text = Annotated[str, Field(max_length=limits.MAX_NAME_LENGTH)]
 Coordinate = Annotated[float, Field(ge=-limits.MAX_COORDINATE, le=limits.MAX_COORDINATE)]
 Weight = Annotated[float, Field(ge=0, le=limits.MAX_WEIGHT)]
@@ -93,7 +93,7 @@ class DiscKeepout(TypedDict):
     x: Coordinate | None
     y: Coordinate | None
     radius: NotRequired[Radius]
-    name: NotRequired[Name]
+    name: NotRequired[NewName]
     floor: NotRequired[Annotated[Text, Field(description="Default: every floor.")]]
 
 
@@ -126,11 +126,11 @@ class WorldSpec(BaseModel):
     version: Annotated[int, Field(ge=1), AfterValidator(_supported)] = Field(
         default=VERSION, description="The version of this format."
     )
-    name: Name | None = Field(
+    name: NewName | None = Field(
         default=None, description="Experience is kept under it. Default: a digest of the content."
     )
-    frame: Name = Field(default="map", description="The TF frame of the coordinates.")
-    nodes: list[Name] = Field(
+    frame: NewName = Field(default="map", description="The TF frame of the coordinates.")
+    nodes: list[NewName] = Field(
         min_length=1,
         max_length=limits.MAX_PLACES,
         fail_fast=True,
@@ -150,7 +150,7 @@ class WorldSpec(BaseModel):
     floor: dict[Text, Text] = Field(
         default={}, description="Place to its floor. A route between floors cannot be driven."
     )
-    aliases: dict[Name, Text] = Field(default={}, description="Another name to its place.")
+    aliases: dict[NewName, Text] = Field(default={}, description="Another name to its place.")
     docks: list[Text] | None = Field(
         default=None,
         description="Where the robot charges. Default: the place named CHARGE. [] means none.",

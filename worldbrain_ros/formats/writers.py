@@ -10,12 +10,12 @@ from pathlib import Path
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.world.graph import World
-from worldbrain_ros.formats.fields import Record
+from worldbrain_ros.formats.fields import Fields
 from worldbrain_ros.formats.graphs import geojson
 from worldbrain_ros.formats.spec import world_to_spec
 
 
-def _native(world: World) -> Record:
+def _native(world: World) -> Fields:
     """The spec without the weights that are only lengths, so a place can be moved by hand."""
     spec = world_to_spec(world)
     for edge, metres in zip(spec["edges"], world.metres.tolist(), strict=True):
@@ -24,7 +24,7 @@ def _native(world: World) -> Record:
     return spec
 
 
-def _json(document: Record) -> str:
+def _json(document: Fields) -> str:
     """One line for each place, edge or feature, which reads and diffs well."""
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
@@ -40,7 +40,7 @@ def _json(document: Record) -> str:
     return "{\n" + ",\n".join(members) + "\n}\n"
 
 
-def _yaml(document: Record) -> str:
+def _yaml(document: Fields) -> str:
     import yaml
 
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)

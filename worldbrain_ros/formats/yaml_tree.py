@@ -12,7 +12,7 @@ import yaml
 
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.formats import limits
-from worldbrain_ros.formats.fields import Record, invalid, shown
+from worldbrain_ros.formats.fields import Fields, invalid, shown
 
 _TOO_DEEP = f"nested deeper than the limit of {limits.MAX_DEPTH} levels."
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
@@ -112,9 +112,9 @@ class _Builder:
             raise _refuse(event, problem)
         return value
 
-    def _mapping(self, depth: int) -> Record:
-        built: Record = {}
-        inherited: Record = {}
+    def _mapping(self, depth: int) -> Fields:
+        built: Fields = {}
+        inherited: Fields = {}
         while type(event := self._next()) is not yaml.MappingEndEvent:
             if type(event) is yaml.ScalarEvent and event.anchor is None:
                 key = event.value

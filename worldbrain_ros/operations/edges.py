@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from worldbrain_ros.core.world.graph import World
-from worldbrain_ros.operations.base import Name, Request
+from worldbrain_ros.operations.operation import Name, Request
 
 
 class EdgeRequest(Request):

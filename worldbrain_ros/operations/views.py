@@ -14,7 +14,7 @@ from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.learning.travel import Estimate
 from worldbrain_ros.core.planning.routes import Route
 from worldbrain_ros.core.planning.situation import Situation
-from worldbrain_ros.operations.base import MOST_LISTED
+from worldbrain_ros.operations.operation import MOST_LISTED
 
 
 class ConstraintView(TypedDict):

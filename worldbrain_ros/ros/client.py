@@ -21,9 +21,9 @@ from worldbrain_interfaces.msg import AgentPresence, Mission
 from worldbrain_interfaces.srv import Call
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.dispatch import Answer, Link, promise
-from worldbrain_ros.operations.base import MAX_WAIT_S
+from worldbrain_ros.dispatch import Answer, Connection, uncancellable
 from worldbrain_ros.operations.json_text import to_json
+from worldbrain_ros.operations.operation import MAX_WAIT_S
 from worldbrain_ros.ros.conversions import text
 from worldbrain_ros.ros.support import qos
 from worldbrain_ros.ros.support.process import steady_timer
@@ -49,7 +49,7 @@ class _Pending:
     reply: Any = None  # rclpy's future, once it is sent
 
 
-class NodeLink(Link):
+class NodeConnection(Connection):
     """It starts without the node, answers every call within a deadline, and reconnects.
 
     DDS can deliver a request before the way back is matched, and then drops the reply although
@@ -101,7 +101,7 @@ class NodeLink(Link):
         patience = min(
             _LONGEST_S, _ANSWER_S + (wait if isinstance(wait, int | float) and wait > 0 else 0)
         )
-        call = _Pending(request, promise(), time.monotonic(), patience)
+        call = _Pending(request, uncancellable(), time.monotonic(), patience)
         with self._lock:
             self._pending.append(call)
             if tool == "stop":

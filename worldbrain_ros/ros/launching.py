@@ -32,7 +32,7 @@ _ARGUMENTS = {
 
 
 def describe(
-    processes: Callable[[Robot], Sequence[Any]],
+    processes: Callable[[RobotLaunch], Sequence[Any]],
     settings: str,
     default_world: str = "",
     simulator: str = "",
@@ -45,7 +45,9 @@ def describe(
     """
 
     def start(context: Any) -> Sequence[Any]:
-        return processes(Robot(context.launch_configurations, settings, default_world, simulator))
+        return processes(
+            RobotLaunch(context.launch_configurations, settings, default_world, simulator)
+        )
 
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=description)
@@ -54,7 +56,7 @@ def describe(
     return LaunchDescription([*declared, OpaqueFunction(function=start)])
 
 
-class Robot:
+class RobotLaunch:
     """Makes one robot's nodes. Arguments override the user's file, and that overrides ours."""
 
     def __init__(

@@ -15,7 +15,7 @@ from worldbrain_ros.core.world.graph import World
 class Caller:
     role: Literal["operator", "agent"] = "operator"
     id: str = ""  # for an agent, the bridge whose heartbeat its missions depend on
-    stops_seen: int | None = None  # Pilot.state.stops when the request came
+    stops_seen: int | None = None  # MissionRunner.state.stops when the request came
 
     def __str__(self) -> str:
         return f"{self.role}:{self.id}" if self.id else self.role

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from worldbrain_ros.core.learning.knowledge import Entry, Knowledge
+from worldbrain_ros.core.learning.knowledge import Knowledge, KnowledgeEntry
 from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.core.learning.travel import Tally
 from worldbrain_ros.core.world.graph import DEFAULT_TRANSITIONS, Transition, World, default_world
 from worldbrain_ros.runtime.recording.records import plain, revive
-from worldbrain_ros.runtime.storage import Ledger
-from worldbrain_ros.store.tables import Shelf
+from worldbrain_ros.runtime.storage import Storage
+from worldbrain_ros.store.tables import KeyValueTable
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,15 @@ class _Totals:
     failed: tuple[Transition, ...] = ()
 
 
-class Memory:
+class KnowledgeStore:
     """Reading is from a snapshot and never waits. Every change belongs inside a write."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._entries, self._totals = Shelf(ledger.db, "knowledge"), Shelf(ledger.db, "totals")
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+        self._entries, self._totals = (
+            KeyValueTable(storage.db, "knowledge"),
+            KeyValueTable(storage.db, "totals"),
+        )
         self._cached: tuple[str, Knowledge] | None = None
 
     def knowledge(self, world: str) -> Knowledge:
@@ -41,7 +44,7 @@ class Memory:
         return cached[1] if cached and cached[0] == world else self.reload(world)
 
     def reload(self, world: str) -> Knowledge:
-        entries = [revive(Entry, entry) for entry in self._entries.items(world).values()]
+        entries = [revive(KnowledgeEntry, entry) for entry in self._entries.items(world).values()]
         totals = self._read_totals(world)
         knowledge = Knowledge({e.transition: e for e in entries}, totals.robot, totals.tick)
         self._cached = (world, knowledge)
@@ -53,7 +56,7 @@ class Memory:
         if (world.name, world.digest) != (default.name, default.digest):
             return
         if not self._read_totals(world.name).last_id:
-            with self._ledger.write():
+            with self._storage.write():
                 for transition in DEFAULT_TRANSITIONS:
                     self._store(world.name, self._read_entry(world.name, transition))
 
@@ -69,7 +72,7 @@ class Memory:
             failed=totals.failed + (run.transition,) * (not run.success),
         )
         entry = entry.after(run.success, observed=True, tick=totals.tick)
-        self._ledger.runs.add(world, run)
+        self._storage.runs.add(world, run)
         self._store(world, replace(entry, tally=entry.tally.add(run)), totals)
 
     def close_mission(self, world: str, mission: str) -> None:
@@ -77,7 +80,9 @@ class Memory:
         if totals.mission == mission:  # one that taught nothing ages nothing
             self._store(world, None, replace(totals, tick=totals.tick + 1))
 
-    def report(self, world: str, path: Sequence[str], success: bool) -> tuple[list[Entry], bool]:
+    def report(
+        self, world: str, path: Sequence[str], success: bool
+    ) -> tuple[list[KnowledgeEntry], bool]:
         """Learn from a caller's word. Returns the entries, and whether they were changed."""
         transitions, totals = list(pairwise(path)), self._read_totals(world)
         if _repeats(totals, set(transitions), success):
@@ -93,7 +98,7 @@ class Memory:
 
     def state(
         self, world: str, transition: Transition, success: bool, confidence: float, source: str
-    ) -> Entry:
+    ) -> KnowledgeEntry:
         tick = self._read_totals(world).tick
         entry = self._read_entry(world, transition).stated(success, confidence, source, tick)
         self._store(world, entry)
@@ -102,25 +107,27 @@ class Memory:
     def rename(self, world: str, old: str, new: str) -> None:
         """Let a place's experience follow it. What was said of the new name before gives way."""
         for key, value in self._entries.items(world).items():
-            entry = revive(Entry, value)
+            entry = revive(KnowledgeEntry, value)
             if old in entry.transition:
                 start, end = (new if name == old else name for name in entry.transition)
                 self._entries.delete(world, key)
                 self._store(world, replace(entry, transition=(start, end)))
-        self._ledger.runs.rename(world, old, new)
-        self._ledger.db.after_commit(lambda: setattr(self, "_cached", None))
+        self._storage.runs.rename(world, old, new)
+        self._storage.db.after_commit(lambda: setattr(self, "_cached", None))
 
     def _read_totals(self, world: str) -> _Totals:
         return revive(_Totals, self._totals.get(world, "totals") or {})
 
-    def _read_entry(self, world: str, transition: Transition) -> Entry:
+    def _read_entry(self, world: str, transition: Transition) -> KnowledgeEntry:
         if stored := self._entries.get(world, json.dumps(transition)):
-            return revive(Entry, stored)
+            return revive(KnowledgeEntry, stored)
         totals = self._read_totals(world)
         self._store(world, None, replace(totals, last_id=totals.last_id + 1))
-        return Entry(totals.last_id + 1, transition, source="prior")
+        return KnowledgeEntry(totals.last_id + 1, transition, source="prior")
 
-    def _store(self, world: str, entry: Entry | None, totals: _Totals | None = None) -> None:
+    def _store(
+        self, world: str, entry: KnowledgeEntry | None, totals: _Totals | None = None
+    ) -> None:
         if entry:
             self._entries.put(world, json.dumps(entry.transition), plain(entry))
         if totals:
@@ -135,7 +142,7 @@ class Memory:
                     known = replace(known, robot=totals.robot, tick=totals.tick)
                 self._cached = (world, known)
 
-        self._ledger.db.after_commit(update_snapshot)
+        self._storage.db.after_commit(update_snapshot)
 
 
 def _repeats(totals: _Totals, transitions: set[Transition], success: bool) -> bool:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from worldbrain_ros.core.insights.similar import MissionIndex
 
 
-class Precedents:
+class MissionIndexCache:
     """Holds one world's index. It is built when first asked for, and then only added to."""
 
     def __init__(self, missions: Missions) -> None:

@@ -21,13 +21,13 @@ from worldbrain_ros.core.geometry import Floats, Pose
 from worldbrain_ros.core.learning.knowledge import Travel
 from worldbrain_ros.core.learning.travel import Tally
 from worldbrain_ros.core.maps.grid import Grid
-from worldbrain_ros.core.planning.graph_entry import Ground
+from worldbrain_ros.core.planning.graph_entry import Obstacles
 from worldbrain_ros.core.planning.situation import Readings, Situation
 from worldbrain_ros.core.robot.battery import BatteryReading, DrainMeter, Gauge
-from worldbrain_ros.core.robot.occupancy_filter import Belief, Fused
+from worldbrain_ros.core.robot.occupancy_filter import Fused, OccupancyFilter
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.names import listing
-from worldbrain_ros.runtime.world_store import Chart
+from worldbrain_ros.runtime.world_store import ActiveWorld
 
 logger = logging.getLogger(__name__)
 _UNTRAVELLED = Travel({}, Tally())
@@ -37,8 +37,8 @@ _UNTRAVELLED = Travel({}, Tally())
 class Surroundings:
     """One consistent picture of what lies around the robot. It is replaced whole."""
 
-    chart: Chart
-    ground: Ground
+    active: ActiveWorld
+    obstacles: Obstacles
     costs: Costs  # before risk and the battery rule
     sensed: Mapping[str, tuple[Rule, ...]] = field(default_factory=dict)  # rules, by input
     density: Mapping[str, float] = field(default_factory=dict)
@@ -47,25 +47,27 @@ class Surroundings:
 
     @cached_property
     def costs_when_low(self) -> Costs:
-        return self.costs.plus(battery_rule(self.chart.world, self.ground.settings))
+        return self.costs.plus(battery_rule(self.active.world, self.obstacles.settings))
 
 
-class Senses:
+class SensorState:
     """Any thread may feed or read it. `clock` is None where there is no robot."""
 
-    def __init__(self, chart: Chart, settings: Settings, clock: Callable[[], float] | None) -> None:
+    def __init__(
+        self, active: ActiveWorld, settings: Settings, clock: Callable[[], float] | None
+    ) -> None:
         self._settings, self._clock = settings, clock or (lambda: 0.0)
         self._attached = clock is not None
         self._pose: tuple[Pose, float] | None = None
         self._pose_problem: Cause | None = None
         self._gauge = Gauge(settings.battery)
         self._drain = DrainMeter(settings.battery.noise)
-        self._belief: Belief | None = None
+        self._occupancy_filter: OccupancyFilter | None = None
         self._lock = threading.RLock()  # over changes to the surroundings
         self._brief_lock = threading.Lock()  # over the rest, which a stop may have to wait for
         self._heard: dict[str, float] = {}
         self.problems: dict[str, str] = {}  # by input: why its last message could not be used
-        self.surroundings = self._bare(chart, {})
+        self.surroundings = self._bare(active, {})
 
     def see_pose(self, pose: Pose) -> None:
         """A pose in the world's frame."""
@@ -86,19 +88,22 @@ class Senses:
         """A grid in the world's frame. On a large world this takes a while."""
         with self._lock:
             before, limits = self.surroundings, self._settings.occupancy
-            world = before.chart.world
-            here = world.on_floor(before.chart.floor)
+            world = before.active.world
+            here = world.on_floor(before.active.floor)
             rules = obstacle_rules(world, grid, source, here, limits)
             after = replace(
-                before, ground=replace(before.ground, grids={**before.ground.grids, source: grid})
+                before,
+                obstacles=replace(before.obstacles, grids={**before.obstacles.grids, source: grid}),
             )
             if source == "occupancy":
-                self._belief = self._belief or Belief(world)
+                self._occupancy_filter = self._occupancy_filter or OccupancyFilter(world)
                 means = crowding(world, grid, here, limits)
                 after = replace(
-                    after, occupancy=means, fused=self._belief.update(means, self._clock())
+                    after,
+                    occupancy=means,
+                    fused=self._occupancy_filter.update(means, self._clock()),
                 )
-                rules += crowding_rule(self._belief.soft(limits.soft), limits)
+                rules += crowding_rule(self._occupancy_filter.soft(limits.soft), limits)
             self._publish(after, {source: rules})
             self.report(source, "")
 
@@ -106,7 +111,7 @@ class Senses:
         """Interest by place. NaN forgets a place's value."""
         with self._lock:
             before = self.surroundings
-            world, density, strangers = before.chart.world, dict(before.density), []
+            world, density, strangers = before.active.world, dict(before.density), []
             for name, value in values.items():
                 if (place := world.names.find(name)) is None:
                     strangers.append(name)
@@ -127,20 +132,20 @@ class Senses:
             self._heard = {**self._heard, name: self._clock()}
             self.problems = {k: v for k, v in {**self.problems, name: problem}.items() if v}
 
-    def set_chart(self, chart: Chart) -> None:
+    def set_active_world(self, active: ActiveWorld) -> None:
         """Carry the readings over to another chart. Those in another frame are dropped."""
         with self._lock:
             before = self.surroundings
-            if chart.world is before.chart.world:
-                bare = self._bare(chart, before.ground.grids)
-                self._publish(replace(before, chart=chart, ground=bare.ground), {})
+            if active.world is before.active.world:
+                bare = self._bare(active, before.obstacles.grids)
+                self._publish(replace(before, active=active, obstacles=bare.obstacles), {})
                 return
-            same_frame = chart.world.frame == before.chart.world.frame
-            self._pose, self._belief = self._pose if same_frame else None, None
-            self.surroundings = self._bare(chart, {})
-            for source, grid in before.ground.grids.items() if same_frame else ():
+            same_frame = active.world.frame == before.active.world.frame
+            self._pose, self._occupancy_filter = self._pose if same_frame else None, None
+            self.surroundings = self._bare(active, {})
+            for source, grid in before.obstacles.grids.items() if same_frame else ():
                 self.see_grid(source, grid)
-            if kept := {n: v for n, v in before.density.items() if n in chart.world.names.exact}:
+            if kept := {n: v for n, v in before.density.items() if n in active.world.names.exact}:
                 self.see_density(kept)
 
     def measure_drain(self, on_a_mission: bool) -> None:
@@ -171,7 +176,7 @@ class Senses:
         """How things stand, leaving out what has been learned."""
         around, readings = self.surroundings, self.readings()
         costs = around.costs_when_low if readings.battery_low else around.costs
-        return Situation(costs, around.ground, readings, _UNTRAVELLED)
+        return Situation(costs, around.obstacles, readings, _UNTRAVELLED)
 
     def _no_pose(self) -> Cause:
         if self._pose is None:
@@ -191,16 +196,16 @@ class Senses:
         reason = f"The battery reading is stale: no usable one came for {limit:g} s.{hint}"
         return Cause(Code.BATTERY_STALE, reason)
 
-    def _bare(self, chart: Chart, grids: Mapping[GridSource, Grid]) -> Surroundings:
+    def _bare(self, active: ActiveWorld, grids: Mapping[GridSource, Grid]) -> Surroundings:
         here = tuple(
-            k for k in chart.keepouts if k.at and (not k.floor or chart.floor in ("", k.floor))
+            k for k in active.keepouts if k.at and (not k.floor or active.floor in ("", k.floor))
         )
-        costs = Costs(chart.router, chart.rules, {}, self._settings.cost.soft)
-        return Surroundings(chart, Ground(chart.floor, grids, here, self._settings), costs)
+        costs = Costs(active.router, active.rules, {}, self._settings.cost.soft)
+        return Surroundings(active, Obstacles(active.floor, grids, here, self._settings), costs)
 
     def _publish(self, after: Surroundings, news: Mapping[str, tuple[Rule, ...]]) -> None:
         sensed = {**after.sensed, **news}
-        every = after.chart.rules + tuple(r for key in sorted(sensed) for r in sensed[key])
+        every = after.active.rules + tuple(r for key in sorted(sensed) for r in sensed[key])
         costs = after.costs
         # Unchanged rules keep their Costs, and with it everything worked out from them.
         if len(every) != len(costs.rules) or not all(map(Rule.same_as, every, costs.rules)):

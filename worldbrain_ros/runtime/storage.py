@@ -19,7 +19,7 @@ from worldbrain_ros.store.tables import Missions, Runs
 logger = logging.getLogger(__name__)
 
 
-class Ledger:
+class Storage:
     """The store, with a backlog for writes that nobody may wait for, such as a stop's.
 
     Nothing overtakes the backlog. If the disk fails, the backlog stays until it works again.

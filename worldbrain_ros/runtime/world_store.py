@@ -24,7 +24,7 @@ from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec, world_to_spec
 from worldbrain_ros.runtime.recording.records import plain, revive
 from worldbrain_ros.store.database import Database
-from worldbrain_ros.store.tables import Shelf
+from worldbrain_ros.store.tables import KeyValueTable
 
 _EDITS_IN_FORCE = (
     "Stored edits are in force, and differ from the configured world. To go back to it, the "
@@ -43,7 +43,7 @@ def with_docks(world: World, names: Sequence[str]) -> World:
 
 
 @dataclass(frozen=True, eq=False)
-class Chart:
+class ActiveWorld:
     """A world with everything that the operator has laid over it."""
 
     router: Router
@@ -59,7 +59,7 @@ class Chart:
         return self.router.world
 
 
-class Atlas:
+class WorldStore:
     """Makes charts, and stores what they are made of. The user's own file is never written.
 
     With a robot attached (`anchored`), the docks are where the operator put them, whatever a
@@ -68,7 +68,7 @@ class Atlas:
 
     def __init__(self, configured: World, settings: Settings, db: Database, anchored: bool) -> None:
         self._settings, self._anchored, self._db = settings, anchored, db
-        self._shelf = Shelf(db, "atlas")
+        self._table = KeyValueTable(db, "atlas")
         self._scope, self._base = configured.name, configured.digest
         configured = with_docks(configured, settings.docks)
         if settings.floor and settings.floor not in configured.floors:
@@ -84,22 +84,24 @@ class Atlas:
     @property
     def outdated(self) -> bool:
         """Whether another process has stored something since the last `load`."""
-        return bool(self._shelf.get(self._scope, "revision") != self._revision)
+        return bool(self._table.get(self._scope, "revision") != self._revision)
 
-    def load(self) -> Chart:
-        self._revision = self._shelf.get(self._scope, "revision")
-        closures = revive(Closures, self._shelf.get(self._scope, "closures") or {})
+    def load(self) -> ActiveWorld:
+        self._revision = self._table.get(self._scope, "revision")
+        closures = revive(Closures, self._table.get(self._scope, "closures") or {})
         world, site, notice = self._configured, Site.of(self._configured), ""
-        if edits := self._shelf.get(self._scope, "edits"):
+        if edits := self._table.get(self._scope, "edits"):
             notice = _FILE_IN_FORCE
             if edits["base"] == self._base:
                 world, notice = world_from_spec(parse_spec(edits["world"])), _EDITS_IN_FORCE
                 site = revive(Site, edits["site"]) if edits["site"] else site
-        return self._chart(Router(self._anchor(world, site)), site, closures, notice)
+        return self._activate(Router(self._anchor(world, site)), site, closures, notice)
 
-    def edited(self, chart: Chart, world: World, site: Site) -> Chart:
+    def edited(self, active: ActiveWorld, world: World, site: Site) -> ActiveWorld:
         """The chart for another world. It is refused if it would leave the robot's site behind."""
-        if (self._anchored or site.keepouts or chart.closures.places) and world.frame != site.frame:
+        if (
+            self._anchored or site.keepouts or active.closures.places
+        ) and world.frame != site.frame:
             reason = f"frame: the operator's keep-outs and docks are in {site.frame!r}, so keep it."
             raise BrainError(Code.FORBIDDEN, reason)
         world = self._anchor(world, site)
@@ -107,38 +109,38 @@ class Atlas:
             docks = listing([f"{dock.name} at {dock.at}" for dock in site.docks])
             reason = f"Only the operator can move the docks. Keep a place at one of: {docks}."
             raise BrainError(Code.FORBIDDEN, reason)
-        return self._chart(Router(world), site, chart.closures, _EDITS_IN_FORCE)
+        return self._activate(Router(world), site, active.closures, _EDITS_IN_FORCE)
 
-    def closed(self, chart: Chart, closures: Closures) -> Chart:
-        return self._chart(chart.router, chart.site, closures, chart.notice)
+    def closed(self, active: ActiveWorld, closures: Closures) -> ActiveWorld:
+        return self._activate(active.router, active.site, closures, active.notice)
 
-    def store_edits(self, chart: Chart) -> None:
-        own_site = None if chart.site == Site.of(self._configured) else plain(chart.site)
+    def store_edits(self, active: ActiveWorld) -> None:
+        own_site = None if active.site == Site.of(self._configured) else plain(active.site)
         self._put(
-            "edits", {"base": self._base, "world": world_to_spec(chart.world), "site": own_site}
+            "edits", {"base": self._base, "world": world_to_spec(active.world), "site": own_site}
         )
 
-    def store_closures(self, chart: Chart) -> None:
-        self._put("closures", plain(chart.closures))
+    def store_closures(self, active: ActiveWorld) -> None:
+        self._put("closures", plain(active.closures))
 
     def choose(self, edits_in_force: bool) -> None:
         """Put the stored edits in force, or set them aside. Either way they are kept."""
-        if edits := self._shelf.get(self._scope, "edits"):
+        if edits := self._table.get(self._scope, "edits"):
             self._put("edits", {**edits, "base": self._base if edits_in_force else ""})
         elif edits_in_force:
             raise BrainError(Code.INVALID_ARGUMENT, "use: no edits are stored for this world.")
 
     def _put(self, key: str, value: Any) -> None:
         revision = uuid.uuid4().hex
-        self._shelf.put(self._scope, key, value)
-        self._shelf.put(self._scope, "revision", revision)
+        self._table.put(self._scope, key, value)
+        self._table.put(self._scope, "revision", revision)
         self._db.after_commit(lambda: setattr(self, "_revision", revision))
 
     def _anchor(self, world: World, site: Site) -> World:
         docks = site.docks_in(world) if self._anchored else world.docks
         return world if docks == world.docks else replace(world, docks=docks)
 
-    def _chart(self, router: Router, site: Site, closures: Closures, notice: str) -> Chart:
+    def _activate(self, router: Router, site: Site, closures: Closures, notice: str) -> ActiveWorld:
         world, settings = router.world, self._settings
         standing = sized((*site.keepouts, *self._parameter_keepouts, *world.keepouts), settings)
         passing = sized(closures.places, settings)
@@ -148,4 +150,4 @@ class Atlas:
             + closed_edge_rule(world, closures.edges)
         )
         floor = settings.floor or site.floor
-        return Chart(router, site, closures, standing + passing, rules, floor, notice)
+        return ActiveWorld(router, site, closures, standing + passing, rules, floor, notice)

@@ -43,7 +43,7 @@ class Cell:
 
 
 @dataclass
-class Robot:
+class SimRobot:
     """A unicycle. It goes wherever it is told, walls or not, until its battery is flat."""
 
     pose: Pose
@@ -51,7 +51,7 @@ class Robot:
     velocity: Velocity = field(default_factory=Velocity)
 
     @classmethod
-    def placed_in(cls, world: World, settings: CellSettings) -> Robot:
+    def placed_in(cls, world: World, settings: CellSettings) -> SimRobot:
         return cls(Pose(*starting_point(world)), Cell(settings, dock_points(world)))
 
     def advance(self, command: Velocity, seconds: float) -> None:

@@ -17,7 +17,7 @@ from worldbrain_ros.core.robot.battery import BatteryReading
 from worldbrain_ros.core.robot.steering import Course, SteeringSettings, Velocity, steer
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
-from worldbrain_ros.sim.robot import CellSettings, Robot, dock_points, starting_point
+from worldbrain_ros.sim.robot import CellSettings, SimRobot, dock_points, starting_point
 
 STEP_S = 0.1
 
@@ -44,10 +44,10 @@ class Simulation:
         self.course: Course | None = None
         self._wheels = threading.Lock()  # so that no step under way outlasts a halt
         self.brain = Brain(world, state_dir, settings, carrier=self)
-        context = self.brain.context
-        assert context.pilot is not None
-        self.senses, self.pilot = context.senses, context.pilot
-        self.robot = Robot.placed_in(context.world, cell or CellSettings())
+        runtime = self.brain.runtime
+        assert runtime.runner is not None
+        self.sensors, self.runner = runtime.sensors, runtime.runner
+        self.robot = SimRobot.placed_in(runtime.world, cell or CellSettings())
         self._moving, self._closing = threading.Lock(), threading.Event()
         self._thread: threading.Thread | None = None
         self.sense()
@@ -73,7 +73,7 @@ class Simulation:
         self.robot.cell.docks = dock_points(world)
         starts, ends = np.r_[world.xy, world.xy[world.src]], np.r_[world.xy, world.xy[world.dst]]
         _, gaps = project(self.robot.pose.point, starts, ends)
-        if not (gaps <= self.brain.context.settings.mission.join_distance).any():
+        if not (gaps <= self.brain.runtime.settings.mission.join_distance).any():
             with self._moving:
                 self.robot.pose = Pose(*starting_point(world))
                 self.sense()
@@ -83,7 +83,7 @@ class Simulation:
             self.move(seconds)
             self.time += seconds
             self.sense()
-        self.pilot.tick()
+        self.runner.poll()
 
     def move(self, seconds: float) -> None:
         with self._wheels:
@@ -93,17 +93,17 @@ class Simulation:
             robot.advance(command, seconds)
 
     def sense(self) -> None:
-        self.senses.see_pose(self.robot.pose)
+        self.sensors.see_pose(self.robot.pose)
         self.sense_battery()
 
     def sense_battery(self) -> None:
         cell = self.robot.cell
-        self.senses.see_battery(BatteryReading(charge=cell.percent, capacity=100.0, voltage=12.0))
+        self.sensors.see_battery(BatteryReading(charge=cell.percent, capacity=100.0, voltage=12.0))
 
     def run_until_idle(self, most_seconds: float = 3600.0) -> None:
         """Step until no mission is running."""
         deadline = self.time + most_seconds
-        while self.pilot.state.running:
+        while self.runner.state.running:
             if self.time > deadline:
                 raise TimeoutError(
                     f"A mission still runs after {most_seconds:g} simulated seconds."

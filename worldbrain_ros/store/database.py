@@ -67,7 +67,7 @@ class Database:
             with self._transaction("SAVEPOINT s", "RELEASE s", "ROLLBACK TO s", "RELEASE s"):
                 yield
             return
-        with self._turn():
+        with self._writer_lock():
             if self._refused:
                 raise failure(self.name, DAMAGED)
             with self._transaction("BEGIN IMMEDIATE", "COMMIT", "ROLLBACK"):
@@ -88,7 +88,7 @@ class Database:
             self._require_transaction()
             return self._run(self._writer, sql, values)
         if self.file is None or self._closed:
-            with self._turn():
+            with self._writer_lock():
                 return self._run(self._writer, sql, values)
         try:
             reader = self._readers.pop()
@@ -216,7 +216,7 @@ class Database:
             self._vetted_version = self._data_version
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _writer_lock(self) -> Iterator[None]:
         if not self._lock.acquire(timeout=self._wait_s):
             raise failure(self.name, BUSY)
         try:

@@ -14,7 +14,7 @@ from worldbrain_ros.store.failures import BUSY, failure
 from worldbrain_ros.store.locks import is_locked, try_lock
 
 
-class Shelf:
+class KeyValueTable:
     """A key-value table for each world."""
 
     _ROW = "shelf = ? AND world = ? AND key = ?"

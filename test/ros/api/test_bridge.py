@@ -14,7 +14,7 @@ from worldbrain_interfaces.msg import Mission
 
 from testbed.probe import until
 from testbed.processes import crash, ros_args
-from worldbrain_ros.ros.client import NodeLink
+from worldbrain_ros.ros.client import NodeConnection
 
 # The calls that each level adds.
 ALLOWED = {
@@ -166,11 +166,11 @@ def test_the_bridge_outlives_a_node_that_is_absent_killed_or_restarted(rig):
 def test_no_first_reply_is_lost_to_discovery(stage):
     stage.robot.reset()
     for _ in range(5):
-        link = NodeLink(stage.namespace, agent=False)
+        connection = NodeConnection(stage.namespace, agent=False)
         try:
-            assert link.call("world_info", {})["edgeCount"] == 10
+            assert connection.call("world_info", {})["edgeCount"] == 10
         finally:
-            link.close()
+            connection.close()
 
 
 def test_the_command_line_is_the_operator(stage):

@@ -38,7 +38,7 @@ class Listener:
         self.said, self.driving, node = [], False, rig.probe.node
         frames, say = Frames(node, settings, lambda: "map"), self.said.append
         self.source = PoseSource(
-            qos.Ears(node), frames, settings.pose, say, say, lambda: self.driving
+            qos.AnyQosSubscriber(node), frames, settings.pose, say, say, lambda: self.driving
         )
 
     def hears(self, x, y, yaw=0.0, meanwhile=lambda: None):

@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from worldbrain_ros.cli.connection import add_link_options, open_link
+from worldbrain_ros.cli.connection import add_connection_options, connect
 from worldbrain_ros.cli.files import write_out
 from worldbrain_ros.cli.options import add_route_options, refuse, route_arguments
 from worldbrain_ros.core.errors import BrainError, Code
@@ -15,7 +15,7 @@ from worldbrain_ros.proof import command
 from worldbrain_ros.proof.checker import verify
 
 if TYPE_CHECKING:
-    from worldbrain_ros.dispatch import Link
+    from worldbrain_ros.dispatch import Connection
 
 
 def add_parser(subparsers: Any) -> None:
@@ -25,7 +25,7 @@ def add_parser(subparsers: Any) -> None:
     subject.add_argument("--digest", metavar="D", help="with --ros, of one of the node's audits")
     parser.add_argument("--out", metavar="FILE", type=Path, required=True, help="for the bundle")
     add_route_options(parser)
-    add_link_options(parser)
+    add_connection_options(parser)
     parser.set_defaults(run=run)
 
     parser = subparsers.add_parser("verify", help=command.PURPOSE)
@@ -39,11 +39,11 @@ def run(args: argparse.Namespace) -> int:
         if not args.ros or not args.digest:
             reason = "--digest needs a digest and --ros: only a running node remembers its audits."
             raise BrainError(Code.INVALID_ARGUMENT, reason)
-    with open_link(args) as link:
+    with connect(args) as connection:
         if args.digest:
-            audit, bundle = None, link.call("audit_bundle", {"digest": args.digest})["bundle"]
+            audit, bundle = None, connection.call("audit_bundle", {"digest": args.digest})["bundle"]
         else:
-            audit, bundle = fetch_audit(link, route_arguments(args))
+            audit, bundle = fetch_audit(connection, route_arguments(args))
     write_out(args, json.dumps(bundle, separators=(",", ":")) + "\n")
     verdict = verify(bundle, args.digest)
     if audit and verdict.valid:
@@ -57,9 +57,11 @@ def run(args: argparse.Namespace) -> int:
     return 0 if verdict.valid else 1
 
 
-def fetch_audit(link: Link, arguments: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def fetch_audit(
+    connection: Connection, arguments: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """An audit and its bundle. It is an error if there is no claim to put in one."""
-    answer = link.call("audit_bundle", arguments)
+    answer = connection.call("audit_bundle", arguments)
     audit, bundle = answer["audit"], answer["bundle"]
     if bundle is None:
         raise BrainError(Code(audit["summary"]["code"]), audit["summary"]["text"])

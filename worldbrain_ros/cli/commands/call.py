@@ -12,11 +12,11 @@ from concurrent.futures import wait
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from worldbrain_ros.cli.connection import add_link_options, open_link
+from worldbrain_ros.cli.connection import add_connection_options, connect
 from worldbrain_ros.core.errors import BrainError, Code
 
 if TYPE_CHECKING:
-    from worldbrain_ros.dispatch import Link
+    from worldbrain_ros.dispatch import Connection
 
 logger = logging.getLogger(__name__)
 _MEANT_FOR_A_ROBOT = ("stop", "release", "set_closures", "choose_world")
@@ -28,7 +28,7 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument(
         "arguments", metavar="JSON", nargs="?", default="{}", help="its arguments; - reads stdin"
     )
-    add_link_options(parser)
+    add_connection_options(parser)
     parser.set_defaults(run=run)
 
 
@@ -40,9 +40,11 @@ def run(args: argparse.Namespace) -> int:
         arguments = parse_arguments(text)
         if args.tool == "stop" and not any((args.ros, args.sim, args.state, args.world)):
             raise BrainError(Code.NO_ROBOT, "Nothing was stopped. Add --ros to reach the robot.")
-        with open_link(args) as link:
+        with connect(args) as connection:
             drives = args.tool == "execute"
-            answer = _execute(link, arguments) if drives else link.call(args.tool, arguments)
+            answer = (
+                _execute(connection, arguments) if drives else connection.call(args.tool, arguments)
+            )
     except BrainError as error:
         print_json({"ok": False, "code": error.code.value, "reason": error.message})
         raise
@@ -54,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _execute(link: Link, arguments: Mapping[str, Any]) -> dict[str, Any]:
+def _execute(connection: Connection, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """A signal that ends the wait stops the robot first, and a second one cannot cut that short."""
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
@@ -64,11 +66,11 @@ def _execute(link: Link, arguments: Mapping[str, Any]) -> dict[str, Any]:
         for number in numbers:
             before = signal.signal(number, lambda number, frame: signalled.append(number))
             handlers.callback(signal.signal, number, before)
-        answer = link.submit("execute", arguments)
+        answer = connection.submit("execute", arguments)
         while not (signalled or answer.done()):
             wait([answer], timeout=0.02)
         if signalled:
-            link.call("stop", {})
+            connection.call("stop", {})
             raise KeyboardInterrupt
     return answer.result()
 

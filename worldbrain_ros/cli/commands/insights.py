@@ -6,7 +6,7 @@ import argparse
 from typing import Any
 
 from worldbrain_ros.cli.commands.call import print_json
-from worldbrain_ros.cli.connection import add_link_options, open_link, state_dir
+from worldbrain_ros.cli.connection import add_connection_options, connect, state_dir
 from worldbrain_ros.core.errors import BrainError, Code
 
 _ARGUMENTS = ("question", "path", "versus", "mission", "epsilon", "delta", "limit")
@@ -22,7 +22,7 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("--delta", type=float, help="reliability: the chance of error (0.05)")
     parser.add_argument("--limit", metavar="N", type=int, help="similar: how many missions (10)")
     parser.add_argument("--json", action="store_true", help="print the whole answer as JSON")
-    add_link_options(parser)
+    add_connection_options(parser)
     parser.set_defaults(run=run)
 
 
@@ -30,8 +30,8 @@ def run(args: argparse.Namespace) -> int:
     arguments = {name: value for name in _ARGUMENTS if (value := getattr(args, name)) is not None}
     if args.state and not state_dir(args).is_dir():  # A brain would make it, and find it empty.
         raise BrainError(Code.STORAGE, f"--state: there is no folder {state_dir(args)}.")
-    with open_link(args) as link:
-        response = link.call("insights", arguments)
+    with connect(args) as connection:
+        response = connection.call("insights", arguments)
     if args.json:
         print_json(response)
         return 0

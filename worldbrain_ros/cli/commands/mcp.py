@@ -10,13 +10,13 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from worldbrain_ros.agent.stdio import claim_stdout
-from worldbrain_ros.cli.connection import add_link_options, open_link
+from worldbrain_ros.cli.connection import add_connection_options, connect
 from worldbrain_ros.core.errors import BrainError, Code
 
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("mcp", help="serve the tools to an MCP client on stdio")
-    add_link_options(parser)
+    add_connection_options(parser)
     parser.set_defaults(run=run)
 
 
@@ -25,10 +25,10 @@ def run(args: argparse.Namespace) -> int:
     wire = claim_stdout()
     with ExitStack() as stack:
         with _uncollected():
-            link = stack.enter_context(open_link(args, agent=True))
+            connection = stack.enter_context(connect(args, agent=True))
             # Only now: the SDK is slow to import, and DDS finds the node meanwhile.
             from worldbrain_ros.agent.server import serve
-        serve(link, wire)
+        serve(connection, wire)
     return 0
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from worldbrain_ros.cli.commands.mcp import require_sdk
-from worldbrain_ros.cli.connection import add_link_options, needing_ros, open_link
+from worldbrain_ros.cli.connection import add_connection_options, connect, needing_ros
 from worldbrain_ros.core.errors import BrainError, Code
 
 # Each client's own keys, and where its entry goes.
@@ -48,7 +48,7 @@ def add_parser(subparsers: Any) -> None:
         description="Run it where the bridge is to run, in a shell that can reach the robot.",
     )
     parser.add_argument("client", metavar="CLIENT", choices=_CLIENTS, help=", ".join(_CLIENTS))
-    add_link_options(parser)
+    add_connection_options(parser)
     parser.add_argument("--domain", metavar="N", type=_domain, help="default: ROS_DOMAIN_ID")
     parser.add_argument(
         "--ssh", metavar="HOST", type=_host, help="this machine, as the client's ssh knows it"
@@ -88,7 +88,7 @@ def _try_out(args: argparse.Namespace) -> None:
 
         with (
             TemporaryDirectory() as scratch,
-            open_link(argparse.Namespace(**{**vars(args), "state": scratch})),
+            connect(argparse.Namespace(**{**vars(args), "state": scratch})),
         ):
             return
     if args.world or args.state or args.param or args.sim_speed:

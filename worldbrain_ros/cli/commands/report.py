@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from worldbrain_ros.cli.commands.audit import fetch_audit
-from worldbrain_ros.cli.connection import add_link_options, open_link
+from worldbrain_ros.cli.connection import add_connection_options, connect
 from worldbrain_ros.cli.files import existing_store, write_out
 from worldbrain_ros.cli.options import add_route_options, refuse, route_arguments
 from worldbrain_ros.core.errors import BrainError, Code
@@ -24,7 +24,7 @@ def add_parser(subparsers: Any) -> None:
         "--out", metavar="FILE", type=Path, default="report.html", help="default: report.html"
     )
     add_route_options(parser)
-    add_link_options(parser)
+    add_connection_options(parser)
     parser.set_defaults(run=run)
 
 
@@ -38,11 +38,11 @@ def _audit(args: argparse.Namespace) -> str:
     from worldbrain_ros.report.pages import html
     from worldbrain_ros.report.pages.audit_page import audit_page
 
-    with open_link(args) as link:
-        audit, bundle = fetch_audit(link, route_arguments(args))
+    with connect(args) as connection:
+        audit, bundle = fetch_audit(connection, route_arguments(args))
         start = bundle["inputs"]["world"]["places"][bundle["inputs"]["start"]]
         try:
-            drawn = link.call("show_map", route_arguments(args) | {"start": start})
+            drawn = connection.call("show_map", route_arguments(args) | {"start": start})
         except BrainError as error:
             return audit_page(audit, bundle, html.nothing(error.message))
     picture = html.picture(base64.b64decode(drawn["png_base64"]), drawn["text"])
@@ -53,7 +53,7 @@ def _audit(args: argparse.Namespace) -> str:
 
 def _mission(args: argparse.Namespace) -> str:
     from worldbrain_ros.report.pages.mission_page import mission_page
-    from worldbrain_ros.report.pages.mission_story import debrief
+    from worldbrain_ros.report.pages.mission_story import read_story
     from worldbrain_ros.store.journal.journal import Journal
     from worldbrain_ros.store.tables import Missions
 
@@ -65,4 +65,4 @@ def _mission(args: argparse.Namespace) -> str:
             which = "yet" if args.mission is None else repr(args.mission)
             remedy = "`worldbrain journal show` lists what it has, and --goal reports on an audit."
             raise BrainError(Code.INVALID_ARGUMENT, f"{db.folder} has no mission {which}. {remedy}")
-        return mission_page(debrief(Journal(db), mission))
+        return mission_page(read_story(Journal(db), mission))

@@ -48,7 +48,7 @@ class Dependency(TypedDict):
     p_value: float  # the largest over the conditions held fixed
 
 
-class Effect(TypedDict):
+class EdgeEffect(TypedDict):
     transition: str
     runs: int
     verdict: str  # "estimated", "not identifiable" or "too little data"
@@ -72,7 +72,7 @@ class Causes(TypedDict):
     level: float
     dependencies: list[Dependency]
     adjusted_for: list[str]
-    effects: list[Effect]
+    effects: list[EdgeEffect]
     difference: Contrast | None
     assumptions: list[str]
 
@@ -176,7 +176,7 @@ def _band(percent: float | None) -> int:
 
 def _effects(
     runs: Sequence[Run], edges: Sequence[Transition], pair: bool
-) -> tuple[list[str], list[Effect], Contrast | None]:
+) -> tuple[list[str], list[EdgeEffect], Contrast | None]:
     if not runs:
         return [], [_effect(edge, np.zeros(0, dtype=int), None, 0.0) for edge in edges], None
     columns = _columns(runs)
@@ -226,8 +226,10 @@ def _adjust(layer: Ints, weights: Floats, taken: Mask, outcome: Ints) -> _Adjust
     return _Adjusted(np.where(seen, rates, mean), mean, float(variance), unseen)
 
 
-def _effect(edge: Transition, outcomes: Ints, estimate: _Adjusted | None, width: float) -> Effect:
-    effect = Effect(
+def _effect(
+    edge: Transition, outcomes: Ints, estimate: _Adjusted | None, width: float
+) -> EdgeEffect:
+    effect = EdgeEffect(
         transition=arrow(edge),
         runs=len(outcomes),
         verdict="too little data" if len(outcomes) < _FEWEST_ON_EDGE else "not identifiable",
@@ -242,7 +244,7 @@ def _effect(edge: Transition, outcomes: Ints, estimate: _Adjusted | None, width:
     return effect
 
 
-def _describe(effect: Effect) -> str:
+def _describe(effect: EdgeEffect) -> str:
     name = effect["transition"]
     if effect["interval"]:
         low, high = effect["interval"]

@@ -30,7 +30,7 @@ _FEWEST_MATCHES = 5
 _NAMED_EDGES = 200  # those that failed most
 
 
-class Rule(TypedDict):
+class FailureRule(TypedDict):
     rule: str
     when: list[str]
     support: int  # the runs that match it and no earlier rule
@@ -38,11 +38,11 @@ class Rule(TypedDict):
     held_out_accuracy: float  # the share of those that did fail
 
 
-class Rules(TypedDict):
+class FailureRules(TypedDict):
     answer: str
     enough_data: bool
     runs: int
-    rules: list[Rule]
+    rules: list[FailureRule]
     otherwise: float | None  # the failure rate of the runs that match no rule
 
 
@@ -57,11 +57,13 @@ class _Candidate(NamedTuple):
     matches: Mask
 
 
-def distil(runs: Sequence[Run]) -> Rules:
+def distil(runs: Sequence[Run]) -> FailureRules:
     """At most ten rules that predict failure, in the order in which they apply."""
     if len(runs) < _FEWEST_RUNS:
         answer = f"Too little data: {len(runs)} observed runs, and {_FEWEST_RUNS} are needed."
-        return Rules(answer=answer, enough_data=False, runs=len(runs), rules=[], otherwise=None)
+        return FailureRules(
+            answer=answer, enough_data=False, runs=len(runs), rules=[], otherwise=None
+        )
     failed = np.array([not run.success for run in runs])
     held = np.array([zlib.crc32(ascii(run.mission).encode()) % 5 < 2 for run in runs])
     variables = _variables(runs, failed & ~held)
@@ -80,7 +82,7 @@ def distil(runs: Sequence[Run]) -> Rules:
             continue
         accuracy = float(failed[mine & held].mean())
         rules.append(
-            Rule(
+            FailureRule(
                 rule=f"When {' and '.join(when)}, {accuracy:.0%} of runs fail.",
                 when=when,
                 support=int(mine.sum()),
@@ -93,7 +95,7 @@ def distil(runs: Sequence[Run]) -> Rules:
     answer = f"No rule holds up on held-out runs. Of {len(runs)} runs, {otherwise:.1%} failed."
     if rules:
         answer = " ".join([rule["rule"] for rule in rules] + [f"Otherwise {otherwise:.1%} fail."])
-    return Rules(
+    return FailureRules(
         answer=answer, enough_data=True, runs=len(runs), rules=rules, otherwise=round(otherwise, 3)
     )
 

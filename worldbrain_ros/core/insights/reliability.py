@@ -28,7 +28,7 @@ _MOST_RUNS = 1_000_000
 _SHOWN = 10
 
 
-class Record(NamedTuple):
+class TrackRecord(NamedTuple):
     successes: float
     failures: float
     uses: int = 1  # how often the route crosses this edge
@@ -52,7 +52,7 @@ class Reliability(TypedDict):
     edges: list[EdgeReliability]  # the weakest first, each bound valid on its own
 
 
-def lower_bound(records: Sequence[Record], delta: float) -> float:
+def lower_bound(records: Sequence[TrackRecord], delta: float) -> float:
     """A bound under the chance of crossing all the edges, wrong with chance `delta` at most."""
     if not all(record.successes for record in records):
         return 0.0
@@ -74,13 +74,13 @@ def lower_bound(records: Sequence[Record], delta: float) -> float:
     return math.floor(math.exp(-max(best, _SURPRISES[1])) * 1e4) / 1e4
 
 
-def more_runs(records: Sequence[Record], epsilon: float, delta: float) -> int | None:
+def more_runs(records: Sequence[TrackRecord], epsilon: float, delta: float) -> int | None:
     """The further runs that bring the bound within `epsilon` of the rate, if that rate holds."""
     rates = [(r.successes + 1) / (r.successes + r.failures + 1) for r in records]
 
     def enough(extra: int) -> bool:
         then = [
-            Record(r.successes + extra * rate, r.failures + extra * (1 - rate), r.uses)
+            TrackRecord(r.successes + extra * rate, r.failures + extra * (1 - rate), r.uses)
             for r, rate in zip(records, rates, strict=True)
         ]
         expected = math.prod(
@@ -105,7 +105,7 @@ def reliability(
     """How sure the observed runs make us of a route of one edge or more."""
     outcomes = Counter((run.transition, run.success) for run in runs)
     records = {
-        edge: Record(outcomes[edge, True], outcomes[edge, False], uses)
+        edge: TrackRecord(outcomes[edge, True], outcomes[edge, False], uses)
         for edge, uses in Counter(route).items()
     }
     edges = [
@@ -146,7 +146,7 @@ def reliability(
     )
 
 
-def _log_wealth(record: Record) -> Floats:
+def _log_wealth(record: TrackRecord) -> Floats:
     """The wealth of the mixture of bets against each chance in the grid. It rises along it."""
     each = np.log(_SHARES) + record.successes * _WINS + record.failures * np.log1p(-_STAKES)
     most = each.max(axis=0)

@@ -15,7 +15,7 @@ _STEP = 0.1
 
 
 @dataclass(frozen=True)
-class Entry:
+class KnowledgeEntry:
     """One transition. What the robot observed is counted apart from what callers reported."""
 
     id: int
@@ -39,7 +39,7 @@ class Entry:
             f"{self.reported_failures} failed"
         )
 
-    def after(self, success: bool, observed: bool, tick: int) -> Entry:
+    def after(self, success: bool, observed: bool, tick: int) -> KnowledgeEntry:
         """This entry and one more outcome."""
         moved = round(self.confidence + (_STEP if success else -_STEP), 10)
         return replace(
@@ -54,7 +54,7 @@ class Entry:
             evidence=self.evidence.add(success, tick),
         )
 
-    def stated(self, success: bool, confidence: float, source: str, tick: int) -> Entry:
+    def stated(self, success: bool, confidence: float, source: str, tick: int) -> KnowledgeEntry:
         """This entry with its claims replaced. Outcomes stay: a claim cannot undo them."""
         current = self.evidence.tick >= 0 and self.evidence.freshness(tick) > 0
         evidence = replace(self.evidence, prior_share=1.0) if current else Evidence(tick=tick)
@@ -100,7 +100,7 @@ def _defaults(settings: Settings) -> Defaults:
 class Knowledge:
     """Everything learned in one world."""
 
-    entries: Mapping[Transition, Entry]
+    entries: Mapping[Transition, KnowledgeEntry]
     robot: Tally  # all runs together
     tick: int  # missions and reports so far; evidence fades by this, not by the clock
 

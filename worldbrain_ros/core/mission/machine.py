@@ -20,7 +20,7 @@ from worldbrain_ros.core.mission.messages import (
     Start,
     Stop,
 )
-from worldbrain_ros.core.mission.reaction import Turn
+from worldbrain_ros.core.mission.reaction import Reaction
 from worldbrain_ros.core.mission.state import Mission, MissionState, State
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.settings import Settings
@@ -32,23 +32,23 @@ _ESTOP = Cause(Code.ESTOP, "The e-stop is latched. Only the operator can release
 
 def step(state: State, event: Event, now: float, settings: Settings) -> tuple[State, list[Command]]:
     """The state after `event`, and what to do about it, in order."""
-    turn = Turn(state, now, settings)
+    reaction = Reaction(state, now, settings)
     match event:
         case Start():
-            _start(turn, event)
+            _start(reaction, event)
         case Stop():
-            _stop(turn, event)
+            _stop(reaction, event)
         case Estop():
-            _estop(turn, event)
+            _estop(reaction, event)
         case Sensed() if state.running:
-            _sensed(turn, event)
+            _sensed(reaction, event)
         case Sensed():
-            idle(turn, event)
+            idle(reaction, event)
         case Planned() if state.running and event.token == state.token:
-            _planned(turn, event.decision)
+            _planned(reaction, event.decision)
         case DriverReport() if state.running and event.token == state.token:
-            _reported(turn, event)
-    return turn.state, turn.commands
+            _reported(reaction, event)
+    return reaction.state, reaction.commands
 
 
 def objection_to(state: State, replacing: bool) -> Cause | None:
@@ -61,8 +61,8 @@ def objection_to(state: State, replacing: bool) -> Cause | None:
     return None
 
 
-def _start(turn: Turn, event: Start) -> None:
-    state, order = turn.state, event.order
+def _start(reaction: Reaction, event: Start) -> None:
+    state, order = reaction.state, event.order
     verdict: MissionState = "refused"
     cause = objection_to(state, event.replace)
     if cause is None and isinstance(event.decision, Cause):
@@ -71,92 +71,98 @@ def _start(turn: Turn, event: Start) -> None:
         verdict, cause = "stopped", Cause(Code.STOP_REQUESTED, "A stop came before it started.")
     if cause is not None:
         note = Note("refusal", order.id, f"Mission {verdict} ({cause.code}): {cause.reason}")
-        turn.commands += [Ended(Mission(order, verdict, cause)), note]
+        reaction.commands += [Ended(Mission(order, verdict, cause)), note]
         return
     if state.running:
-        turn.end("stopped", Cause(Code.REPLACED, f"Mission {order.id} replaced it."))
-    turn.state = replace(turn.state, mission=Mission(order, cause=event.cause), parked=False)
+        reaction.end("stopped", Cause(Code.REPLACED, f"Mission {order.id} replaced it."))
+    reaction.state = replace(
+        reaction.state, mission=Mission(order, cause=event.cause), parked=False
+    )
     why = f" {event.cause.reason}" if event.cause else ""
-    turn.commands.append(Note("start", order.id, f"Setting off for {order.goal or 'a dock'}.{why}"))
+    reaction.commands.append(
+        Note("start", order.id, f"Setting off for {order.goal or 'a dock'}.{why}")
+    )
     if isinstance(event.decision, Plan):
-        _planned(turn, event.decision)
+        _planned(reaction, event.decision)
     else:
-        turn.request_plan()
+        reaction.request_plan()
 
 
-def _stop(turn: Turn, event: Stop) -> None:
-    state = turn.state
+def _stop(reaction: Reaction, event: Stop) -> None:
+    state = reaction.state
     if event.mission is not None and not (
         state.running and state.running.order.id == event.mission
     ):
         return
-    turn.state = replace(state, parked=True, stops=state.stops + 1)
+    reaction.state = replace(state, parked=True, stops=state.stops + 1)
     if state.running:
-        turn.end("stopped", event.cause)
+        reaction.end("stopped", event.cause)
         return
-    turn.commands.append(Halt())
+    reaction.commands.append(Halt())
     if not state.parked:
-        turn.commands.append(Note("stop", "", f"Stopped while idle: {event.cause.reason}"))
+        reaction.commands.append(Note("stop", "", f"Stopped while idle: {event.cause.reason}"))
 
 
-def _estop(turn: Turn, event: Estop) -> None:
-    if event.latched == turn.state.estop:
+def _estop(reaction: Reaction, event: Estop) -> None:
+    if event.latched == reaction.state.estop:
         return
-    turn.state = replace(turn.state, estop=event.latched)
+    reaction.state = replace(reaction.state, estop=event.latched)
     if event.latched:
-        _stop(turn, Stop(_ESTOP))
-    turn.commands.append(
+        _stop(reaction, Stop(_ESTOP))
+    reaction.commands.append(
         Note("estop", "", "E-stop latched." if event.latched else "E-stop released.")
     )
 
 
-def _planned(turn: Turn, decision: Plan | Cause) -> None:
-    mission = turn.mission
+def _planned(reaction: Reaction, decision: Plan | Cause) -> None:
+    mission = reaction.mission
     if isinstance(decision, Plan):
-        turn.new_token()
+        reaction.new_token()
         order = replace(mission.order, underway=True)
-        turn.update(order=order, plan=decision, leg=0, phase="driving", blocked_since=None)
+        reaction.update(order=order, plan=decision, leg=0, phase="driving", blocked_since=None)
         if decision.start:
-            turn.reach(decision.start)
+            reaction.reach(decision.start)
     elif decision.code in _MAY_CLEAR:
-        since = turn.now if mission.blocked_since is None else mission.blocked_since
-        wait = turn.settings.mission.blocked_wait_s
-        if turn.now - since >= wait:
-            turn.end("failed", Cause(decision.code, f"{decision.reason} Waited {wait:g} s."))
+        since = reaction.now if mission.blocked_since is None else mission.blocked_since
+        wait = reaction.settings.mission.blocked_wait_s
+        if reaction.now - since >= wait:
+            reaction.end("failed", Cause(decision.code, f"{decision.reason} Waited {wait:g} s."))
             return
-        turn.update(
-            phase="waiting", cause=decision, blocked_since=since, retry_at=turn.now + _RETRY_S
+        reaction.update(
+            phase="waiting", cause=decision, blocked_since=since, retry_at=reaction.now + _RETRY_S
         )
         if mission.blocked_since is None:
-            turn.commands.append(Note("wait", mission.order.id, f"Waiting. {decision.reason}"))
+            reaction.commands.append(Note("wait", mission.order.id, f"Waiting. {decision.reason}"))
     elif decision.code in (Code.INSUFFICIENT_CHARGE, Code.BATTERY_LOW):
         plan = mission.plan
-        turn.give_up_for_home(decision, has_dock=bool(plan and (plan.home or plan.to_dock)))
+        reaction.give_up_for_home(decision, has_dock=bool(plan and (plan.home or plan.to_dock)))
     else:
-        turn.end("failed", decision)
+        reaction.end("failed", decision)
 
 
-def _reported(turn: Turn, event: DriverReport) -> None:
-    attempt = turn.mission.attempt
+def _reported(reaction: Reaction, event: DriverReport) -> None:
+    attempt = reaction.mission.attempt
     if event.outcome == "preempted":
-        _stop(turn, Stop(Cause(Code.PREEMPTED, event.reason)))
+        _stop(reaction, Stop(Cause(Code.PREEMPTED, event.reason)))
     elif event.outcome == "unavailable":
-        turn.end("failed", Cause(Code.DRIVER_UNAVAILABLE, event.reason))
+        reaction.end("failed", Cause(Code.DRIVER_UNAVAILABLE, event.reason))
     elif attempt:  # The next look at the pose decides what it comes to.
         failure = event.reason if event.outcome == "failed" else None
-        turn.update(attempt=replace(attempt, finished=turn.now, failure=failure))
+        reaction.update(attempt=replace(attempt, finished=reaction.now, failure=failure))
 
 
-def _sensed(turn: Turn, event: Sensed) -> None:
-    mission, readings = turn.mission, event.readings
+def _sensed(reaction: Reaction, event: Sensed) -> None:
+    mission, readings = reaction.mission, event.readings
     if readings.faults:
-        turn.end("failed", readings.faults[0])
+        reaction.end("failed", readings.faults[0])
     elif readings.battery_low and not mission.going_home:
-        reason = f"The battery fell below {turn.settings.battery.low:g}%."
-        turn.give_up_for_home(Cause(Code.BATTERY_LOW, reason), event.has_dock)
-    elif turn.settings.stop_without_agent and not event.agent_present and not mission.going_home:
-        _stop(turn, Stop(Cause(Code.AGENT_LOST, "The agent that started it has gone away.")))
+        reason = f"The battery fell below {reaction.settings.battery.low:g}%."
+        reaction.give_up_for_home(Cause(Code.BATTERY_LOW, reason), event.has_dock)
+    elif (
+        reaction.settings.stop_without_agent and not event.agent_present and not mission.going_home
+    ):
+        _stop(reaction, Stop(Cause(Code.AGENT_LOST, "The agent that started it has gone away.")))
     elif mission.phase == "driving":
-        drive(turn, event)
-    elif mission.retry_at is not None and turn.now >= mission.retry_at:
-        turn.request_plan()
+        drive(reaction, event)
+    elif mission.retry_at is not None and reaction.now >= mission.retry_at:
+        reaction.request_plan()

@@ -13,7 +13,7 @@ from worldbrain_ros.core.settings import Settings
 _RETURN_PAUSES_S = (10.0, 30.0, 60.0, 180.0)  # after each return that fails in a row
 
 
-class Turn:
+class Reaction:
     """Collects the next state and the commands. It lives for one event."""
 
     def __init__(self, state: State, now: float, settings: Settings) -> None:

@@ -13,7 +13,7 @@ from worldbrain_ros.core.planning.routes import describe
 from worldbrain_ros.core.planning.situation import Order, Situation
 
 
-class Watch:
+class RouteMonitor:
     """Looks over the rest of a plan once, so that checking each pose is cheap."""
 
     def __init__(self, situation: Situation, order: Order, plan: Plan, leg: int) -> None:
@@ -42,7 +42,7 @@ def _closing(situation: Situation, costs: Costs, leg: Leg) -> str:
     if place is not None and np.isinf(costs.toll[place]):
         return f"{leg.place} has become hard."
     line = np.array([leg.start]), np.array([leg.end])
-    if situation.ground.obstructed(*line, np.array([place in world.docks]))[0]:
+    if situation.obstacles.obstructed(*line, np.array([place in world.docks]))[0]:
         return "An obstacle or a keep-out lies just ahead."
     if leg.edge is not None and not leg.leaving:
         shut = [(r, edges) for r, edges in costs.barriers([leg.edge]) if r.source == "closure"]
@@ -54,11 +54,11 @@ def _discs(situation: Situation, costs: Costs, leg: Leg) -> list[tuple[str, Poin
     """What to keep away from. A disc that the leg itself comes near shrinks to leave it room."""
     world, limits = situation.world, situation.settings.mission
     hard = costs.targets("hard")
-    hard = hard[world.on_floor(situation.ground.floor)[hard]]
+    hard = hard[world.on_floor(situation.obstacles.floor)[hard]]
     reach = leg.metres + limits.corridor + limits.hard_clearance
     near = hard[np.hypot(*(world.xy[hard] - leg.start).T) <= reach].tolist()
     discs = [(world.places[place], world.position(place), limits.hard_clearance) for place in near]
-    discs += [(k.name or "a keep-out", k.at, k.radius or 0.0) for k in situation.ground.keepouts]
+    discs += [(k.name or "a keep-out", k.at, k.radius or 0.0) for k in situation.obstacles.keepouts]
     room = limits.arrival_tolerance
     return [
         (name, at, min(size, distance_to_segment(at, leg.start, leg.end) - room))

@@ -17,7 +17,7 @@ from worldbrain_ros.core.planning.routes import (
     NoRoute,
     Route,
     cheapest,
-    explain,
+    explain_no_route,
     is_direct_trip,
     shortest,
 )
@@ -117,7 +117,7 @@ def _best(
     search: Callable[[int], Route | NoRoute],
     price: Callable[[Join, Route], float],
 ) -> tuple[Join, Route]:
-    ways = joins(costs, situation.ground, at)
+    ways = joins(costs, situation.obstacles, at)
     if isinstance(ways, Cause):
         raise BrainError(ways.code, ways.reason)
     answers = [(join, search(join.place)) for join in ways]
@@ -131,7 +131,7 @@ def _no_route(costs: Costs, failure: NoRoute) -> BrainError:
     world, on_paper = costs.world, costs.without("floor", "coordinates")
     route = on_paper is not costs and cheapest(on_paper, failure.start, [failure.goals])
     if not isinstance(route, Route):
-        code, sentences = explain(on_paper, failure)
+        code, sentences = explain_no_route(on_paper, failure)
         return BrainError(code, " ".join(sentences))
     if unplaced := [place for place in route.places(world) if world.position(place) is None]:
         return BrainError(Code.NO_COORDINATES, f"{world.places[unplaced[0]]} has no coordinates.")

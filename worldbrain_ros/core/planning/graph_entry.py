@@ -32,7 +32,7 @@ class Join:
 
 
 @dataclass(frozen=True, eq=False)
-class Ground:
+class Obstacles:
     """What stands on the robot's floor, for lines that are not whole edges."""
 
     floor: str
@@ -50,15 +50,15 @@ class Ground:
         return blocked
 
 
-def joins(costs: Costs, ground: Ground, at: Point) -> tuple[Join, ...] | Cause:
+def joins(costs: Costs, obstacles: Obstacles, at: Point) -> tuple[Join, ...] | Cause:
     """The places that the robot is at, else each open direction of the nearest edge in reach."""
-    world, limits = costs.world, ground.settings.mission
-    here = world.on_floor(ground.floor)
+    world, limits = costs.world, obstacles.settings.mission
+    here = world.on_floor(obstacles.floor)
     gaps = world.metres_from(at)
     if np.isnan(gaps).all():
         reason = "This world has no coordinates, so it can be reasoned over but not driven."
         return Cause(Code.NO_COORDINATES, reason)
-    if places := _places_at(costs, ground, at, np.where(here, gaps, np.inf)):
+    if places := _places_at(costs, obstacles, at, np.where(here, gaps, np.inf)):
         return tuple(Join(place, _point(world.xy[place])) for place in places)
 
     share, gaps = project(at, world.xy[world.src], world.xy[world.dst])
@@ -68,19 +68,19 @@ def joins(costs: Costs, ground: Ground, at: Point) -> tuple[Join, ...] | Cause:
         reason = f"The robot at ({at[0]:.2f}, {at[1]:.2f}) is farther from every edge than "
         limit = f"mission.join_distance, {limits.join_distance:g} m. Move it nearer."
         return Cause(Code.OFF_GRAPH, reason + limit)
-    return _join(costs, ground, at, edges, share[edges], gaps[edges])
+    return _join(costs, obstacles, at, edges, share[edges], gaps[edges])
 
 
-def _places_at(costs: Costs, ground: Ground, at: Point, gaps: Floats) -> list[int]:
+def _places_at(costs: Costs, obstacles: Obstacles, at: Point, gaps: Floats) -> list[int]:
     """The place that the robot stands at, and any others that are as near and not hard.
 
     Starting from one that is merely within the tolerance could skip a closed edge or a hard place.
     """
-    near = np.flatnonzero(gaps <= ground.settings.mission.arrival_tolerance)
+    near = np.flatnonzero(gaps <= obstacles.settings.mission.arrival_tolerance)
     near = near[np.argsort(gaps[near], kind="stable")]
     # What lies under the robot or the place is no wall between them.
     on_top = gaps[near] <= _AS_NEAR
-    near = near[on_top | ~hidden(costs.world, ground, at, costs.world.xy[near], near)]
+    near = near[on_top | ~hidden(costs.world, obstacles, at, costs.world.xy[near], near)]
     if not len(near):
         return []
     nearest, others = int(near[0]), near[1:]
@@ -89,16 +89,16 @@ def _places_at(costs: Costs, ground: Ground, at: Point, gaps: Floats) -> list[in
 
 
 def _join(
-    costs: Costs, ground: Ground, at: Point, edges: Ints, share: Floats, gaps: Floats
+    costs: Costs, obstacles: Obstacles, at: Point, edges: Ints, share: Floats, gaps: Floats
 ) -> tuple[Join, ...] | Cause:
-    world, tolerance = costs.world, ground.settings.mission.arrival_tolerance
+    world, tolerance = costs.world, obstacles.settings.mission.arrival_tolerance
     starts, ends = world.xy[world.src[edges]], world.xy[world.dst[edges]]
     points = starts + share[:, None] * (ends - starts)
     at_end = (share == 0) | (share == 1)
     places = np.where(share == 0, world.src[edges], world.dst[edges])
 
-    reachable = ~hidden(world, ground, at, points, np.where(at_end, places, -1))
-    reachable &= ~_past_hard_places(costs, ground, at, points, float(gaps.max()))
+    reachable = ~hidden(world, obstacles, at, points, np.where(at_end, places, -1))
+    reachable &= ~_past_hard_places(costs, obstacles, at, points, float(gaps.max()))
     if not reachable.any():
         reason = "A wall, a keep-out or a hard place lies between the robot and every edge nearby."
         # On an edge, the robot is only hemmed in, and that may pass.
@@ -107,7 +107,7 @@ def _join(
     if on_edge:  # never cut across open ground to another edge because this one is shut
         reachable &= gaps <= tolerance + _AS_NEAR
 
-    clear = ~ground.obstructed(points, ends, np.isin(world.dst[edges], world.docks))
+    clear = ~obstacles.obstructed(points, ends, np.isin(world.dst[edges], world.docks))
     failed = _closed(edges, (rule for rule in costs.rules if rule.reason == FAILED_THERE))
     shut = _closed(edges, (rule for rule in costs.rules if rule.source == "closure"))
     passable = reachable & np.isfinite(costs.toll[places]) & (at_end | (clear & ~failed))
@@ -134,21 +134,23 @@ def _join(
     return tuple(dict.fromkeys(map(way, nearest.tolist())))
 
 
-def _past_hard_places(costs: Costs, ground: Ground, at: Point, ends: Floats, reach: float) -> Mask:
+def _past_hard_places(
+    costs: Costs, obstacles: Obstacles, at: Point, ends: Floats, reach: float
+) -> Mask:
     """Which lines from `at`, none longer than `reach`, run over a hard place."""
-    world, radius = costs.world, ground.settings.mission.arrival_tolerance
+    world, radius = costs.world, obstacles.settings.mission.arrival_tolerance
     hard = costs.targets("hard")
-    centres = world.xy[hard[world.on_floor(ground.floor)[hard]]]
+    centres = world.xy[hard[world.on_floor(obstacles.floor)[hard]]]
     crossing = np.zeros(len(ends), dtype=bool)
     for centre in centres[np.hypot(*(centres - at).T) <= reach + radius]:
         crossing |= trespass(_point(centre), radius, np.broadcast_to(at, ends.shape), ends)
     return crossing
 
 
-def hidden(world: World, ground: Ground, at: Point, ends: Floats, places: Ints) -> Mask:
+def hidden(world: World, obstacles: Obstacles, at: Point, ends: Floats, places: Ints) -> Mask:
     """Which of `ends` have no clear line from `at`. `places` gives the place at each, or -1."""
     starts = np.broadcast_to(at, ends.shape)
-    return ground.obstructed(starts, ends, np.isin(places, world.docks))
+    return obstacles.obstructed(starts, ends, np.isin(places, world.docks))
 
 
 def _closed(edges: Ints, rules: Iterable[Rule]) -> Mask:

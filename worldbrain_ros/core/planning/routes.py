@@ -81,7 +81,7 @@ def describe(world: World, barriers: Iterable[tuple[Rule, Sequence[int]]]) -> li
     return sentences
 
 
-def explain(costs: Costs, failure: NoRoute) -> tuple[Code, list[str]]:
+def explain_no_route(costs: Costs, failure: NoRoute) -> tuple[Code, list[str]]:
     """Why there is no route: the graph itself, or the constraints that stand in the way."""
     world = costs.world
     stretch = f"from {world.places[failure.start]} to {listing(world.named(failure.goals))}"

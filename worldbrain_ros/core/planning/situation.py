@@ -11,7 +11,7 @@ from worldbrain_ros.core.constraints.rules import Costs, Rule, caller_rules, fai
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.learning.knowledge import Travel
-from worldbrain_ros.core.planning.graph_entry import Ground
+from worldbrain_ros.core.planning.graph_entry import Obstacles
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import Transition, World
 
@@ -46,7 +46,7 @@ class Readings:
 @dataclass(frozen=True, eq=False)
 class Situation:
     costs: Costs  # under the robot's and the operator's rules
-    ground: Ground
+    obstacles: Obstacles
     readings: Readings
     travel: Travel
 
@@ -56,7 +56,7 @@ class Situation:
 
     @property
     def settings(self) -> Settings:
-        return self.ground.settings
+        return self.obstacles.settings
 
     @property
     def homeward(self) -> Costs:

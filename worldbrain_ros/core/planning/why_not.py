@@ -18,15 +18,15 @@ from worldbrain_ros.core.geometry import Floats, Ints
 from worldbrain_ros.core.planning.routes import NoRoute, Route, cheapest
 from worldbrain_ros.core.search.router import Router
 
-Limit = tuple[Kind, int]
+Restriction = tuple[Kind, int]
 """A hard place, a soft place or a closed edge, whichever rules make it so."""
 
-Limits = frozenset[Limit]
+Restrictions = frozenset[Restriction]
 ROUNDING = 1e-9
 _EFFORT = 3_000_000  # edges that the search for a smallest set may look at, roughly
 
 
-def lifted(costs: Costs, limits: Iterable[Limit], source: str = "") -> Costs:
+def lifted(costs: Costs, limits: Iterable[Restriction], source: str = "") -> Costs:
     """The costs without these limits, or only without one source's part in them."""
     gone, rules = list(limits), []
     for rule in costs.rules:
@@ -37,7 +37,7 @@ def lifted(costs: Costs, limits: Iterable[Limit], source: str = "") -> Costs:
     return replace(costs, rules=tuple(rules))
 
 
-def causes(costs: Costs, limits: Iterable[Limit]) -> list[tuple[Rule, int]]:
+def causes(costs: Costs, limits: Iterable[Restriction]) -> list[tuple[Rule, int]]:
     """The constraints behind these limits: each is one rule on one place or edge."""
     return [
         (rule, target)
@@ -47,7 +47,7 @@ def causes(costs: Costs, limits: Iterable[Limit]) -> list[tuple[Rule, int]]:
     ]
 
 
-def limits_on(costs: Costs, edges: Ints | Sequence[int], *kinds: Kind) -> Limits:
+def restrictions_on(costs: Costs, edges: Ints | Sequence[int], *kinds: Kind) -> Restrictions:
     driven = np.asarray(edges, dtype=np.intp)
     touched = {kind: driven if kind == "closed" else costs.world.dst[driven] for kind in kinds}
     return frozenset(
@@ -58,7 +58,7 @@ def limits_on(costs: Costs, edges: Ints | Sequence[int], *kinds: Kind) -> Limits
 
 
 @dataclass(frozen=True)
-class Wish:
+class ExpectedRoute:
     """The route that was expected: through `stops` in order, the last of which is the goal."""
 
     start: int
@@ -92,7 +92,7 @@ class Wish:
             here = stop
         return Route(self.start, edges, cost)
 
-    def obstacles(self, costs: Costs) -> tuple[int, Limits] | None:
+    def obstacles(self, costs: Costs) -> tuple[int, Restrictions] | None:
         """How few constraints forbid a route that meets it, and theirs. None if none does."""
         world = costs.world
         closed, hard = np.zeros(len(world.w)), np.zeros(len(world.places))
@@ -113,31 +113,31 @@ class Wish:
                     return None
                 edges += found.edges
         fewest = int(closed[edges].sum() + hard[world.dst[edges]].sum())
-        return fewest, limits_on(costs, edges, "hard", "closed")
+        return fewest, restrictions_on(costs, edges, "hard", "closed")
 
 
 @dataclass(frozen=True)
 class Lifting:
-    limits: Limits | None  # with these lifted, the planner meets the wish
+    limits: Restrictions | None  # with these lifted, the planner meets the wish
     certain: bool  # that no smaller set would do, or with no limits, that no set would
 
 
-def smallest_lifting(costs: Costs, wish: Wish, tries: int | None = None) -> Lifting:
+def smallest_lifting(costs: Costs, expectation: ExpectedRoute, tries: int | None = None) -> Lifting:
     """The fewest constraints without which the planner meets the wish.
 
     There can be exponentially many sets, so the search gives up after `tries`, and then says so.
     What it returns is always confirmed by planning. "No smaller set would do" leaves out sets that
     only bring about a tie, since it is luck which way that breaks.
     """
-    search = _Search(costs, wish)
+    search = _Search(costs, expectation)
     if tries is None:
-        searches = 3 if wish.exact else 2 + 2 * len(wish.stops)
+        searches = 3 if expectation.exact else 2 + 2 * len(expectation.stops)
         tries = max(4, _EFFORT // (searches * (len(costs.world.w) + 200)))
     return search.best_first(tries)
 
 
 class _Node(NamedTuple):
-    limits: Limits  # lifted so far
+    limits: Restrictions  # lifted so far
     place: int  # where on the route the last of them lies, for a wish that is not exact
     passed: int  # how many stops are behind it there
 
@@ -146,25 +146,29 @@ class _Search:
     """Best first over sets of limits. A set that fails is extended in several ways, one of which
     leads to any smallest set that holds it. So the first that works is a smallest."""
 
-    def __init__(self, costs: Costs, wish: Wish) -> None:
-        self._costs, self._wish, self._world = costs, wish, costs.world
-        self._goal = (wish.start, *wish.stops)[-1]
+    def __init__(self, costs: Costs, expectation: ExpectedRoute) -> None:
+        self._costs, self._expectation, self._world = costs, expectation, costs.world
+        self._goal = (expectation.start, *expectation.stops)[-1]
         self._size = Counter((r.kind, t) for r in costs.rules for t in r.targets.tolist())
         # Every route enters the goal, so its being soft changes nothing.
         self._free = lifted(costs, set(self._size) - {("soft", self._goal)})
 
     def best_first(self, tries: int) -> Lifting:
-        wish, order = self._wish, count()
-        if wish.exact and not self._could_win():
+        expectation, order = self._expectation, count()
+        if expectation.exact and not self._could_win():
             return Lifting(None, certain=True)
-        root = _Node(frozenset(), wish.start, 0 if wish.exact else self._pass(wish.start, 0))
+        root = _Node(
+            frozenset(),
+            expectation.start,
+            0 if expectation.exact else self._pass(expectation.start, 0),
+        )
         queue, seen = [(0, 0, next(order), root)], {root}
         for _ in range(tries):
             if not queue:
                 break
             bound, minus_size, _, node = heapq.heappop(queue)
             costs = lifted(self._costs, node.limits)
-            rest = Wish(node.place, wish.stops[node.passed :], wish.exact)
+            rest = ExpectedRoute(node.place, expectation.stops[node.passed :], expectation.exact)
             if (obstacles := rest.obstacles(costs)) is None:
                 continue
             if (least := obstacles[0] - minus_size) > bound:
@@ -172,7 +176,9 @@ class _Search:
                 continue
             if self._meets(rival := self._plan(costs)):
                 return Lifting(node.limits, certain=True)
-            wider = self._outbid(node, costs, rival) if wish.exact else self._onward(node, costs)
+            wider = (
+                self._outbid(node, costs, rival) if expectation.exact else self._onward(node, costs)
+            )
             for more in wider:
                 if more not in seen:
                     seen.add(more)
@@ -181,43 +187,46 @@ class _Search:
         return Lifting(self._sufficient(tries), certain=False) if queue else Lifting(None, True)
 
     def _plan(self, costs: Costs) -> Route | NoRoute:
-        return cheapest(costs, self._wish.start, [[self._goal]])
+        return cheapest(costs, self._expectation.start, [[self._goal]])
 
     def _meets(self, answer: Route | NoRoute) -> bool:
-        return isinstance(answer, Route) and self._wish.met_by(answer.places(self._world))
+        return isinstance(answer, Route) and self._expectation.met_by(answer.places(self._world))
 
-    def _obvious(self) -> Limits:
+    def _obvious(self) -> Restrictions:
         """All that lies on the route which would meet the wish best if nothing did."""
-        route = self._wish.route(self._free)
+        route = self._expectation.route(self._free)
         edges = route.edges if isinstance(route, Route) else []
-        return limits_on(self._costs, edges, "hard", "soft", "closed")
+        return restrictions_on(self._costs, edges, "hard", "soft", "closed")
 
     def _could_win(self) -> bool:
         """For an exact wish. Lifting anything that is not on its route only helps its rivals."""
-        costs, places = lifted(self._costs, self._obvious()), (self._wish.start, *self._wish.stops)
-        wished, best = self._wish.route(costs), self._plan(costs)
-        if isinstance(wished, NoRoute) or isinstance(best, NoRoute):
+        costs, places = (
+            lifted(self._costs, self._obvious()),
+            (self._expectation.start, *self._expectation.stops),
+        )
+        as_expected, best = self._expectation.route(costs), self._plan(costs)
+        if isinstance(as_expected, NoRoute) or isinstance(best, NoRoute):
             return False
-        return len(set(places)) == len(places) and wished.cost <= best.cost * (1 + ROUNDING)
+        return len(set(places)) == len(places) and as_expected.cost <= best.cost * (1 + ROUNDING)
 
     def _outbid(self, node: _Node, costs: Costs, rival: Route | NoRoute) -> list[_Node]:
         """For an exact wish: open its first shut step, or else make it cheaper than its rival."""
-        world, wished = self._world, self._wish.route(costs)
-        if isinstance(wished, NoRoute):
-            step = world.edges_between(wished.start, wished.goals[0])
-            limits = limits_on(costs, step, "hard") or limits_on(costs, step, "closed")
+        world, as_expected = self._world, self._expectation.route(costs)
+        if isinstance(as_expected, NoRoute):
+            step = world.edges_between(as_expected.start, as_expected.goals[0])
+            limits = restrictions_on(costs, step, "hard") or restrictions_on(costs, step, "closed")
         else:
-            edges = [edge for parallel in self._wish.hops(costs) for edge in parallel]
+            edges = [edge for parallel in self._expectation.hops(costs) for edge in parallel]
             shared = rival.places(world) if isinstance(rival, Route) else []
-            limits = limits_on(costs, edges, "soft", "closed") - {("soft", p) for p in shared}
+            limits = restrictions_on(costs, edges, "soft", "closed") - {("soft", p) for p in shared}
         return [node._replace(limits=node.limits | {limit}) for limit in sorted(limits)]
 
     def _onward(self, node: _Node, costs: Costs) -> Iterator[_Node]:
         """Lift the next limits along the route. Each beginning of a cheapest route is itself a
         cheapest route, and stays one when the limits farther on are put back. So only cheapest
         steps lead from the last limit to the next."""
-        world, stops = self._world, self._wish.stops
-        reach = costs.router.costs_from(self._wish.start, costs.edge_cost, costs.toll)
+        world, stops = self._world, self._expectation.stops
+        reach = costs.router.costs_from(self._expectation.start, costs.edge_cost, costs.toll)
         ceiling = reach * (1 + ROUNDING)
         pending = [(node.place, node.passed)]
         seen = set(pending)
@@ -226,7 +235,7 @@ class _Search:
             for edge in range(world.first_edge[here], world.first_edge[here + 1]):
                 there = int(world.dst[edge])
                 passed = self._pass(there, behind)
-                if here == self._goal or there in (here, self._wish.start):
+                if here == self._goal or there in (here, self._expectation.start):
                     continue
                 for limits, price in self._prices(edge, node.limits):
                     cost = reach[here] + price
@@ -240,16 +249,16 @@ class _Search:
                         pending.append((there, passed))
 
     def _pass(self, place: int, passed: int) -> int:
-        while self._wish.stops[passed : passed + 1] == (place,):
+        while self._expectation.stops[passed : passed + 1] == (place,):
             passed += 1
         return passed
 
-    def _prices(self, edge: int, gone: Limits) -> Iterator[tuple[Limits, float]]:
+    def _prices(self, edge: int, gone: Restrictions) -> Iterator[tuple[Restrictions, float]]:
         """The ways to drive an edge: what more must be lifted, and what it then costs."""
         there, price = int(self._world.dst[edge]), self._free.edge_cost[edge]
-        barriers: tuple[Limit, ...] = (("closed", edge), ("hard", there))
+        barriers: tuple[Restriction, ...] = (("closed", edge), ("hard", there))
         needed = frozenset(limit for limit in barriers if limit in self._size) - gone
-        soft: Limit = ("soft", there)
+        soft: Restriction = ("soft", there)
         tolled = soft in self._size and soft not in gone
         yield needed, price + self._costs.soft_cost * tolled
         if tolled and there != self._goal:
@@ -258,7 +267,7 @@ class _Search:
     def _at_best(self, place: int, passed: int) -> Iterator[float]:
         """The least that reaching each remaining stop in turn could cost, with all lifted."""
         total = 0.0
-        for stop in self._wish.stops[passed:]:
+        for stop in self._expectation.stops[passed:]:
             total += self._to_stop[stop][place]
             place = stop
             yield total
@@ -269,9 +278,9 @@ class _Search:
         backward = Router(replace(world, src=world.dst, dst=world.src))
         steps = (free.edge_cost + free.toll[world.dst])[np.argsort(world.dst, kind="stable")]
         no_toll = np.zeros(len(world.places))
-        return {stop: backward.costs_from(stop, steps, no_toll) for stop in self._wish.stops}
+        return {stop: backward.costs_from(stop, steps, no_toll) for stop in self._expectation.stops}
 
-    def _sufficient(self, tries: int) -> Limits | None:
+    def _sufficient(self, tries: int) -> Restrictions | None:
         """The obvious set, if it works, less what it is soon seen to do without."""
         limits = self._obvious()
         if not self._meets(self._plan(lifted(self._costs, limits))):

@@ -63,7 +63,7 @@ def inspect_world(world: World, grid: Grid | None = None, floor: str = "") -> li
     return [Finding(kind, *KINDS[kind], found[kind]) for kind in KINDS if kind in found]
 
 
-Found = Iterator[tuple[str, list[str]]]
+FaultsByKind = Iterator[tuple[str, list[str]]]
 
 
 def _named(world: World, places: Mask) -> list[str]:
@@ -93,7 +93,7 @@ def _components(size: int, src: Ints, dst: Ints, connection: str) -> Ints:
     return np.asarray(connected_components(_matrix(size, src, dst), connection=connection)[1])
 
 
-def _connections(world: World) -> Found:
+def _connections(world: World) -> FaultsByKind:
     size, src, dst = len(world.places), world.src, world.dst
     island, circuit = (_components(size, src, dst, kind) for kind in ("weak", "strong"))
     # Each island's heart is its largest set of mutually reachable places; a dock breaks ties.
@@ -107,7 +107,7 @@ def _connections(world: World) -> Found:
     yield "unreachable", _named(world, returns & ~_reached(size, src, dst, hearts))
 
 
-def _ways_home(world: World, settings: Settings) -> Found:
+def _ways_home(world: World, settings: Settings) -> FaultsByKind:
     if not world.docks:
         return
     size = len(world.places)
@@ -135,7 +135,7 @@ def _groups(world: World, keyed: Iterable[tuple[object, int]]) -> list[str]:
     return [" = ".join(world.named(group)) for group in groups.values() if len(group) > 1]
 
 
-def _places(world: World) -> Found:
+def _places(world: World) -> FaultsByKind:
     from scipy.spatial import cKDTree
 
     placed = np.flatnonzero(~np.isnan(world.xy[:, 0]))
@@ -154,7 +154,7 @@ def _places(world: World) -> Found:
     yield "stacked_places", _groups(world, zip(pile.tolist(), placed.tolist(), strict=True))
 
 
-def _edges(world: World) -> Found:
+def _edges(world: World) -> FaultsByKind:
     pairs = world.src.astype(np.int64) * len(world.places) + world.dst
     _, first, counts = np.unique(pairs, return_index=True, return_counts=True)
     yield "duplicate_edge", _arrows(world, first[counts > 1])
@@ -162,7 +162,7 @@ def _edges(world: World) -> Found:
     yield "floor_change", _arrows(world, np.flatnonzero(world.changes_floor))
 
 
-def _walls(world: World, grid: Grid, floor: str, blocked: int) -> Found:
+def _walls(world: World, grid: Grid, floor: str, blocked: int) -> FaultsByKind:
     here = world.on_floor(floor) & ~np.isnan(world.xy[:, 0])
     under = np.zeros(len(world.places), dtype=np.int8)
     under[here] = grid.under(world.xy[here])

@@ -26,7 +26,7 @@ class BatteryReading:
 
 
 @dataclass
-class _Source:
+class _ChargeSource:
     runs_to_100: bool = False  # once settled, never unsettled
     last: float | None = None
     heard: float = -math.inf
@@ -37,7 +37,7 @@ class Gauge:
 
     def __init__(self, settings: BatterySettings) -> None:
         self._settings = settings
-        self._sources: dict[str, _Source] = {}
+        self._sources: dict[str, _ChargeSource] = {}
         self.low = False  # set below battery.low, and cleared only at battery.resume
         self.heard: float | None = None  # when the last usable reading came
         self.unusable: BatteryReading | None = None  # the last reading, if it said nothing
@@ -45,7 +45,7 @@ class Gauge:
     def take(self, reading: BatteryReading, now: float) -> None:
         if reading.source not in self._sources and len(self._sources) >= _MOST_SOURCES:
             del self._sources[min(self._sources, key=lambda name: self._sources[name].heard)]
-        source = self._sources.setdefault(reading.source, _Source())
+        source = self._sources.setdefault(reading.source, _ChargeSource())
         percent = self._interpret(reading, source)
         if percent is None or percent > _ABSURD:
             self.unusable = reading
@@ -61,7 +61,7 @@ class Gauge:
         fresh = [s.last for s in self._sources.values() if s.last is not None and s.heard >= oldest]
         return min(fresh, default=None)
 
-    def _interpret(self, reading: BatteryReading, source: _Source) -> float | None:
+    def _interpret(self, reading: BatteryReading, source: _ChargeSource) -> float | None:
         value = reading.percentage
         has_charge = 0 < reading.capacity < math.inf and reading.charge > 0
         share = reading.charge / reading.capacity if has_charge else None
@@ -76,7 +76,7 @@ class Gauge:
         running_down = source.last is not None and (reading.voltage != 0 or source.last < 5)
         return 0.0 if empty and running_down else None
 
-    def _scale(self, value: float, share: float | None, source: _Source) -> float:
+    def _scale(self, value: float, share: float | None, source: _ChargeSource) -> float:
         if self._settings.scale != "auto":
             return 100.0 if self._settings.scale == "fraction" else 1.0
         overshoot = 1.1 if source.last is None else 1.5
@@ -86,7 +86,7 @@ class Gauge:
 
 
 @dataclass
-class _Trip:
+class _Discharge:
     at: Point
     first: float
     lowest: float
@@ -109,7 +109,7 @@ class DrainMeter:
 
     def __init__(self, noise: float) -> None:
         self._noise = noise
-        self._trip = _Trip((0.0, 0.0), 0.0, 0.0)
+        self._trip = _Discharge((0.0, 0.0), 0.0, 0.0)
         self._earlier = 0.0  # the rate of the trips before this one
         self._emptiest = -math.inf  # since it was charged; the first reading counts as a charge
 
@@ -128,4 +128,4 @@ class DrainMeter:
             self._trip.extend(at, battery)
         else:
             self._earlier = 0.0 if charged else self.rate
-            self._trip = _Trip(at, battery, battery)
+            self._trip = _Discharge(at, battery, battery)

@@ -40,7 +40,7 @@ class Fused:
     error_bound: float  # no value is further than this from the fixed point
 
 
-class Belief:
+class OccupancyFilter:
     """The occupancy of one world's places. It decides what is soft, never what is hard."""
 
     def __init__(self, world: World) -> None:

@@ -10,7 +10,7 @@ from itertools import islice
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.world.names import Names, fold
 from worldbrain_ros.formats import fields
-from worldbrain_ros.formats.fields import Record
+from worldbrain_ros.formats.fields import Fields
 
 Keys = Mapping[str, str | None]
 """The keys an object may have: what to say when one is set, or None if there is nothing to say."""
@@ -35,7 +35,7 @@ class Notes:
     def add(self, remark: str, subject: str) -> None:
         self._subjects[remark][subject] = None
 
-    def review(self, holder: Record, keys: Keys, subject: str) -> None:
+    def review(self, holder: Fields, keys: Keys, subject: str) -> None:
         """Note everything that `holder` says and that is not honoured, unknown keys included."""
         for key, value in holder.items():
             remark = keys.get(key, _UNUSED)
@@ -58,7 +58,7 @@ class Draft:
     def __init__(self, name: object = None) -> None:
         self.name = fields.label(name) or None
         self.coord: dict[str, Point] = {}
-        self.edges: list[Record] = []
+        self.edges: list[Fields] = []
         self.floors: dict[str, str] = {}
         self.headings: dict[str, float] = {}
         self.docks: list[str] = []
@@ -84,7 +84,7 @@ class Draft:
             self.notes.add("Labels that cannot be names are not aliases", fields.shown(label))
 
     def add_edge(self, start: str, end: str, w: float | None = None) -> None:
-        edge: Record = {"from": start, "to": end}
+        edge: Fields = {"from": start, "to": end}
         if w is not None:
             edge["w"] = w
         self.edges.append(edge)
@@ -105,7 +105,7 @@ class Draft:
                 self.notes.add("A heading of 0 on every place is taken for a placeholder", place)
             self.headings = {}
 
-    def spec(self) -> Record:
+    def spec(self) -> Fields:
         if not self.coord:
             raise fields.invalid("", "has no places.")
         frame, coord = self._one_frame()
@@ -123,7 +123,7 @@ class Draft:
             "notes": self.notes.lines(),
         }
 
-    def _one_frame(self) -> tuple[str, Record]:
+    def _one_frame(self) -> tuple[str, Fields]:
         """The most used frame and the positions in it. Any other would send the robot astray."""
         [(frame, _)] = Counter(self._frames.values()).most_common(1)
         if frame != "map":

@@ -13,7 +13,7 @@ from worldbrain_ros.core.geometry import distance_to_segment, wrap
 from worldbrain_ros.core.world.graph import World, arrow
 from worldbrain_ros.core.world.names import fold, listing
 from worldbrain_ros.formats import fields, limits
-from worldbrain_ros.formats.fields import Record, invalid
+from worldbrain_ros.formats.fields import Fields, invalid
 from worldbrain_ros.formats.graphs import native
 from worldbrain_ros.formats.graphs.draft import CURVES, SPEED_LIMITS, Draft, Keys, quiet
 from worldbrain_ros.formats.spec import keepout_to_spec
@@ -35,7 +35,7 @@ _NODE_KEYS = _FEATURE_KEYS | quiet(*_LABELS, *_FLOORS, "aliases", "is_charger", 
 _EDGE_KEYS = _FEATURE_KEYS | quiet("startid", "endid", "cost", "overridable", "edge_id")
 
 
-def read(document: Record) -> Record:
+def read(document: Fields) -> Fields:
     # Nav2's own tools call every graph "graph", and experience is kept by name.
     draft = Draft(None if document.get("name") == "graph" else document.get("name"))
     native.refuse_misspellings(document, ("keepout", "docks"), "")
@@ -71,14 +71,14 @@ def _review_crs(draft: Draft, crs: object) -> None:
         draft.notes.add("Coordinates are read as metres, as Nav2 does, whatever the crs", name)
 
 
-def _id(properties: Record, key: str, where: str) -> str:
+def _id(properties: Fields, key: str, where: str) -> str:
     if properties.get(key) is None:
         problem = "is missing. A Nav2 route graph gives each point an id, and each line a startid"
         raise invalid(f"{where}.properties.{key}", f"{problem} and an endid.")
     return fields.whole(fields.name(properties[key], f"{where}.properties.{key}"))
 
 
-def _details(draft: Draft, properties: Record, keys: Keys, subject: str) -> Record:
+def _details(draft: Draft, properties: Fields, keys: Keys, subject: str) -> Fields:
     """The properties and their metadata as one record, after noting what is not honoured."""
     metadata = properties.get("metadata")
     details = {**metadata, **properties} if isinstance(metadata, dict) else properties
@@ -86,7 +86,7 @@ def _details(draft: Draft, properties: Record, keys: Keys, subject: str) -> Reco
     return details
 
 
-def _node(draft: Draft, geometry: Record, properties: Record, where: str) -> None:
+def _node(draft: Draft, geometry: Fields, properties: Fields, where: str) -> None:
     place = _id(properties, "id", where)
     at = fields.point(geometry.get("coordinates"), f"{where}.geometry.coordinates")
     details = _details(draft, properties, _NODE_KEYS, place)
@@ -107,7 +107,7 @@ def _node(draft: Draft, geometry: Record, properties: Record, where: str) -> Non
             draft.notes.add("Headings that are not in radians are ignored", place)
 
 
-def _edge(draft: Draft, geometry: Record, properties: Record, where: str) -> None:
+def _edge(draft: Draft, geometry: Fields, properties: Fields, where: str) -> None:
     start = draft.known(_id(properties, "startid", where), f"{where}.properties.startid")
     end = draft.known(_id(properties, "endid", where), f"{where}.properties.endid")
     cost = 0.0
@@ -135,7 +135,7 @@ def _is_curved(drawn: Any) -> bool:
         return False
 
 
-def write(world: World) -> Record:
+def write(world: World) -> Fields:
     """The world as Nav2's route server reads it, with the rest where `read` finds it again."""
     if bare := [name for place, name in enumerate(world.places) if not world.position(place)]:
         raise invalid("", f"GeoJSON needs a position for every place. None for: {listing(bare)}.")
@@ -154,17 +154,17 @@ def write(world: World) -> Record:
     return document
 
 
-def _feature(kind: str, coordinates: list[Any], properties: Record) -> Record:
+def _feature(kind: str, coordinates: list[Any], properties: Fields) -> Fields:
     geometry = {"type": kind, "coordinates": coordinates}
     return {"type": "Feature", "properties": properties, "geometry": geometry}
 
 
-def _points(world: World, ids: list[int]) -> Iterator[Record]:
+def _points(world: World, ids: list[int]) -> Iterator[Fields]:
     aliases: dict[int, list[str]] = {}
     for alias, place in world.aliases.items():
         aliases.setdefault(place, []).append(alias)
     for place, at in enumerate(world.xy.tolist()):
-        metadata: Record = {"name": world.places[place]}
+        metadata: Fields = {"name": world.places[place]}
         if place in aliases:
             metadata["aliases"] = aliases[place]
         if world.floor(place):
@@ -174,11 +174,11 @@ def _points(world: World, ids: list[int]) -> Iterator[Record]:
         yield _feature("Point", at, {"id": ids[place], "frame": world.frame, "metadata": metadata})
 
 
-def _lines(world: World, ids: list[int], unused: Iterator[int]) -> Iterator[Record]:
+def _lines(world: World, ids: list[int], unused: Iterator[int]) -> Iterator[Fields]:
     xy = world.xy.tolist()
     columns = (world.src, world.dst, world.w, world.metres)
     for start, end, w, metres in zip(*(column.tolist() for column in columns), strict=True):
-        properties: Record = {"id": next(unused), "startid": ids[start], "endid": ids[end]}
+        properties: Fields = {"id": next(unused), "startid": ids[start], "endid": ids[end]}
         if w != metres:
             # Nav2's scorers replace a cost unless it is marked so.
             properties |= {"cost": max(w, LEAST_COST), "overridable": False}

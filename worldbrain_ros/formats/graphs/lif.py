@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from worldbrain_ros.core.world.graph import arrow
 from worldbrain_ros.formats import fields
-from worldbrain_ros.formats.fields import Record
+from worldbrain_ros.formats.fields import Fields
 from worldbrain_ros.formats.graphs.draft import (
     CURVES,
     RESTRICTIONS,
@@ -53,7 +53,7 @@ _NOTED_WHEN_FALSE = {
 }
 
 
-def read(document: Record) -> Record:
+def read(document: Fields) -> Fields:
     meta = fields.optional_record(document.get("metaInformation"), "metaInformation")
     reader = _Reader(Draft(meta.get("projectIdentification")))
     reader.draft.notes.review(document, quiet("metaInformation", "layouts", "$schema"), "")
@@ -75,7 +75,7 @@ class _Reader:
         self._level_and_map: dict[str, tuple[str, str]] = {}
         self._users: dict[frozenset[str], list[str]] = defaultdict(list)  # by vehicle types
 
-    def nodes(self, layout: Record, where: str) -> None:
+    def nodes(self, layout: Fields, where: str) -> None:
         self.draft.notes.review(layout, _LAYOUT_KEYS, where)
         level = fields.whole(fields.label(layout.get("layoutLevelId")))
         nodes = list(fields.records(layout.get("nodes"), f"{where}.nodes"))
@@ -84,7 +84,7 @@ class _Reader:
             place = self._node(node, at)
             self._level_and_map[place] = (level, fields.label(node.get("mapId")) or usual_map)
 
-    def _node(self, node: Record, where: str) -> str:
+    def _node(self, node: Fields, where: str) -> str:
         draft = self.draft
         place = fields.name(node.get("nodeId"), f"{where}.nodeId")
         at = fields.point(node.get("nodePosition"), f"{where}.nodePosition")
@@ -104,7 +104,7 @@ class _Reader:
             draft.notes.add("Headings that differ by vehicle type are ignored", place)
         return place
 
-    def edge(self, edge: Record, where: str) -> None:
+    def edge(self, edge: Fields, where: str) -> None:
         start, end = (
             self.draft.known(fields.name(edge.get(key), f"{where}.{key}"), f"{where}.{key}")
             for key in ("startNodeId", "endNodeId")
@@ -120,8 +120,8 @@ class _Reader:
                     self.draft.notes.add(remark, subject)
 
     def _vehicles(
-        self, holder: Record, key: str, keys: Keys, subject: str, where: str
-    ) -> list[tuple[Record, str]]:
+        self, holder: Fields, key: str, keys: Keys, subject: str, where: str
+    ) -> list[tuple[Fields, str]]:
         vehicles = list(fields.records(holder.get(key), f"{where}.{key}"))
         for vehicle, _ in vehicles:
             self.draft.notes.review(vehicle, keys, subject)
@@ -129,14 +129,14 @@ class _Reader:
         self._users[types].append(subject)
         return vehicles
 
-    def _actions(self, vehicle: Record, where: str) -> list[str]:
+    def _actions(self, vehicle: Fields, where: str) -> list[str]:
         actions = fields.records(vehicle.get("actions"), f"{where}.actions")
         kinds = [fields.label(action.get("actionType")) for action, _ in actions]
         for kind in kinds:
             self.draft.notes.add("Actions are not run", kind)
         return kinds
 
-    def station(self, station: Record, where: str) -> None:
+    def station(self, station: Fields, where: str) -> None:
         names = [fields.label(station.get(key)) for key in ("stationName", "stationId")]
         subject = names[0] or names[1] or where
         at = f"{where}.interactionNodeIds"
@@ -149,7 +149,7 @@ class _Reader:
             self.draft.notes.add("Stations without exactly one known node are not aliases", subject)
         self.draft.notes.review(station, _STATION_KEYS, subject)
 
-    def spec(self) -> Record:
+    def spec(self) -> Fields:
         every_type = frozenset().union(*self._users)
         for types, subjects in self._users.items():
             remark = RESTRICTIONS if types else "What lists no vehicle type is used all the same"

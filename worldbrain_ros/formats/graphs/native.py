@@ -15,7 +15,7 @@ from typing import Any
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.world.names import fold
 from worldbrain_ros.formats import fields, limits
-from worldbrain_ros.formats.fields import Record, invalid, located, shown
+from worldbrain_ros.formats.fields import Fields, invalid, located, shown
 from worldbrain_ros.formats.graphs.draft import Keys, Notes, quiet
 from worldbrain_ros.formats.spec import VERSION, WorldSpec
 
@@ -34,12 +34,12 @@ _OTHER_WORDS = {
 }
 
 
-def read(document: Record) -> Record:
+def read(document: Fields) -> Fields:
     """The spec that the document means."""
     notes = Notes()
     _check_version(document.get("version"))
     given = _known_keys(document, _WORLD_KEYS, "", notes)
-    spec: Record = {key: [] for key in ("nodes", "edges") if key in given}
+    spec: Fields = {key: [] for key in ("nodes", "edges") if key in given}
     for key, value in given.items():
         if value is None or key in ("version", "edges", "keepout", "notes"):
             continue
@@ -74,7 +74,7 @@ def _meant(key: str, known: tuple[str, ...]) -> str | None:
     return close[0] if close and close[0] not in ("notes", "version") else None
 
 
-def refuse_misspellings(holder: Record, known: tuple[str, ...], where: str) -> None:
+def refuse_misspellings(holder: Fields, known: tuple[str, ...], where: str) -> None:
     for key in holder:
         wanted = None if key in known else _meant(key[:60], known)
         # Beside the real key a look-alike is only an extra, but a keep-out is never guessed at.
@@ -83,7 +83,7 @@ def refuse_misspellings(holder: Record, known: tuple[str, ...], where: str) -> N
             raise invalid(where, f"{problem} If not, give it a name less like that one.")
 
 
-def _known_keys(holder: Record, known: Keys, where: str, notes: Notes) -> Record:
+def _known_keys(holder: Fields, known: Keys, where: str, notes: Notes) -> Fields:
     if holder.keys() <= known.keys():
         return holder
     refuse_misspellings(holder, tuple(known), where)
@@ -94,9 +94,9 @@ def _known_keys(holder: Record, known: Keys, where: str, notes: Notes) -> Record
     return {key: value for key, value in holder.items() if key in known}
 
 
-def _edge(given: Record, where: str, notes: Notes) -> Record:
+def _edge(given: Fields, where: str, notes: Notes) -> Fields:
     given = _known_keys(given, _EDGE_KEYS, where, notes)
-    edge: Record = {"from": given.get("from"), "to": given.get("to")}
+    edge: Fields = {"from": given.get("from"), "to": given.get("to")}
     for end, name in edge.items():
         if not isinstance(name, str):  # text is checked when it is looked up
             edge[end] = fields.name(name, f"{where}.{end}")
@@ -114,7 +114,7 @@ def read_keepouts(value: object, floors: set[str], notes: Notes) -> list[Any]:
         if not isinstance(entry, dict):
             keepouts.append(fields.name(entry, where))
             continue
-        keepout: Record = {}
+        keepout: Fields = {}
         for key, item in _known_keys(entry, _KEEPOUT_KEYS, where, notes).items():
             reader = fields.number if key in ("x", "y", "radius") else fields.name
             keepout[key] = None if item is None else reader(item, f"{where}.{key}")
@@ -145,8 +145,8 @@ def _names(value: object, where: str) -> list[str]:
     return [fields.name(name, f"{where}[{i}]") for i, name in enumerate(fields.items(value, where))]
 
 
-def _table(reader: Callable[[object, str], Any]) -> Callable[[object, str], Record]:
-    def read_table(value: object, where: str) -> Record:
+def _table(reader: Callable[[object, str], Any]) -> Callable[[object, str], Fields]:
+    def read_table(value: object, where: str) -> Fields:
         table = {}
         for key, item in fields.optional_record(value, where).items():
             try:

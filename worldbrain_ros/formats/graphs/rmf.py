@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from worldbrain_ros.core.world.graph import arrow
 from worldbrain_ros.formats import fields
-from worldbrain_ros.formats.fields import Record, invalid, located, shown
+from worldbrain_ros.formats.fields import Fields, invalid, located, shown
 from worldbrain_ros.formats.graphs.draft import SPEED_LIMITS, Draft, quiet
 
 _MUTEX = "Mutex groups are not locked"
@@ -31,11 +31,11 @@ _LANE_KEYS = quiet("is_bidirectional", "door_name", "graph_idx") | {
 }
 _DOORS = "Doors are not opened; lanes through them count as clear"
 
-Row = tuple[object, object, Record, str]
+Row = tuple[object, object, Fields, str]
 """A vertex or a lane: its two numbers, its options, and where it is."""
 
 
-def read(document: Record) -> Record:
+def read(document: Fields) -> Fields:
     draft = Draft(document.get("building_name"))
     draft.notes.review(document, _FILE_KEYS, "")
     levels = {}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.world.graph import arrow
 from worldbrain_ros.formats import fields
-from worldbrain_ros.formats.fields import Record
+from worldbrain_ros.formats.fields import Fields
 from worldbrain_ros.formats.graphs.draft import RESTRICTIONS, SPEED_LIMITS, Draft, quiet
 
 _PLAIN_ACTIONS = ("", "movebase", "navigatetopose", "navigatethroughposes")
@@ -48,7 +48,7 @@ class _Transformation:
     pose: Pose
 
 
-def read(document: Record) -> Record:
+def read(document: Fields) -> Fields:
     draft = Draft(fields.first_label(document, ("name", "pointset")))
     draft.notes.review(document, _FILE_KEYS, "")
     transformation = _transformation(document)
@@ -68,7 +68,7 @@ def read(document: Record) -> Record:
     return draft.spec()
 
 
-def _with_properties(holder: Record) -> Record:
+def _with_properties(holder: Fields) -> Fields:
     properties = holder.get("properties")
     return {**properties, **holder} if isinstance(properties, dict) else holder
 
@@ -82,7 +82,7 @@ def _yaw(value: object, where: str) -> float | None:
     return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
 
 
-def _transformation(document: Record) -> _Transformation:
+def _transformation(document: Fields) -> _Transformation:
     given = fields.optional_record(document.get("transformation"), "transformation")
     x, y = fields.point(given.get("translation") or ["0", "0"], "transformation.translation")
     return _Transformation(
@@ -92,7 +92,7 @@ def _transformation(document: Record) -> _Transformation:
     )
 
 
-def _node(draft: Draft, node: Record, floor: str, outer: _Transformation, where: str) -> str:
+def _node(draft: Draft, node: Fields, floor: str, outer: _Transformation, where: str) -> str:
     place = fields.name(node.get("name"), f"{where}.name")
     given = fields.record(node.get("pose"), f"{where}.pose")
     x, y = fields.point(given.get("position"), f"{where}.pose.position")
@@ -118,7 +118,7 @@ def _node(draft: Draft, node: Record, floor: str, outer: _Transformation, where:
     return place
 
 
-def _edge(draft: Draft, start: str, edge: Record, where: str) -> None:
+def _edge(draft: Draft, start: str, edge: Fields, where: str) -> None:
     end = draft.known(fields.name(edge.get("node"), f"{where}.node"), f"{where}.node")
     draft.add_edge(start, end)
     action = fields.label(edge.get("action"))
@@ -135,7 +135,7 @@ def _edge(draft: Draft, start: str, edge: Record, where: str) -> None:
     draft.notes.review(edge, _EDGE_KEYS, arrow((start, end)))
 
 
-def _review_restrictions(draft: Draft, holder: Record) -> None:
+def _review_restrictions(draft: Draft, holder: Fields) -> None:
     """A restriction is a condition on who may pass, so "True" restricts nobody."""
     for key in _RESTRICTION_KEYS:
         condition = holder.get(key)

@@ -20,14 +20,14 @@ from worldbrain_ros.core.planning.graph_entry import Join
 from worldbrain_ros.core.planning.plan import Plan, lay_out
 from worldbrain_ros.core.planning.routes import NoRoute, Route
 from worldbrain_ros.core.robot.occupancy_filter import Fused
-from worldbrain_ros.operations.base import MOST_LISTED, Name
 from worldbrain_ros.operations.handlers import reason as reasoning
 from worldbrain_ros.operations.handlers.knowledge import EntryView, entry_view
 from worldbrain_ros.operations.handlers.reason import Question, ReasonResponse, RouteRequest, Step
+from worldbrain_ros.operations.operation import MOST_LISTED, Name
 from worldbrain_ros.operations.views import ConstraintView, ForecastView, PoseView, pose_view
 from worldbrain_ros.proof.checker import Verdict, verify
 from worldbrain_ros.runtime.carrier import Caller
-from worldbrain_ros.runtime.context import Context
+from worldbrain_ros.runtime.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 _RECENT = 16  # audits whose bundles can still be fetched by digest
@@ -35,7 +35,7 @@ _MAY_NOT_LAST = "The charge may run out on the way, but a direct trip to a dock 
 _NOT_CHECKED = Verdict(True, "There is no claim to check.", "")
 
 
-class Summary(TypedDict):
+class SummarySection(TypedDict):
     text: str
     route: Annotated[Literal["optimal", "unknown"], Field(description="The status of reason.")]
     code: str
@@ -44,7 +44,7 @@ class Summary(TypedDict):
     charge_covered: Annotated[bool | None, Field(description="Null if no charge is known.")]
 
 
-class Details(TypedDict):
+class DetailsSection(TypedDict):
     steps: list[Step]
     expanded: int
     forecast: ForecastView | None
@@ -52,7 +52,7 @@ class Details(TypedDict):
     note: str
 
 
-class Weight(TypedDict):
+class EdgeWeight(TypedDict):
     transition: str
     w: float
 
@@ -76,13 +76,13 @@ class SensorReadings(TypedDict):
     fusion: Fusion | None
 
 
-class Evidence(TypedDict):
-    weights: list[Weight]
+class EvidenceSection(TypedDict):
+    weights: list[EdgeWeight]
     readings: SensorReadings
     experience: list[EntryView]
 
 
-class Constraints(TypedDict):
+class ConstraintsSection(TypedDict):
     hard: list[str]
     soft: list[str]
     rules: list[ConstraintView]
@@ -98,21 +98,21 @@ class AuditResponse(TypedDict):
     status: Literal["valid", "warning", "invalid"]
     verdict: CheckerVerdict
     digest: Annotated[str, Field(description="Of the inputs, for `worldbrain verify --digest`.")]
-    summary: Summary
-    details: Details
-    evidence: Evidence
-    constraints: Constraints
+    summary: SummarySection
+    details: DetailsSection
+    evidence: EvidenceSection
+    constraints: ConstraintsSection
     unknown: list[str]
 
 
-def audit(context: Context, request: RouteRequest, caller: Caller) -> AuditResponse:
+def audit(runtime: Runtime, request: RouteRequest, caller: Caller) -> AuditResponse:
     """Plan a route as reason does, and have an independent checker verify the result.
 
     It gives five sections: summary, details, evidence, constraints and unknown. Status "valid"
     means that the route is proved cheapest. "warning" means no route, too little charge, or a
     missing input. "invalid" means that a check failed or could not run: do not rely on the route.
     """
-    return _audit(context, request, caller)[0]
+    return _audit(runtime, request, caller)[0]
 
 
 class BundleRequest(RouteRequest):
@@ -125,44 +125,44 @@ class BundleResponse(TypedDict):
     bundle: dict[str, Any] | None
 
 
-def audit_bundle(context: Context, request: BundleRequest, caller: Caller) -> BundleResponse:
+def audit_bundle(runtime: Runtime, request: BundleRequest, caller: Caller) -> BundleResponse:
     """An audit with the self-contained bundle that `worldbrain verify` checks."""
     if not request.digest:
-        response, bundle = _audit(context, request, caller)
+        response, bundle = _audit(runtime, request, caller)
         return {"audit": response, "bundle": bundle}
-    if (remake := context.recent_audits.get(request.digest)) is None:
+    if (remake := runtime.recent_audits.get(request.digest)) is None:
         reason = f"digest: it is not that of one of this process's last {_RECENT} audits."
         raise BrainError(Code.INVALID_ARGUMENT, reason)
     return {"audit": None, "bundle": remake()}
 
 
 def _audit(
-    context: Context, request: RouteRequest, caller: Caller
+    runtime: Runtime, request: RouteRequest, caller: Caller
 ) -> tuple[AuditResponse, dict[str, Any] | None]:
-    situation = context.situation()
+    situation = runtime.situation()
     try:
         question = reasoning.ask(situation, request)
     except BrainError as error:
-        reasoned = reasoning.unanswerable(context, situation, error)
-        unasked = _sections(context, reasoned, _NOT_CHECKED)
+        reasoned = reasoning.unanswerable(runtime, situation, error)
+        unasked = _sections(runtime, reasoned, _NOT_CHECKED)
         unasked["verdict"]["valid"] = False  # Nothing failed, but nothing was proved either.
         return unasked, None
     plan = bundle = None
     try:
         answer = question.answer()
-        reasoned = reasoning.page_steps(reasoning.respond(context, question, answer), caller)
+        reasoned = reasoning.page_steps(reasoning.respond(runtime, question, answer), caller)
         plan = laid_out(question, answer)
         ends = question.start, question.goal
         remake = partial(make_bundle, question.costs, *ends, answer, plan, situation.settings)
         verdict = verify(bundle := remake())
-        _remember(context, verdict.digest, remake)
+        _remember(runtime, verdict.digest, remake)
     except Exception as error:  # A check that could not run is a failed one.
         logger.exception("An audit could not run")
         plan = None
         verdict = Verdict(False, f"The check could not run: {error!r}.", "")
         fault = BrainError(Code.INTERNAL, verdict.reason)
-        reasoned = reasoning.unanswerable(context, situation, fault)
-    response = _sections(context, reasoned, verdict, plan)
+        reasoned = reasoning.unanswerable(runtime, situation, fault)
+    response = _sections(runtime, reasoned, verdict, plan)
     response["evidence"]["readings"] |= {
         "battery": situation.readings.battery,
         "pose": pose_view(situation.readings.pose),
@@ -191,18 +191,18 @@ def laid_out(question: Question, answer: Route | NoRoute) -> Plan | None:
     return plan if covers(plan) else replace(plan, note=_MAY_NOT_LAST)
 
 
-def _remember(context: Context, digest: str, remake: Callable[[], dict[str, Any]]) -> None:
-    others = [item for item in context.recent_audits.items() if item[0] != digest]
-    context.recent_audits = dict([*others, (digest, remake)][-_RECENT:])
+def _remember(runtime: Runtime, digest: str, remake: Callable[[], dict[str, Any]]) -> None:
+    others = [item for item in runtime.recent_audits.items() if item[0] != digest]
+    runtime.recent_audits = dict([*others, (digest, remake)][-_RECENT:])
 
 
 def _sections(
-    context: Context, reasoned: ReasonResponse, verdict: Verdict, plan: Plan | None = None
+    runtime: Runtime, reasoned: ReasonResponse, verdict: Verdict, plan: Plan | None = None
 ) -> AuditResponse:
     steps, found = reasoned["steps"], not reasoned["U"]
     covered = covers(plan) if plan and verdict.valid else None
     unknown = reasoned["unknown"] + reasoned["reason"]
-    if found and context.pilot and reasoned["forecast"] is None:
+    if found and runtime.runner and reasoned["forecast"] is None:
         unknown.append("A place on the route has no coordinates, so its charge is unknown.")
     status: Literal["valid", "warning", "invalid"] = "valid"
     if not verdict.valid:
@@ -210,10 +210,10 @@ def _sections(
     elif unknown or covered is False:
         status = "warning"
     exemptions = []
-    if plan and plan.direct and plan.spare() < context.settings.battery.reserve:
+    if plan and plan.direct and plan.spare() < runtime.settings.battery.reserve:
         exemptions.append("A direct trip to a dock may use the reserve.")
     told = [] if found or not verdict.valid else reasoned["reason"]
-    entries = context.knowledge.entries
+    entries = runtime.knowledge.entries
     return {
         "status": status,
         "verdict": {"valid": verdict.valid, "reason": verdict.reason},
@@ -230,16 +230,16 @@ def _sections(
             "steps": steps,
             "expanded": reasoned["expanded"],
             "forecast": reasoned["forecast"],
-            "contracts": _triples(steps, plan, context.settings.battery.noise),
+            "contracts": _triples(steps, plan, runtime.settings.battery.noise),
             "note": reasoned["note"],
         },
         "evidence": {
             "weights": [{"transition": f"{s['state']}→{s['result']}", "w": s["w"]} for s in steps],
             "readings": _readings(
-                context, [*reasoned["path"], *reasoned["soft"], *reasoned["hard"]]
+                runtime, [*reasoned["path"], *reasoned["soft"], *reasoned["hard"]]
             ),
             "experience": [
-                entry_view(context, entries[transition])
+                entry_view(runtime, entries[transition])
                 for transition in pairwise(reasoned["path"][: len(steps) + 1])
                 if transition in entries
             ],
@@ -266,9 +266,9 @@ def _triples(steps: list[Step], plan: Plan | None, noise: float) -> list[str]:
     ]
 
 
-def _readings(context: Context, names: list[str]) -> SensorReadings:
-    around = context.senses.surroundings
-    index, fused = around.chart.world.names.exact, around.fused
+def _readings(runtime: Runtime, names: list[str]) -> SensorReadings:
+    around = runtime.sensors.surroundings
+    index, fused = around.active.world.names.exact, around.fused
     names = [name for name in dict.fromkeys(names) if name in index][:MOST_LISTED]
 
     def by_name(values: Any) -> dict[str, float]:

@@ -14,18 +14,18 @@ from worldbrain_ros.core.planning.graph_entry import hidden
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.world import editing
 from worldbrain_ros.formats import spec
-from worldbrain_ros.operations.base import Name, Request
 from worldbrain_ros.operations.edges import EdgeRequest
 from worldbrain_ros.operations.handlers.missions import NO_ROBOT
 from worldbrain_ros.operations.handlers.worlds import Changed, adopt
+from worldbrain_ros.operations.operation import Name, Request
 from worldbrain_ros.runtime.carrier import Caller
-from worldbrain_ros.runtime.context import Context
+from worldbrain_ros.runtime.runtime import Runtime
 
 _CANDIDATES = 50  # nearest places tried for a clear line
 
 
 class AddPlaceRequest(Request):
-    name: spec.Name = Field(description="The new place's name.")
+    name: spec.NewName = Field(description="The new place's name.")
     at: list[spec.Coordinate] | None = Field(
         None, min_length=2, max_length=2, description="[x, y] in metres. Default: the robot's pose."
     )
@@ -37,20 +37,20 @@ class AddPlaceRequest(Request):
     )
 
 
-def add_place(context: Context, request: AddPlaceRequest, caller: Caller) -> Changed:
+def add_place(runtime: Runtime, request: AddPlaceRequest, caller: Caller) -> Changed:
     """Name the robot's present position, or a given one, as a place, and join it to the graph.
 
     Edits survive a restart, never touch the user's own file, and are refused during a mission.
     """
-    with context.editing():
-        situation = context.senses.situation()
+    with runtime.editing():
+        situation = runtime.sensors.situation()
         world, pose = situation.world, situation.readings.pose
         if pose is None and (request.at is None or request.keep_heading):
             cause = (*situation.readings.faults, NO_ROBOT)[0]
             raise BrainError(cause.code, f"The robot's pose is needed. {cause.reason}")
         at = (request.at[0], request.at[1]) if request.at else pose.point  # type: ignore[union-attr]
         heading = pose.yaw if pose and request.keep_heading else None
-        edited = editing.add_place(world, request.name, at, heading, situation.ground.floor)
+        edited = editing.add_place(world, request.name, at, heading, situation.obstacles.floor)
         new = len(world.places)
         if request.connect_to is not None:
             for name in request.connect_to:
@@ -63,31 +63,31 @@ def add_place(context: Context, request: AddPlaceRequest, caller: Caller) -> Cha
         neighbours = (*edited.src[edited.dst == new], *edited.dst[edited.src == new])
         joined = ", ".join(world.named(dict.fromkeys(neighbours))) or "nothing"
         summary = f"{request.name} added at ({at[0]:.2f}, {at[1]:.2f}), joined to {joined}."
-        if "occupancy" not in situation.ground.grids:
+        if "occupancy" not in situation.obstacles.grids:
             summary += " No grid was at hand, so its edges were not checked for walls."
-        return adopt(context, caller, edited, summary)
+        return adopt(runtime, caller, edited, summary)
 
 
 def _edges_under(situation: Situation, at: Point) -> list[int]:
     """The edges that pass through a position, with a clear line from it to both their ends."""
     world = situation.world
     share, gaps = project(at, world.xy[world.src], world.xy[world.dst])
-    here = world.on_floor(situation.ground.floor)
+    here = world.on_floor(situation.obstacles.floor)
     near = (gaps <= lane_reach(world.metres)) & (share > 0) & (share < 1)
     edges = np.flatnonzero(near & here[world.src] & here[world.dst])
     edges = edges[np.isfinite(situation.homeward.edge_cost[edges])]
     for end in (world.src, world.dst):
-        edges = edges[~hidden(world, situation.ground, at, world.xy[end[edges]], end[edges])]
+        edges = edges[~hidden(world, situation.obstacles, at, world.xy[end[edges]], end[edges])]
     return [int(edge) for edge in edges]
 
 
 def _nearest_in_sight(situation: Situation, at: Point) -> int:
-    world, ground = situation.world, situation.ground
+    world, obstacles = situation.world, situation.obstacles
     gaps = world.metres_from(at)
-    open_to_it = np.isfinite(gaps + situation.homeward.toll) & world.on_floor(ground.floor)
+    open_to_it = np.isfinite(gaps + situation.homeward.toll) & world.on_floor(obstacles.floor)
     places = np.flatnonzero(open_to_it)
     places = places[np.argsort(gaps[places], kind="stable")][:_CANDIDATES]
-    blocked = hidden(world, ground, at, world.xy[places], places)
+    blocked = hidden(world, obstacles, at, world.xy[places], places)
     if blocked.all():
         reason = "No place is in clear sight from there. Add one on the way, or give connect_to."
         raise BrainError(Code.OFF_GRAPH, reason)
@@ -98,24 +98,24 @@ class ConnectRequest(EdgeRequest):
     w: spec.Weight | None = Field(None, description="Its cost. Default: the straight-line length.")
 
 
-def connect_places(context: Context, request: ConnectRequest, caller: Caller) -> Changed:
+def connect_places(runtime: Runtime, request: ConnectRequest, caller: Caller) -> Changed:
     """Join two places with a straight edge, or give their edge a new weight."""
-    with context.editing():
-        world = context.world
+    with runtime.editing():
+        world = runtime.world
         start, end = request.ends(world)
         edited = editing.connect(world, start, end, request.w, request.both)
         summary = f"{world.places[start]} joined to {world.places[end]}."
-        return adopt(context, caller, edited, summary)
+        return adopt(runtime, caller, edited, summary)
 
 
-def disconnect_places(context: Context, request: EdgeRequest, caller: Caller) -> Changed:
+def disconnect_places(runtime: Runtime, request: EdgeRequest, caller: Caller) -> Changed:
     """Remove the edge between two places."""
-    with context.editing():
-        world = context.world
+    with runtime.editing():
+        world = runtime.world
         start, end = request.ends(world)
         edited = editing.disconnect(world, start, end, request.both)
         summary = f"{world.places[start]} parted from {world.places[end]}."
-        return adopt(context, caller, edited, summary)
+        return adopt(runtime, caller, edited, summary)
 
 
 class PlaceRequest(Request):
@@ -123,27 +123,27 @@ class PlaceRequest(Request):
 
 
 class RenameRequest(PlaceRequest):
-    to: spec.Name = Field(description="Its new name.")
+    to: spec.NewName = Field(description="Its new name.")
 
 
-def rename_place(context: Context, request: RenameRequest, caller: Caller) -> Changed:
+def rename_place(runtime: Runtime, request: RenameRequest, caller: Caller) -> Changed:
     """Rename a place. Its edges and experience follow it, and keep-outs stay where they are."""
-    with context.editing():
-        world = context.world
+    with runtime.editing():
+        world = runtime.world
         place = world.names.resolve(request.place, "place")
         old = world.places[place]
-        if any(keepout.at is None and keepout.name == old for keepout in context.chart.keepouts):
+        if any(keepout.at is None and keepout.name == old for keepout in runtime.active.keepouts):
             reason = f"{old} is a keep-out with no position, so its name is all that holds it."
             raise BrainError(Code.FORBIDDEN, reason)
-        follow = partial(context.memory.rename, world.name, old, request.to)
+        follow = partial(runtime.knowledge_store.rename, world.name, old, request.to)
         edited = editing.rename(world, place, request.to)
-        return adopt(context, caller, edited, f"{old} renamed to {request.to}.", also=follow)
+        return adopt(runtime, caller, edited, f"{old} renamed to {request.to}.", also=follow)
 
 
-def remove_place(context: Context, request: PlaceRequest, caller: Caller) -> Changed:
+def remove_place(runtime: Runtime, request: PlaceRequest, caller: Caller) -> Changed:
     """Remove a place and its edges. A keep-out there stays, and so must a robot's last dock."""
-    with context.editing():
-        world = context.world
+    with runtime.editing():
+        world = runtime.world
         place = world.names.resolve(request.place, "place")
         edited = editing.remove(world, place)
-        return adopt(context, caller, edited, f"{world.places[place]} removed.")
+        return adopt(runtime, caller, edited, f"{world.places[place]} removed.")

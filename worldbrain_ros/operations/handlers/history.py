@@ -9,9 +9,9 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
-from worldbrain_ros.operations.base import Name, Request
+from worldbrain_ros.operations.operation import Name, Request
 from worldbrain_ros.runtime.carrier import Caller
-from worldbrain_ros.runtime.context import Context
+from worldbrain_ros.runtime.runtime import Runtime
 from worldbrain_ros.store.journal.journal import Record
 
 KINDS = (
@@ -44,14 +44,14 @@ class HistoryResponse(TypedDict):
     note: str
 
 
-def history(context: Context, request: HistoryRequest, caller: Caller) -> HistoryResponse:
+def history(runtime: Runtime, request: HistoryRequest, caller: Caller) -> HistoryResponse:
     """Read the journal, newest first: what the robot decided and did, why, and who asked.
 
     It covers plans, replans, arrivals, refusals, stops, outcomes, and changes of world or
     knowledge. To learn why the robot turned back or changed course, look for kind outcome or
     replan, then read that mission's records.
     """
-    found = context.ledger.journal.page(
+    found = runtime.storage.journal.page(
         request.before, request.limit + 1, request.mission or None, request.kind or None
     )
     page, records = found[: request.limit], []
@@ -60,7 +60,7 @@ def history(context: Context, request: HistoryRequest, caller: Caller) -> Histor
         records.append(_view(newest))
         if older:
             records[-1]["repeats"] = len(older) + 1
-    notes = [context.ledger.fault]
+    notes = [runtime.storage.fault]
     if not found:
         notes.append(no_match(request.kind))
     return {

@@ -14,18 +14,18 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.learning.runs import PastMission
 from worldbrain_ros.core.world.graph import Transition, World, arrow
 from worldbrain_ros.core.world.names import listing
-from worldbrain_ros.operations.base import Name, Request
+from worldbrain_ros.operations.operation import Name, Request
 from worldbrain_ros.runtime.carrier import Caller
-from worldbrain_ros.runtime.context import Context
 from worldbrain_ros.runtime.mission_index import past_mission
+from worldbrain_ros.runtime.runtime import Runtime
 
 if TYPE_CHECKING:
     from worldbrain_ros.core.insights.similar import Similar
 
-Question = Literal["reliability", "causes", "rules", "similar"]
+InsightKind = Literal["reliability", "causes", "rules", "similar"]
 MOST_RUNS = 20_000  # the newest ones
 
-_ARGUMENTS: dict[Question, tuple[str, ...]] = {
+_ARGUMENTS: dict[InsightKind, tuple[str, ...]] = {
     "reliability": ("path", "epsilon", "delta"),
     "causes": ("path", "versus"),
     "rules": (),
@@ -34,7 +34,7 @@ _ARGUMENTS: dict[Question, tuple[str, ...]] = {
 
 
 class InsightsRequest(Request):
-    question: Question = Field(description="Which of the four to ask.")
+    question: InsightKind = Field(description="Which of the four to ask.")
     path: list[Name] = Field([], max_length=500, description="Places in order; two for an edge.")
     versus: list[Name] = Field([], max_length=2, description="causes: an edge to compare with.")
     mission: Name = Field("", description="similar: a mission's id.")
@@ -58,7 +58,7 @@ class InsightsResponse(TypedDict):
     similar: NotRequired[Annotated[dict[str, Any], Field(description="missions, nearest first.")]]
 
 
-def insights(context: Context, request: InsightsRequest, caller: Caller) -> InsightsResponse:
+def insights(runtime: Runtime, request: InsightsRequest, caller: Caller) -> InsightsResponse:
     """Ask what the robot's own missions show. Reports made through learn do not count.
 
     reliability: can I rely on path? A lower bound on its chance of success.
@@ -77,28 +77,28 @@ def insights(context: Context, request: InsightsRequest, caller: Caller) -> Insi
             takes = ", ".join(_ARGUMENTS[question]) or "nothing more"
             reason = f"{name}: {value!r:.80} has no use for {question}, which takes {takes}."
             raise BrainError(Code.INVALID_ARGUMENT, reason)
-    details = dict(_answer(context, request))
+    details = dict(_answer(runtime, request))
     response = InsightsResponse(
         answer=details.pop("answer"), enough_data=details.pop("enough_data")
     )
     response[question] = details
     if not response["enough_data"]:
-        world, driven = context.world.name, context.ledger.runs.worlds()
+        world, driven = runtime.world.name, runtime.storage.runs.worlds()
         if driven and world not in driven:
             response["answer"] += f" This world is {world}. There are runs in: {listing(driven)}."
     return response
 
 
-def _answer(context: Context, request: InsightsRequest) -> Mapping[str, Any]:
+def _answer(runtime: Runtime, request: InsightsRequest) -> Mapping[str, Any]:
     from worldbrain_ros.core.insights.causes import causes
     from worldbrain_ros.core.insights.failure_rules import distil
     from worldbrain_ros.core.insights.reliability import reliability
 
-    world = context.world
+    world = runtime.world
     route = _route(world, request.path, "path")
     if request.question == "similar":
-        return _similar(context, request, route)
-    runs = context.ledger.runs.read(world.name, MOST_RUNS)
+        return _similar(runtime, request, route)
+    runs = runtime.storage.runs.read(world.name, MOST_RUNS)
     if request.question == "rules":
         return distil(runs)
     if request.question == "reliability":
@@ -124,24 +124,24 @@ def _route(world: World, names: Sequence[str], field: str) -> list[Transition]:
     return route
 
 
-def _similar(context: Context, request: InsightsRequest, route: list[Transition]) -> Similar:
+def _similar(runtime: Runtime, request: InsightsRequest, route: list[Transition]) -> Similar:
     from worldbrain_ros.core.insights.similar import similar
 
-    like = _example(context, request.mission, route)
-    with context.precedents.of(context.world.name) as index:
+    like = _example(runtime, request.mission, route)
+    with runtime.mission_index.of(runtime.world.name) as index:
         return similar(index, like or index.latest, request.limit)
 
 
-def _example(context: Context, mission: str, route: list[Transition]) -> PastMission | None:
+def _example(runtime: Runtime, mission: str, route: list[Transition]) -> PastMission | None:
     if mission and route:
         raise BrainError(Code.INVALID_ARGUMENT, "Give mission or path, not both.")
     if route:
         path = (route[0][0], *(end for _, end in route))
-        battery = context.situation().readings.battery
+        battery = runtime.situation().readings.battery
         return PastMission("", "", "", path, None, battery, time.localtime().tm_hour)
     if not mission:
         return None
-    stored = context.ledger.missions.get(mission)
+    stored = runtime.storage.missions.get(mission)
     if not (stored and stored.get("began")):
         problem = "never drove" if stored else "is not the id of a mission; history lists them"
         raise BrainError(Code.INVALID_ARGUMENT, f"mission: {mission!r} {problem}.")

@@ -9,12 +9,12 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.learning.knowledge import NEUTRAL, Entry
+from worldbrain_ros.core.learning.knowledge import NEUTRAL, KnowledgeEntry
 from worldbrain_ros.core.learning.risk import risk
 from worldbrain_ros.core.world.graph import arrow
-from worldbrain_ros.operations.base import MOST_LISTED, Name, Request
+from worldbrain_ros.operations.operation import MOST_LISTED, Name, Request
 from worldbrain_ros.runtime.carrier import Caller
-from worldbrain_ros.runtime.context import Context
+from worldbrain_ros.runtime.runtime import Runtime
 
 
 class Counts(TypedDict):
@@ -40,7 +40,7 @@ EntryView = TypedDict(
 )
 
 
-def entry_view(context: Context, entry: Entry) -> EntryView:
+def entry_view(runtime: Runtime, entry: KnowledgeEntry) -> EntryView:
     return {
         "id": entry.id,
         "transition": arrow(entry.transition),
@@ -52,9 +52,9 @@ def entry_view(context: Context, entry: Entry) -> EntryView:
         "observed": {"successes": entry.observed_successes, "failures": entry.observed_failures},
         "reported": {"successes": entry.reported_successes, "failures": entry.reported_failures},
         "risk": risk(
-            entry.evidence, entry.prior, context.knowledge.tick, context.settings.cost.failure
+            entry.evidence, entry.prior, runtime.knowledge.tick, runtime.settings.cost.failure
         ),
-        "in_world": bool(context.world.edges_of(entry.transition)),
+        "in_world": bool(runtime.world.edges_of(entry.transition)),
     }
 
 
@@ -75,23 +75,23 @@ class LearnResponse(TypedDict):
     note: str
 
 
-def learn(context: Context, request: LearnRequest, caller: Caller) -> LearnResponse:
+def learn(runtime: Runtime, request: LearnRequest, caller: Caller) -> LearnResponse:
     """Report how driving a path went. Each edge's confidence moves by 0.1, and failures make it
     cost more in later plans.
 
     A mission run with execute is learned from by itself, so this is for what you know by other
     means. A path that is not in the world is an error and changes nothing.
     """
-    world = context.world
+    world = runtime.world
     path = world.named(world.names.resolve(name, "path") for name in request.path)
     for transition in pairwise(path):
         if not world.edges_of(transition):
             raise BrainError(Code.INVALID_ARGUMENT, f"path: there is no edge {arrow(transition)}.")
-    entries: list[Entry] = []
+    entries: list[KnowledgeEntry] = []
     counted, note = False, "A path of one place has no edge to learn about."
     if len(path) > 1:
-        with context.ledger.write():
-            entries, counted = context.memory.report(world.name, path, request.success)
+        with runtime.storage.write():
+            entries, counted = runtime.knowledge_store.report(world.name, path, request.success)
             note = "" if counted else "The robot learned this from its last mission already."
             outcome = "Success" if request.success else "Failure"
             summary = f"{outcome} reported from {path[0]} to {path[-1]}. {note}"
@@ -101,12 +101,12 @@ def learn(context: Context, request: LearnRequest, caller: Caller) -> LearnRespo
                 "success": request.success,
                 "counted": counted,
             }
-            context.ledger.record("knowledge", caller, summary.strip(), data)
+            runtime.storage.record("knowledge", caller, summary.strip(), data)
     return {
         "updated": [
             {"transition": arrow(e.transition), "confidence": e.confidence} for e in entries
         ],
-        "knowledgeBaseSize": len(context.knowledge.entries),
+        "knowledgeBaseSize": len(runtime.knowledge.entries),
         "counted": counted,
         "note": note,
     }
@@ -125,9 +125,9 @@ class QueryResponse(TypedDict):
     note: str
 
 
-def knowledge_query(context: Context, request: QueryRequest, caller: Caller) -> QueryResponse:
+def knowledge_query(runtime: Runtime, request: QueryRequest, caller: Caller) -> QueryResponse:
     """List what is known about this world's edges: confidence, outcomes and the risk they add."""
-    world, entries, notes = context.world, list(context.knowledge.entries.values()), []
+    world, entries, notes = runtime.world, list(runtime.knowledge.entries.values()), []
     for end, (field, name) in enumerate((("from", request.start), ("to", request.to))):
         if name is None:
             continue
@@ -139,7 +139,7 @@ def knowledge_query(context: Context, request: QueryRequest, caller: Caller) -> 
             notes.append(error.message)
     end = request.offset + MOST_LISTED
     return {
-        "entries": [entry_view(context, entry) for entry in entries[request.offset : end]],
+        "entries": [entry_view(runtime, entry) for entry in entries[request.offset : end]],
         "total": len(entries),
         "next_offset": end if end < len(entries) else None,
         "note": " ".join(notes),
@@ -154,18 +154,18 @@ class AddRequest(Request):
     source: Name = Field("mcp", description="Where this comes from.")
 
 
-def knowledge_add(context: Context, request: AddRequest, caller: Caller) -> EntryView:
+def knowledge_add(runtime: Runtime, request: AddRequest, caller: Caller) -> EntryView:
     """State a confidence in one edge, replacing the one it had. Recorded outcomes stay.
 
     An edge that the world lacks is kept, with in_world false.
     """
-    world = context.world
+    world = runtime.world
     transition = (world.names.canonical(request.start), world.names.canonical(request.to))
-    with context.ledger.write():
-        entry = context.memory.state(
+    with runtime.storage.write():
+        entry = runtime.knowledge_store.state(
             world.name, transition, request.success, request.confidence, request.source
         )
         summary = f"Confidence in {arrow(transition)} stated as {request.confidence:g}."
         data = {"world": world.name, **request.model_dump(by_alias=True)}
-        context.ledger.record("knowledge", caller, summary, data)
-    return entry_view(context, entry)
+        runtime.storage.record("knowledge", caller, summary, data)
+    return entry_view(runtime, entry)

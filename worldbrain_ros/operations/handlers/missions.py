@@ -13,13 +13,13 @@ from worldbrain_ros.core.mission.messages import Stop
 from worldbrain_ros.core.mission.state import Mission
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Access
-from worldbrain_ros.operations.base import Name, NoArguments, Request, Wait
 from worldbrain_ros.operations.handlers.reason import Hard, Soft, unknowns
+from worldbrain_ros.operations.operation import Name, NoArguments, Request, Wait
 from worldbrain_ros.operations.views import Limits, PoseView, cut_short, limits, pose_view
 from worldbrain_ros.runtime.carrier import Caller
-from worldbrain_ros.runtime.context import Context
 from worldbrain_ros.runtime.mission.recorder import ROBOT, MissionView, view
 from worldbrain_ros.runtime.mission.runner import new_mission_id
+from worldbrain_ros.runtime.runtime import Runtime
 
 NO_ROBOT = Cause(
     Code.NO_ROBOT, "No robot is attached. Start WorldBrain with --sim, or with --ros beside a node."
@@ -40,7 +40,7 @@ class ExecuteRequest(Request):
     )
 
 
-def execute(context: Context, request: ExecuteRequest, caller: Caller) -> MissionView:
+def execute(runtime: Runtime, request: ExecuteRequest, caller: Caller) -> MissionView:
     """Drive the robot to a place. It plans from where the robot is, reroutes round what closes,
     and learns from the result.
 
@@ -48,24 +48,24 @@ def execute(context: Context, request: ExecuteRequest, caller: Caller) -> Missio
     with wait_s. Only "succeeded" means that it arrived. "refused", "failed" and "stopped" come
     with a code and a reason. A mission is refused unless the charge covers it and the way back.
     """
-    if (pilot := context.pilot) is None:
-        return view(Mission(_order(context, request, caller), "refused", NO_ROBOT))
-    with context.changing:
-        order = _order(context, request, caller)
-        if not (earlier := pilot.find(request_id=order.request_id) if order.request_id else None):
-            pilot.start(order, request.replace, caller.stops_seen)
+    if (runner := runtime.runner) is None:
+        return view(Mission(_order(runtime, request, caller), "refused", NO_ROBOT))
+    with runtime.changing:
+        order = _order(runtime, request, caller)
+        if not (earlier := runner.find(request_id=order.request_id) if order.request_id else None):
+            runner.start(order, request.replace, caller.stops_seen)
         elif earlier["goal"] != order.goal:  # Its "succeeded" would pass for arrival here.
             reason = f"request_id: it was used for a mission to {earlier['goal']}. Give a new one."
             raise BrainError(Code.INVALID_ARGUMENT, reason)
     mission_id = earlier["id"] if earlier else order.id
-    pilot.wait(mission_id, request.wait_s)
-    if (mission := pilot.find(mission_id)) is None:
+    runner.wait(mission_id, request.wait_s)
+    if (mission := runner.find(mission_id)) is None:
         raise BrainError(Code.INTERNAL, f"Mission {mission_id} left no record.")
     return {**mission, "note": f"{_REPEATED} {mission['note']}".strip()} if earlier else mission
 
 
-def _order(context: Context, request: ExecuteRequest, caller: Caller) -> Order:
-    canonical = context.world.names.canonical  # by which it knows that it has passed a place
+def _order(runtime: Runtime, request: ExecuteRequest, caller: Caller) -> Order:
+    canonical = runtime.world.names.canonical  # by which it knows that it has passed a place
     return Order(
         new_mission_id(),
         canonical(request.goal),
@@ -105,34 +105,34 @@ class StatusResponse(Limits):
     note: str
 
 
-def status(context: Context, request: StatusRequest, caller: Caller) -> StatusResponse:
+def status(runtime: Runtime, request: StatusRequest, caller: Caller) -> StatusResponse:
     """Where the robot is, its battery, its constraints and its mission.
 
     With wait_s it first waits for the running mission to end. When a low battery ends one,
     mission is the robot's own return to a dock and previous_mission is the one that ended.
     """
-    pilot = context.pilot
-    if pilot and (running := pilot.state.running) and request.wait_s:
-        pilot.wait(running.order.id, request.wait_s)
-        context.refresh()
-    situation = context.senses.situation()
-    readings, (seq, head) = situation.readings, context.ledger.journal.head()
-    mission = pilot.latest if pilot else None
+    runner = runtime.runner
+    if runner and (running := runner.state.running) and request.wait_s:
+        runner.wait(running.order.id, request.wait_s)
+        runtime.refresh()
+    situation = runtime.sensors.situation()
+    readings, (seq, head) = situation.readings, runtime.storage.journal.head()
+    mission = runner.latest if runner else None
     returning = _OWN_RETURN if mission and mission["caller"] == ROBOT else ""
-    notes = (returning, context.chart.notice, context.ledger.fault, *cut_short(situation.costs))
+    notes = (returning, runtime.active.notice, runtime.storage.fault, *cut_short(situation.costs))
     return {
-        "carrier": context.carrier,
+        "carrier": runtime.carrier,
         "world": situation.world.name,
         "place": place_of_robot(situation),
         "pose": pose_view(readings.pose),
         "battery": readings.battery,
         "battery_low": readings.battery_low,
-        "estop": bool(pilot and pilot.state.estop),
+        "estop": bool(runner and runner.state.estop),
         **limits(situation.costs),
         "mission": mission,
-        "previous_mission": pilot.previous if pilot else None,
-        "agent_access": context.agent_access,
-        "unknown": unknowns(context, situation),
+        "previous_mission": runner.previous if runner else None,
+        "agent_access": runtime.agent_access,
+        "unknown": unknowns(runtime, situation),
         "journal": {"seq": seq, "hash": head},
         "note": " ".join(filter(None, notes)),
     }
@@ -145,7 +145,7 @@ def place_of_robot(situation: Situation) -> str | None:
     gaps = world.metres_from(pose.point)
     # A robot halts on entering the tolerance, so allow for a pose that jitters round its rim.
     reach = 1.2 * situation.settings.mission.arrival_tolerance
-    near = (gaps <= reach) & world.on_floor(situation.ground.floor)
+    near = (gaps <= reach) & world.on_floor(situation.obstacles.floor)
     return world.places[int(np.argmin(np.where(near, gaps, np.inf)))] if near.any() else None
 
 
@@ -156,14 +156,14 @@ class StopResponse(TypedDict):
     note: str
 
 
-def stop(context: Context, request: NoArguments, caller: Caller) -> StopResponse:
+def stop(runtime: Runtime, request: NoArguments, caller: Caller) -> StopResponse:
     """Stop the robot now, and end its mission. It is always allowed, and nothing resumes by
     itself."""
-    if (pilot := context.pilot) is None:
+    if (runner := runtime.runner) is None:
         return {"ok": True, "stopped": False, "mission": None, "note": NO_ROBOT.reason}
-    was_running = pilot.state.running is not None
-    pilot.send(Stop(Cause(Code.STOP_REQUESTED, f"The {caller.role} asked for a stop.")), caller)
-    return {"ok": True, "stopped": was_running, "mission": pilot.latest, "note": ""}
+    was_running = runner.state.running is not None
+    runner.send(Stop(Cause(Code.STOP_REQUESTED, f"The {caller.role} asked for a stop.")), caller)
+    return {"ok": True, "stopped": was_running, "mission": runner.latest, "note": ""}
 
 
 class ReleaseResponse(TypedDict):
@@ -171,8 +171,8 @@ class ReleaseResponse(TypedDict):
     released: Annotated[bool, Field(description="Whether an e-stop was latched.")]
 
 
-def release(context: Context, request: NoArguments, caller: Caller) -> ReleaseResponse:
+def release(runtime: Runtime, request: NoArguments, caller: Caller) -> ReleaseResponse:
     """Clear a latched e-stop, once the `estop` input is false. Nothing resumes."""
-    if (pilot := context.pilot) is None:
+    if (runner := runtime.runner) is None:
         return {"ok": True, "released": False}
-    return {"ok": True, "released": pilot.release(caller)}
+    return {"ok": True, "released": runner.release(caller)}

@@ -17,12 +17,12 @@ from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.learning.knowledge import NEUTRAL, Knowledge
 from worldbrain_ros.core.planning.decide import cheapest_from
 from worldbrain_ros.core.planning.graph_entry import joins
-from worldbrain_ros.core.planning.routes import NoRoute, Route, cheapest, explain
+from worldbrain_ros.core.planning.routes import NoRoute, Route, cheapest, explain_no_route
 from worldbrain_ros.core.planning.situation import Situation
-from worldbrain_ros.operations.base import Name, Request
+from worldbrain_ros.operations.operation import Name, Request
 from worldbrain_ros.operations.views import ForecastView, Limits, cut_short, forecast_view, limits
 from worldbrain_ros.runtime.carrier import Caller
-from worldbrain_ros.runtime.context import Context
+from worldbrain_ros.runtime.runtime import Runtime
 
 STEPS_FOR_AN_AGENT = 50
 EXEMPTION = "The battery is low, but a direct trip to a dock is exempt from the battery rule."
@@ -111,13 +111,13 @@ def _from_the_robot(question: Question, at: Point) -> Question:
     """Start where execute would join the graph, so that the two agree on whether there is a way."""
     situation, costs = question.situation, question.binding
     world, doubts = situation.world, []
-    ways = joins(costs, situation.ground, at)
+    ways = joins(costs, situation.obstacles, at)
     if not isinstance(ways, Cause):
         start = ways[0].place
         with suppress(BrainError):  # If no way of joining has a route, any one shows why.
             start = cheapest_from(situation, costs, at, [[question.goal]])[0].place
     elif ways.code is Code.OFF_GRAPH:
-        allowed = world.on_floor(situation.ground.floor) & np.isfinite(costs.toll)
+        allowed = world.on_floor(situation.obstacles.floor) & np.isfinite(costs.toll)
         gaps = np.where(allowed, world.metres_from(at), np.nan)
         if np.isnan(gaps).all():
             raise BrainError(ways.code, ways.reason)
@@ -134,10 +134,10 @@ def _from_the_robot(question: Question, at: Point) -> Question:
     return replace(question, start=start, notes=notes, lead_in=metres, doubts=tuple(doubts))
 
 
-def unknowns(context: Context, situation: Situation) -> list[str]:
+def unknowns(runtime: Runtime, situation: Situation) -> list[str]:
     """What the robot should know and does not."""
     faults = [fault.reason for fault in situation.readings.faults]
-    return faults + [f"{name}: {problem}" for name, problem in context.senses.problems.items()]
+    return faults + [f"{name}: {problem}" for name, problem in runtime.sensors.problems.items()]
 
 
 def steps_of(costs: Costs, knowledge: Knowledge, route: Route) -> list[Step]:
@@ -179,26 +179,26 @@ def steps_of(costs: Costs, knowledge: Knowledge, route: Route) -> list[Step]:
     return steps
 
 
-def respond(context: Context, question: Question, answer: Route | NoRoute) -> ReasonResponse:
+def respond(runtime: Runtime, question: Question, answer: Route | NoRoute) -> ReasonResponse:
     costs, situation = question.binding, question.situation
-    response = _no_answer(costs, "", [], [*unknowns(context, situation), *question.doubts])
+    response = _no_answer(costs, "", [], [*unknowns(runtime, situation), *question.doubts])
     response["expanded"] = answer.expanded
     response["note"] = " ".join((*question.notes, *cut_short(costs), *response["unknown"]))
     if isinstance(answer, NoRoute):
-        code, response["reason"] = explain(costs, answer)
+        code, response["reason"] = explain_no_route(costs, answer)
         response["code"] = code.value
         return response
     response["status"], response["U"], response["cost"] = "optimal", False, answer.cost
     response["path"] = costs.world.named(answer.places(costs.world))
-    response["steps"] = steps_of(costs, context.knowledge, answer)
+    response["steps"] = steps_of(costs, runtime.knowledge, answer)
     response["forecast"] = forecast_view(situation, answer, question.lead_in)
     return response
 
 
-def unanswerable(context: Context, situation: Situation, error: BrainError) -> ReasonResponse:
+def unanswerable(runtime: Runtime, situation: Situation, error: BrainError) -> ReasonResponse:
     """The response to a request that `ask` could not make a question of."""
     return _no_answer(
-        situation.costs, error.code.value, [error.message], unknowns(context, situation)
+        situation.costs, error.code.value, [error.message], unknowns(runtime, situation)
     )
 
 
@@ -231,19 +231,19 @@ def page_steps(response: ReasonResponse, caller: Caller, first: int = 1) -> Reas
     return response
 
 
-def reason(context: Context, request: ReasonRequest, caller: Caller) -> ReasonResponse:
+def reason(runtime: Runtime, request: ReasonRequest, caller: Caller) -> ReasonResponse:
     """Plan the cheapest allowed route to a place. Nothing moves: execute drives.
 
     A step costs its edge's weight, plus 2 into a soft place, plus a learned risk of failure. The
     robot's live constraints and the operator's keep-outs always apply, and hard and soft only add
     to them. With no route, or an unknown name, status is "unknown" and reason says why.
     """
-    situation = context.situation()
+    situation = runtime.situation()
     try:
         question = ask(situation, request)
     except BrainError as error:
-        return unanswerable(context, situation, error)
-    return page_steps(respond(context, question, question.answer()), caller, request.first_step)
+        return unanswerable(runtime, situation, error)
+    return page_steps(respond(runtime, question, question.answer()), caller, request.first_step)
 
 
 class CarrierRequest(Request):
@@ -257,14 +257,14 @@ class CarrierResponse(Limits):
     note: str
 
 
-def carrier_report(context: Context, request: CarrierRequest, caller: Caller) -> CarrierResponse:
+def carrier_report(runtime: Runtime, request: CarrierRequest, caller: Caller) -> CarrierResponse:
     """Turn a battery level and densities into hard and soft lists. It changes nothing.
 
     Below 20% every place but the docks is hard. A density of 3 or less makes a place soft. An
     attached robot's own constraints are included, and values given here cannot lift them. Do not
     pass a low-battery hard list on a trip to a dock: that trip is exempt.
     """
-    situation, settings = context.situation(), context.settings
+    situation, settings = runtime.situation(), runtime.settings
     world, readings = situation.world, situation.readings
     goal = world.names.resolve(request.goal, "goal")
     density = {world.names.resolve(name, "density"): v for name, v in request.density.items()}

@@ -10,12 +10,12 @@ from typing_extensions import NotRequired, TypedDict
 
 from worldbrain_ros.core.constraints.rules import caller_rules
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.planning.routes import Route, explain
-from worldbrain_ros.operations.base import Name
+from worldbrain_ros.core.planning.routes import Route, explain_no_route
 from worldbrain_ros.operations.handlers.reason import RouteRequest, ask
+from worldbrain_ros.operations.operation import Name
 from worldbrain_ros.report.picture.snapshot import route_in, snapshot
 from worldbrain_ros.runtime.carrier import Caller
-from worldbrain_ros.runtime.context import Context
+from worldbrain_ros.runtime.runtime import Runtime
 
 
 class MapRequest(RouteRequest):
@@ -29,12 +29,12 @@ class MapResponse(TypedDict):
     png_base64: NotRequired[Annotated[str, Field(description="Over MCP, an image block instead.")]]
 
 
-def show_map(context: Context, request: MapRequest, caller: Caller) -> MapResponse:
+def show_map(runtime: Runtime, request: MapRequest, caller: Caller) -> MapResponse:
     """Draw the graph, the map, the constraints, the robot and a route, as a PNG image.
 
     With a goal it draws the route that reason would give. Without, the latest mission's.
     """
-    situation = context.situation()
+    situation = runtime.situation()
     world, route = situation.world, []
     if request.goal:
         question = ask(situation, request)
@@ -43,13 +43,13 @@ def show_map(context: Context, request: MapRequest, caller: Caller) -> MapRespon
             route = answer.places(world)
             text = f"The route to {world.places[question.goal]}, at cost {answer.cost:g}."
         else:
-            text = " ".join(explain(costs, answer)[1])
+            text = " ".join(explain_no_route(costs, answer)[1])
     elif request.start is not None:
         raise BrainError(Code.INVALID_ARGUMENT, "start needs a goal.")
     else:
         costs = situation.costs.plus(caller_rules(world, request.hard, request.soft))
         text = "No route is drawn. Give a goal to see one."
-        mission = context.pilot.latest if context.pilot else None
+        mission = runtime.runner.latest if runtime.runner else None
         if mission and (route := route_in(world, mission["path"])):
             text = f"The route of mission {mission['id']} ({mission['state']})."
     png = snapshot(situation, costs, route)

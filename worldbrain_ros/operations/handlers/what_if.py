@@ -11,18 +11,18 @@ from typing_extensions import TypedDict
 from worldbrain_ros.core.constraints.rules import Costs, Kind, battery_rule, rule
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.planning.certificates import covers
-from worldbrain_ros.core.planning.routes import NoRoute, explain
+from worldbrain_ros.core.planning.routes import NoRoute, explain_no_route
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.planning.why_not import lifted
 from worldbrain_ros.core.world.graph import World, arrow
-from worldbrain_ros.operations.base import MOST_LISTED, Name, Request
 from worldbrain_ros.operations.edges import EdgeOrPair, EdgeRequest, as_edge
 from worldbrain_ros.operations.handlers.audit import laid_out
 from worldbrain_ros.operations.handlers.reason import RouteRequest, ask, unknowns
 from worldbrain_ros.operations.handlers.why_not import ALL_BUT_DOCKS
+from worldbrain_ros.operations.operation import MOST_LISTED, Name, Request
 from worldbrain_ros.operations.views import ForecastView, forecast_view
 from worldbrain_ros.runtime.carrier import Caller
-from worldbrain_ros.runtime.context import Context
+from worldbrain_ros.runtime.runtime import Runtime
 
 
 class Lift(Request):
@@ -76,14 +76,14 @@ class WhatIfResponse(TypedDict):
     unknown: Annotated[list[str], Field(description="Inputs that are missing or stale.")]
 
 
-def what_if(context: Context, request: WhatIfRequest, caller: Caller) -> WhatIfResponse:
+def what_if(runtime: Runtime, request: WhatIfRequest, caller: Caller) -> WhatIfResponse:
     """Plan a route as things stand, and again under a supposition, and compare the two.
 
     Suppose another battery level, more hard or soft places, closed edges, or lifted constraints.
     Each side has its predicted time and charge, and whether the charge covers the way home. It
     changes nothing: execute still goes by the robot's real battery and constraints.
     """
-    situation = context.situation()
+    situation = runtime.situation()
     actual = _outlook(situation, RouteRequest(start=request.start, goal=request.goal))
     supposed = _outlook(_suppose(situation, request), request)
     figures = [_figures(outlook) for outlook in (supposed, actual)]
@@ -101,7 +101,7 @@ def what_if(context: Context, request: WhatIfRequest, caller: Caller) -> WhatIfR
             "seconds": seconds,
             "charge": charge,
         },
-        "unknown": unknowns(context, situation),
+        "unknown": unknowns(runtime, situation),
     }
 
 
@@ -171,7 +171,7 @@ def _outlook(situation: Situation, request: RouteRequest) -> Outlook:
         outlook["code"], outlook["note"] = error.code.value, error.message
         return outlook
     if isinstance(answer := question.answer(), NoRoute):
-        code, sentences = explain(question.binding, answer)
+        code, sentences = explain_no_route(question.binding, answer)
         outlook["code"], outlook["note"] = code.value, " ".join(sentences)
         return outlook
     outlook["status"], outlook["cost"] = "optimal", answer.cost

@@ -16,24 +16,24 @@ from worldbrain_ros.core.planning.routes import NoRoute, Route
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.planning.why_not import (
     ROUNDING,
+    ExpectedRoute,
     Lifting,
-    Limits,
-    Wish,
+    Restrictions,
     causes,
     lifted,
     smallest_lifting,
 )
 from worldbrain_ros.core.world.graph import World, arrow
 from worldbrain_ros.core.world.names import listing
-from worldbrain_ros.operations.base import MOST_LISTED, Name
 from worldbrain_ros.operations.handlers.reason import (
     STEPS_FOR_AN_AGENT,
     Question,
     RouteRequest,
     ask,
 )
+from worldbrain_ros.operations.operation import MOST_LISTED, Name
 from worldbrain_ros.runtime.carrier import Caller
-from worldbrain_ros.runtime.context import Context
+from worldbrain_ros.runtime.runtime import Runtime
 
 ALL_BUT_DOCKS = "every place but the docks"
 
@@ -92,21 +92,25 @@ class WhyNotResponse(TypedDict):
     ]
 
 
-def why_not(context: Context, request: WhyNotRequest, caller: Caller) -> WhyNotResponse:
+def why_not(runtime: Runtime, request: WhyNotRequest, caller: Caller) -> WhyNotResponse:
     """Explain why reason does not give the route you expected. It changes nothing.
 
     Name that route by via or by path. It gives its cost term by term beside the chosen route's,
     or what forbids it, and a smallest set of constraints without which it would be chosen. With
     neither via nor path, it says what would open any route to the goal.
     """
-    question, wish = _wish(context.situation(), request)
+    question, expectation = _expectation(runtime.situation(), request)
     world, answer = question.costs.world, question.answer()
     chosen = _terms(question.binding, answer) if isinstance(answer, Route) else None
     # The battery rule forbids the goal itself, so it is in every set, and once is enough.
-    costs = question.binding if wish.met_by([wish.start]) else question.binding.without("battery")
+    costs = (
+        question.binding
+        if expectation.met_by([expectation.start])
+        else question.binding.without("battery")
+    )
     battery = [_constraint(world, r, 0) for r in question.binding.rules if r not in costs.rules]
 
-    def named(limits: Limits) -> list[Constraint]:
+    def named(limits: Restrictions) -> list[Constraint]:
         return battery + [_constraint(world, *cause) for cause in causes(costs, limits)]
 
     response: WhyNotResponse = {
@@ -119,12 +123,12 @@ def why_not(context: Context, request: WhyNotRequest, caller: Caller) -> WhyNotR
         "lift": [],
         "lifting": "futile",
     }
-    if (obstacles := wish.obstacles(costs)) is None:
-        response["text"] = _missing_edges(costs, wish)
+    if (obstacles := expectation.obstacles(costs)) is None:
+        response["text"] = _missing_edges(costs, expectation)
         return response
     opened = lifted(costs, obstacles[1])
-    met = isinstance(answer, Route) and wish.met_by(answer.places(world))
-    route = answer if met else wish.route(opened)
+    met = isinstance(answer, Route) and expectation.met_by(answer.places(world))
+    route = answer if met else expectation.route(opened)
     assert isinstance(route, Route)
     response["expected"] = expected = _terms(opened, route)
     response["forbidden_by"] = named(obstacles[1])
@@ -136,7 +140,7 @@ def why_not(context: Context, request: WhyNotRequest, caller: Caller) -> WhyNotR
         response["outcome"] = (
             "forbidden" if response["forbidden_by"] else "tie" if tie else "dearer"
         )
-        lifting = smallest_lifting(costs, wish)
+        lifting = smallest_lifting(costs, expectation)
         response["lift"] = [] if lifting.limits is None else named(lifting.limits)
         response["lifting"] = _verdict(lifting)
     response["text"] = " ".join(_why(response))
@@ -144,13 +148,13 @@ def why_not(context: Context, request: WhyNotRequest, caller: Caller) -> WhyNotR
     return response
 
 
-def _wish(situation: Situation, request: WhyNotRequest) -> tuple[Question, Wish]:
+def _expectation(situation: Situation, request: WhyNotRequest) -> tuple[Question, ExpectedRoute]:
     names = situation.world.names
     via = [request.via] if isinstance(request.via, str) else request.via
     if not request.path:
         question = ask(situation, request)
         stops = (*(names.resolve(name, "via") for name in via), question.goal)
-        return question, Wish(question.start, stops, exact=False)
+        return question, ExpectedRoute(question.start, stops, exact=False)
     if via:
         raise BrainError(Code.INVALID_ARGUMENT, "Give via or path, not both.")
     path = [names.resolve(name, "path") for name in request.path]
@@ -159,17 +163,17 @@ def _wish(situation: Situation, request: WhyNotRequest) -> tuple[Question, Wish]
     if (path[0], path[-1]) != (question.start, question.goal):
         reason = "path: it must begin at the start and end at the goal. For a part of it, use via."
         raise BrainError(Code.INVALID_ARGUMENT, reason)
-    return question, Wish(path[0], tuple(path[1:]), exact=True)
+    return question, ExpectedRoute(path[0], tuple(path[1:]), exact=True)
 
 
-def _missing_edges(costs: Costs, wish: Wish) -> str:
+def _missing_edges(costs: Costs, expectation: ExpectedRoute) -> str:
     world, free = costs.world, replace(costs, rules=())
     a, b = next(
         world.named(pair)
-        for pair in pairwise((wish.start, *wish.stops))
-        if isinstance(Wish(pair[0], pair[1:], wish.exact).route(free), NoRoute)
+        for pair in pairwise((expectation.start, *expectation.stops))
+        if isinstance(ExpectedRoute(pair[0], pair[1:], expectation.exact).route(free), NoRoute)
     )
-    if wish.exact:
+    if expectation.exact:
         return f"There is no edge {arrow((a, b))}."
     return f"No edges lead from {a} to {b}, whatever the constraints."
 

@@ -14,12 +14,12 @@ from worldbrain_ros.core.constraints.keepouts import Anchor, Closures, Site
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.world.graph import World, arrow
 from worldbrain_ros.formats.spec import WorldSpec, world_from_spec, world_to_spec
-from worldbrain_ros.operations.base import MOST_LISTED, Name, NoArguments, Request
 from worldbrain_ros.operations.edges import EdgeOrPair, EdgeRequest, as_edge
+from worldbrain_ros.operations.operation import MOST_LISTED, Name, NoArguments, Request
 from worldbrain_ros.operations.views import Limits, limits
 from worldbrain_ros.runtime.carrier import Caller
-from worldbrain_ros.runtime.context import Context
 from worldbrain_ros.runtime.recording.records import keep_world, plain
+from worldbrain_ros.runtime.runtime import Runtime
 
 _MOST_EDGES = 400  # on one page of world_info
 
@@ -53,11 +53,11 @@ class InfoResponse(TypedDict):
     note: str
 
 
-def world_info(context: Context, request: InfoRequest, caller: Caller) -> InfoResponse:
+def world_info(runtime: Runtime, request: InfoRequest, caller: Caller) -> InfoResponse:
     """List the world's places, edges, coordinates, docks and keep-outs. Start here, to learn the
     names that the other tools take. A large world comes in pages."""
-    chart = context.chart
-    world, count = chart.world, len(chart.world.places)
+    active = runtime.active
+    world, count = active.world, len(active.world.places)
     first = min(request.offset, count)
     room = max(_MOST_EDGES, 4 * request.limit)
     fits = int(np.searchsorted(world.first_edge, world.first_edge[first] + room, side="right")) - 1
@@ -83,10 +83,10 @@ def world_info(context: Context, request: InfoRequest, caller: Caller) -> InfoRe
         "docks": world.named(world.docks[:MOST_LISTED]),
         "keepout": [
             {"name": k.name, "at": list(k.at) if k.at else None, "radius": k.radius}
-            for k in chart.keepouts[:MOST_LISTED]
+            for k in active.keepouts[:MOST_LISTED]
         ],
         "next_offset": page.stop if page.stop < count else None,
-        "note": " ".join(filter(None, (paged, chart.notice, *world.notes))),
+        "note": " ".join(filter(None, (paged, active.notice, *world.notes))),
     }
 
 
@@ -100,8 +100,8 @@ class Changed(TypedDict):
     note: str
 
 
-def changed(context: Context, note: str) -> Changed:
-    world = context.world
+def changed(runtime: Runtime, note: str) -> Changed:
+    world = runtime.world
     return {
         "ok": True,
         "name": world.name,
@@ -114,63 +114,63 @@ def changed(context: Context, note: str) -> Changed:
 
 
 def adopt(
-    context: Context,
+    runtime: Runtime,
     caller: Caller,
     world: World,
     summary: str,
     site: Site | None = None,
     also: Callable[[], None] = lambda: None,
 ) -> Changed:
-    """Store a world and put it in force, all or nothing. Call it inside `context.editing()`."""
-    chart = context.atlas.edited(context.chart, world, site or context.chart.site)
-    data = {"world": keep_world(chart.world, context.ledger.journal), "site": plain(chart.site)}
-    with context.ledger.write():
-        context.atlas.store_edits(chart)
+    """Store a world and put it in force, all or nothing. Call it inside `runtime.editing()`."""
+    active = runtime.world_store.edited(runtime.active, world, site or runtime.active.site)
+    data = {"world": keep_world(active.world, runtime.storage.journal), "site": plain(active.site)}
+    with runtime.storage.write():
+        runtime.world_store.store_edits(active)
         also()
-        context.ledger.record("world", caller, summary, data)
-    context.install(chart)
-    if set(chart.world.docks) != set(world.docks):
+        runtime.storage.record("world", caller, summary, data)
+    runtime.install(active)
+    if set(active.world.docks) != set(world.docks):
         summary += " The docks stay where the operator put them."
-    return changed(context, summary)
+    return changed(runtime, summary)
 
 
-def set_world(context: Context, request: WorldSpec, caller: Caller) -> Changed:
+def set_world(runtime: Runtime, request: WorldSpec, caller: Caller) -> Changed:
     """Replace the whole world, all or nothing. It takes every key of a world file.
 
     It is refused during a mission. The operator's keep-outs, and an attached robot's docks, stay
     where they are on the ground. Experience is kept under the world's name.
     """
     world = world_from_spec(request)
-    with context.editing():
-        site = context.chart.site
+    with runtime.editing():
+        site = runtime.active.site
         if caller.role == "operator":
             site = Site.of(world)
-        elif context.built_in_world and context.carrier != "ros" and not site.docks_in(world):
+        elif runtime.built_in_world and runtime.carrier != "ros" and not site.docks_in(world):
             site = replace(Site.of(world), keepouts=site.keepouts)  # nobody has laid out a site
         summary = f"World {world.name} set, with {len(world.places)} places."
-        return adopt(context, caller, world, summary, site)
+        return adopt(runtime, caller, world, summary, site)
 
 
 class ChooseRequest(Request):
     use: Literal["file", "edits"] = Field(description="The configured world, or the stored edits.")
 
 
-def choose_world(context: Context, request: ChooseRequest, caller: Caller) -> Changed:
+def choose_world(runtime: Runtime, request: ChooseRequest, caller: Caller) -> Changed:
     """Put the configured world in force, or the stored edits of it. The edits are kept."""
     summary = f"The {request.use} put in force."
-    with context.editing():
-        with context.ledger.write():
-            context.atlas.choose(request.use == "edits")
-            chart = context.atlas.load()
-            data = {"world": keep_world(chart.world, context.ledger.journal)}
-            context.ledger.record("world", caller, summary, data)
-        context.install(chart)
-    return changed(context, summary)
+    with runtime.editing():
+        with runtime.storage.write():
+            runtime.world_store.choose(request.use == "edits")
+            active = runtime.world_store.load()
+            data = {"world": keep_world(active.world, runtime.storage.journal)}
+            runtime.storage.record("world", caller, summary, data)
+        runtime.install(active)
+    return changed(runtime, summary)
 
 
-def export_world(context: Context, request: NoArguments, caller: Caller) -> dict[str, Any]:
+def export_world(runtime: Runtime, request: NoArguments, caller: Caller) -> dict[str, Any]:
     """The world in force, edits included, as a world file."""
-    return world_to_spec(context.world)
+    return world_to_spec(runtime.world)
 
 
 class ClosuresRequest(Request):
@@ -180,26 +180,26 @@ class ClosuresRequest(Request):
     )
 
 
-def set_closures(context: Context, request: ClosuresRequest, caller: Caller) -> Limits:
+def set_closures(runtime: Runtime, request: ClosuresRequest, caller: Caller) -> Limits:
     """Close places and edges, replacing the earlier closures. A running mission reroutes.
 
     They are anchored to the ground and survive a restart. Empty lists open everything again.
     """
-    with context.changing:
-        world = context.world
+    with runtime.changing:
+        world = runtime.world
         places = [world.names.resolve(name, "places") for name in request.places]
         edges = [pair for edge in request.edges for pair in _directions(world, as_edge(edge))]
         closures = Closures(
             tuple(Anchor.of(world, place).keepout() for place in places),
             tuple((Anchor.of(world, a), Anchor.of(world, b)) for a, b in edges),
         )
-        chart = context.atlas.closed(context.chart, closures)
-        with context.ledger.write():
-            context.atlas.store_closures(chart)
+        active = runtime.world_store.closed(runtime.active, closures)
+        with runtime.storage.write():
+            runtime.world_store.store_closures(active)
             summary = f"Closures set: {len(places)} places and {len(edges)} edges."
-            context.ledger.record("closures", caller, summary, {"closures": plain(closures)})
-        context.install(chart)
-    return limits(context.senses.situation().costs)
+            runtime.storage.record("closures", caller, summary, {"closures": plain(closures)})
+        runtime.install(active)
+    return limits(runtime.sensors.situation().costs)
 
 
 def _directions(world: World, edge: EdgeRequest) -> list[tuple[int, int]]:

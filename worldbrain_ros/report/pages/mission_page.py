@@ -42,7 +42,7 @@ class Decision(NamedTuple):
         return costs.plus(tuple(r for r in situation.costs.rules if r.source == "battery"))
 
 
-class Moment(NamedTuple):
+class TimelineEntry(NamedTuple):
     seq: int
     time: float
     kind: str
@@ -55,7 +55,7 @@ class Story:
     """What the journal knows of one mission."""
 
     mission: Mapping[str, Any]
-    timeline: list[Moment] = field(default_factory=list)
+    timeline: list[TimelineEntry] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
     charges: list[Charge] = field(default_factory=list)
     last_pose: Pose | None = None
@@ -179,7 +179,7 @@ def _unknown(story: Story) -> list[str]:
     return list(dict.fromkeys(unknown))
 
 
-def _timeline(moments: list[Moment]) -> Html:
+def _timeline(moments: list[TimelineEntry]) -> Html:
     rows = []
     for _, run in groupby(moments, lambda moment: moment[2:]):
         (seq, time, kind, caller, summary), *again = run

@@ -8,13 +8,13 @@ from typing import Any
 from worldbrain_ros.core.errors import BrainError, Cause
 from worldbrain_ros.core.mission.messages import Ended, Note, Sensed
 from worldbrain_ros.report.pages.charge_chart import Charge
-from worldbrain_ros.report.pages.mission_page import Decision, Moment, Story
+from worldbrain_ros.report.pages.mission_page import Decision, Story, TimelineEntry
 from worldbrain_ros.runtime.mission.recorder import view
 from worldbrain_ros.runtime.recording.replay import Reader, RecordedTurn, replay
 from worldbrain_ros.store.journal.journal import Journal, Record
 
 
-def debrief(journal: Journal, mission: Mapping[str, Any]) -> Story:
+def read_story(journal: Journal, mission: Mapping[str, Any]) -> Story:
     """A mission's story. The chain is verified and the mission replayed, so that a report vouches
     for nothing unchecked."""
     verdict, reader = journal.verify(), Reader(journal)
@@ -24,13 +24,13 @@ def debrief(journal: Journal, mission: Mapping[str, Any]) -> Story:
         if replayed.difference:
             story.problems.append(f"Record {replayed.record.seq}: {replayed.difference}")
     for record in journal.records(mission["id"]):
-        moment = Moment(record.seq, record.time, record.kind, record.caller, record.summary)
+        moment = TimelineEntry(record.seq, record.time, record.kind, record.caller, record.summary)
         story.timeline.append(moment)
         try:
             if record.kind == "decision":
                 _add_decision(story, reader, record)
             elif "turn" in record.data:
-                _add_turn(story, reader.turn(record))
+                _add_turn(story, reader.reaction(record))
         except (BrainError, LookupError, TypeError, ValueError):
             continue  # The replay has listed it among the problems.
     return story
@@ -48,16 +48,16 @@ def _add_decision(story: Story, reader: Reader, record: Record) -> None:
         story.charges.append(Charge(start or "at the start", None, situation.readings.battery))
 
 
-def _add_turn(story: Story, turn: RecordedTurn) -> None:
-    for command in turn.commands:
+def _add_turn(story: Story, reaction: RecordedTurn) -> None:
+    for command in reaction.commands:
         if isinstance(command, Ended) and command.mission.order.id == story.mission["id"]:
             story.mission = view(command.mission)  # The chain covers this, but not the shelf.
-    mission, event = turn.state.running, turn.event
+    mission, event = reaction.state.running, reaction.event
     if not (isinstance(event, Sensed) and mission and mission.plan):
         return
     story.last_pose = event.readings.pose or story.last_pose
     plan, battery = mission.plan, event.readings.battery
-    kinds = [command.kind for command in turn.commands if isinstance(command, Note)]
+    kinds = [command.kind for command in reaction.commands if isinstance(command, Note)]
     if "arrival" in kinds:
         predicted = plan.levels[mission.leg] if plan.levels else None
         story.charges.append(Charge(plan.legs[mission.leg].place, predicted, battery))

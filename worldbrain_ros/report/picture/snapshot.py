@@ -14,11 +14,11 @@ def snapshot(situation: Situation, costs: Costs, route: Sequence[int]) -> bytes:
     return draw(
         Scene(
             situation.world,
-            grid=situation.ground.grids.get("occupancy"),
+            grid=situation.obstacles.grids.get("occupancy"),
             hard=costs.targets("hard").tolist(),
             soft=costs.targets("soft").tolist(),
             closed=costs.targets("closed").tolist(),
-            keepouts=situation.ground.keepouts,
+            keepouts=situation.obstacles.keepouts,
             route=route,
             robot=situation.readings.pose,
         )

@@ -16,19 +16,19 @@ from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.mission.messages import Stop
 from worldbrain_ros.core.mission.state import Mission
 from worldbrain_ros.core.planning.situation import Order
-from worldbrain_ros.dispatch import Answer, Desk
+from worldbrain_ros.dispatch import Answer, Dispatcher
 from worldbrain_ros.ros.api.services import ROS_CALLER
 from worldbrain_ros.ros.conversions import header, mission_to_ros
 from worldbrain_ros.ros.support import qos
 from worldbrain_ros.runtime.mission.recorder import view
-from worldbrain_ros.runtime.mission.runner import Pilot
+from worldbrain_ros.runtime.mission.runner import MissionRunner
 
 _CANCELLED = Cause(Code.STOP_REQUESTED, "The action was cancelled.")
 _RESULT_KEPT_S = 60  # rclpy's default of 15 minutes lets a busy robot's status topic grow large
 
 
 @dataclass
-class _Goal:
+class _ServerGoal:
     handle: Any
     answer: Answer
     ended: Any  # rclpy's future, of the mission
@@ -38,9 +38,9 @@ class _Goal:
 class ExecuteAction:
     """Call `poll` from a timer, to send feedback and results."""
 
-    def __init__(self, node: Node, desk: Desk, pilot: Pilot) -> None:
-        self._node, self._desk, self._pilot = node, desk, pilot
-        self._goals: dict[bytes, _Goal] = {}
+    def __init__(self, node: Node, dispatcher: Dispatcher, runner: MissionRunner) -> None:
+        self._node, self._dispatcher, self._runner = node, dispatcher, runner
+        self._goals: dict[bytes, _ServerGoal] = {}
         ActionServer(
             node,
             Execute,
@@ -72,20 +72,22 @@ class ExecuteAction:
         asked = handle.request
         arguments = {key: getattr(asked, key) for key in ("goal", "replace", "request_id")}
         arguments |= {key: list(getattr(asked, key)) for key in ("via", "hard", "soft")}
-        answer = self._desk.submit("execute", arguments, ROS_CALLER)
-        self._goals[_key(handle)] = _Goal(handle, answer, Future(executor=self._node.executor))
+        answer = self._dispatcher.submit("execute", arguments, ROS_CALLER)
+        self._goals[_key(handle)] = _ServerGoal(
+            handle, answer, Future(executor=self._node.executor)
+        )
         handle.execute()
 
     def _cancel(self, handle: Any) -> Any:
         if (goal := self._goals.get(_key(handle))) is None:
             return CancelResponse.REJECT
-        may_start = handle.request.replace or self._pilot.state.running is None
+        may_start = handle.request.replace or self._runner.state.running is None
         if may_start and not goal.answer.done():  # Only a full stop voids one still being planned.
-            self._pilot.send(Stop(_CANCELLED), ROS_CALLER)
+            self._runner.send(Stop(_CANCELLED), ROS_CALLER)
 
         def stop(answer: Answer) -> None:
             if answer.exception() is None:
-                self._pilot.send(Stop(_CANCELLED, answer.result()["id"]), ROS_CALLER)
+                self._runner.send(Stop(_CANCELLED, answer.result()["id"]), ROS_CALLER)
 
         goal.answer.add_done_callback(stop)
         return CancelResponse.ACCEPT
@@ -101,7 +103,7 @@ class ExecuteAction:
             handle.abort()
         return Execute.Result(mission=mission_to_ros(mission, header(self._node, "")))
 
-    def _mission(self, goal: _Goal) -> Mapping[str, Any]:
+    def _mission(self, goal: _ServerGoal) -> Mapping[str, Any]:
         try:
             started = goal.answer.result()
         except BrainError as error:
@@ -109,7 +111,7 @@ class ExecuteAction:
             return view(Mission(order, "refused", Cause(error.code, error.message)))
         if started["state"] != "running":
             return started
-        return self._pilot.find(started["id"]) or started
+        return self._runner.find(started["id"]) or started
 
 
 def _key(handle: Any) -> bytes:

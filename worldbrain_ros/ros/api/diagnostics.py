@@ -15,8 +15,8 @@ from worldbrain_ros.ros.inputs.pose import PoseSource
 from worldbrain_ros.ros.support import qos
 from worldbrain_ros.ros.support.graph_names import full_name
 from worldbrain_ros.ros.support.process import steady_timer
-from worldbrain_ros.runtime.context import Context
-from worldbrain_ros.runtime.mission.runner import Pilot
+from worldbrain_ros.runtime.mission.runner import MissionRunner
+from worldbrain_ros.runtime.runtime import Runtime
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 _PERIOD_S = 1.0
@@ -35,8 +35,10 @@ class Diagnostics:
     ERROR means that the robot will not drive.
     """
 
-    def __init__(self, node: Node, context: Context, pilot: Pilot, pose: PoseSource) -> None:
-        self._node, self._context, self._pilot = node, context, pilot
+    def __init__(
+        self, node: Node, runtime: Runtime, runner: MissionRunner, pose: PoseSource
+    ) -> None:
+        self._node, self._runtime, self._runner = node, runtime, runner
         self._name = full_name(node.get_name(), node.get_namespace())
         self._inputs = {
             "pose": {"topic": pose.topic, "type": pose.type, "source": pose.source},
@@ -54,8 +56,8 @@ class Diagnostics:
             self._publisher.publish(DiagnosticArray(header=header(self._node, ""), status=statuses))
 
     def _of_inputs(self) -> Iterator[Any]:
-        senses = self._context.senses
-        readings, ages = senses.readings(), senses.ages()
+        sensors = self._runtime.sensors
+        readings, ages = sensors.readings(), sensors.ages()
         for name, wiring in self._inputs.items():
             values = {**wiring, "age_s": f"{ages[name]:.2f}" if name in ages else ""}
             if fault := _fault(name, readings):
@@ -64,10 +66,10 @@ class Diagnostics:
                 yield self._status(name, *self._verdict(name, name in ages, readings), values)
 
     def _verdict(self, name: str, heard: bool, readings: Readings) -> tuple[bytes, str]:
-        if problem := self._context.senses.problems.get(name):
+        if problem := self._runtime.sensors.problems.get(name):
             return WARN, problem
         if name == "estop":
-            return (ERROR, "Latched.") if self._pilot.state.estop else (OK, "Not latched.")
+            return (ERROR, "Latched.") if self._runner.state.estop else (OK, "Not latched.")
         if name == "battery" and readings.battery is not None:
             low = ", which is low: only a dock is allowed" if readings.battery_low else ""
             return WARN if low else OK, f"At {readings.battery:.0f}%{low}."
@@ -76,10 +78,10 @@ class Diagnostics:
         return OK, "Received." if heard else "Nothing usable has come. It is optional."
 
     def _of_mission(self) -> Any:
-        mission: Mapping[str, Any] = self._pilot.latest or {}
+        mission: Mapping[str, Any] = self._runner.latest or {}
         values = {key: mission.get(key) or "" for key in ("id", "state", "phase", "goal", "code")}
-        values |= {"world": self._context.world.name, "frame": self._context.world.frame}
-        if fault := self._context.ledger.fault:
+        values |= {"world": self._runtime.world.name, "frame": self._runtime.world.frame}
+        if fault := self._runtime.storage.fault:
             return self._status("mission", ERROR, fault, values)
         if not mission:
             return self._status("mission", OK, "None yet.", values)

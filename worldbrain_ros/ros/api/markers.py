@@ -20,8 +20,8 @@ from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.ros.conversions import text
 from worldbrain_ros.ros.support import qos
-from worldbrain_ros.runtime.context import Context
-from worldbrain_ros.runtime.mission.runner import Pilot
+from worldbrain_ros.runtime.mission.runner import MissionRunner
+from worldbrain_ros.runtime.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 
@@ -39,8 +39,8 @@ _AMBER, _RED, _FAINT_RED = (0.9, 0.62, 0.0, 0.8), (0.85, 0.15, 0.1, 0.9), (0.85,
 class Markers:
     """Draws on a thread of its own, only while someone listens and only when something changed."""
 
-    def __init__(self, node: Node, context: Context, pilot: Pilot) -> None:
-        self._context, self._pilot = context, pilot
+    def __init__(self, node: Node, runtime: Runtime, runner: MissionRunner) -> None:
+        self._runtime, self._runner = runtime, runner
         self._publisher = qos.publisher(node, MarkerArray, "~/markers", qos.LATCHED)
         self._view: _View | None = None
         self._drawn: object = None
@@ -62,14 +62,16 @@ class Markers:
                 self._closing.wait(10)
 
     def _publish_if_changed(self) -> None:
-        situation, knowledge = self._context.senses.situation(), self._context.knowledge
-        world, ground, pose = situation.world, situation.ground, situation.readings.pose
+        situation, knowledge = self._runtime.sensors.situation(), self._runtime.knowledge
+        world, obstacles, pose = situation.world, situation.obstacles, situation.readings.pose
         robot, view = pose.point if pose else None, self._view
-        if view is None or not view.suits(world, ground.floor, robot):
-            view = self._view = _View(world, ground.floor, robot)
-        mission = self._pilot.state.running
+        if view is None or not view.suits(world, obstacles.floor, robot):
+            view = self._view = _View(world, obstacles.floor, robot)
+        mission = self._runner.state.running
         plan, leg = (mission.plan, mission.leg) if mission else (None, 0)
-        if (news := (view, situation.costs, ground.keepouts, knowledge, plan, leg)) == self._drawn:
+        if (
+            news := (view, situation.costs, obstacles.keepouts, knowledge, plan, leg)
+        ) == self._drawn:
             return
         legs = plan.legs[leg : leg + MOST_PLACES] if plan else ()
         route = [legs[0].start, *(each.end for each in legs)] if legs else []
@@ -119,7 +121,7 @@ class _View:
         yield from self._spheres("hard", costs.targets("hard"), 0.4, _RED)
         closed = self._lines(np.intersect1d(costs.targets("closed"), self._edges), _LANE)
         yield from self.shape("closed", Marker.LINE_LIST, closed, 0.08, _RED, height=0.04)
-        discs = [(k.at, k.radius) for k in situation.ground.keepouts if k.at and k.radius]
+        discs = [(k.at, k.radius) for k in situation.obstacles.keepouts if k.at and k.radius]
         discs.sort(key=lambda disc: math.dist(disc[0], self._centre) - disc[1])
         for number, (at, radius) in enumerate(discs[:MOST_LABELS]):
             disc = self._marker("keepouts", number, Marker.CYLINDER, _FAINT_RED, (*at, 0.0))

@@ -16,11 +16,11 @@ from std_srvs.srv import Trigger
 from worldbrain_interfaces.srv import Audit, Call, Learn, Reason
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.dispatch import Answer, Desk, promise
+from worldbrain_ros.dispatch import Answer, Dispatcher, uncancellable
 from worldbrain_ros.operations.json_text import to_json
 from worldbrain_ros.ros import conversions
 from worldbrain_ros.ros.support import qos
-from worldbrain_ros.ros.support.process import TURN_S
+from worldbrain_ros.ros.support.process import GIL_SWITCH_S
 from worldbrain_ros.runtime.carrier import Caller
 
 logger = logging.getLogger(__name__)
@@ -29,8 +29,8 @@ _MOST_CHARACTERS = 16 << 20  # parsing holds the interpreter, and with it the he
 
 
 class Services:
-    def __init__(self, node: Node, desk: Desk, on_agent: Callable[[str], None]) -> None:
-        self._desk, self._on_agent = desk, on_agent
+    def __init__(self, node: Node, dispatcher: Dispatcher, on_agent: Callable[[str], None]) -> None:
+        self._dispatcher, self._on_agent = dispatcher, on_agent
         stopped = partial(_trigger_reply, "stopped", "No mission was running.")
         released = partial(_trigger_reply, "released", "No e-stop was latched.")
         for kind, tool, arguments, reply in (
@@ -44,10 +44,10 @@ class Services:
         _serve(node, Call, "call", self._call, _call_reply)
 
     def _ask(self, tool: str, arguments: Callable[[Any], dict[str, Any]], request: Any) -> Answer:
-        return self._desk.submit(tool, arguments(request), ROS_CALLER)
+        return self._dispatcher.submit(tool, arguments(request), ROS_CALLER)
 
     def _call(self, request: Any) -> Answer:
-        return self._desk.submit(request.tool, _arguments(request), self._caller(request))
+        return self._dispatcher.submit(request.tool, _arguments(request), self._caller(request))
 
     def _caller(self, request: Any) -> Caller:
         caller_id = request.caller_id[:64]
@@ -70,7 +70,7 @@ def _serve(
         try:
             return ask(request)
         except Exception as error:
-            refusal = promise()
+            refusal = uncancellable()
             refusal.set_exception(error)
             return refusal
 
@@ -88,7 +88,7 @@ def _serve(
         # turn at once. Never do so for ~/call, where a stop may be next in the queue.
         if kind is Reason:
             with suppress(futures.TimeoutError):
-                answer.exception(timeout=TURN_S)
+                answer.exception(timeout=GIL_SWITCH_S)
 
     service = node.create_service(kind, f"~/{name}", begin, qos_profile=qos.REQUESTS)
     send, service.send_response = service.send_response, send_when_done

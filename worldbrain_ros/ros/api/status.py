@@ -10,13 +10,13 @@ from worldbrain_interfaces.msg import CarrierReport, Mission
 from worldbrain_ros.operations.handlers.reason import unknowns
 from worldbrain_ros.ros.conversions import header, mission_to_ros, report_to_ros
 from worldbrain_ros.ros.support import qos
-from worldbrain_ros.runtime.context import Context
-from worldbrain_ros.runtime.mission.runner import Pilot
+from worldbrain_ros.runtime.mission.runner import MissionRunner
+from worldbrain_ros.runtime.runtime import Runtime
 
 
-class Reports:
-    def __init__(self, node: Node, context: Context, pilot: Pilot) -> None:
-        self._node, self._context, self._pilot = node, context, pilot
+class StatusPublisher:
+    def __init__(self, node: Node, runtime: Runtime, runner: MissionRunner) -> None:
+        self._node, self._runtime, self._runner = node, runtime, runner
         self._mission = qos.publisher(node, Mission, "~/mission", qos.RELIABLE)
         self._report = qos.publisher(node, CarrierReport, "~/carrier_report", qos.LATCHED)
         self._in_order = threading.Lock()
@@ -24,12 +24,12 @@ class Reports:
 
     def publish_mission(self) -> None:
         with self._in_order:
-            head = header(self._node, self._context.world.frame)
-            self._mission.publish(mission_to_ros(self._pilot.latest, head))
+            head = header(self._node, self._runtime.world.frame)
+            self._mission.publish(mission_to_ros(self._runner.latest, head))
 
     def publish_report_if_changed(self) -> None:
-        situation = self._context.senses.situation()
-        readings, note = situation.readings, " ".join(unknowns(self._context, situation))
+        situation = self._runtime.sensors.situation()
+        readings, note = situation.readings, " ".join(unknowns(self._runtime, situation))
         battery = None if readings.battery is None else round(readings.battery, 1)
         if (news := (situation.costs, battery, note)) != self._reported:
             self._reported = news

@@ -14,12 +14,12 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.ros.api.diagnostics import ERROR, OK, TOPICS
-from worldbrain_ros.ros.doctor.graph import Endpoint, Reported, Survey
+from worldbrain_ros.ros.doctor.graph import DiagnosticStatusView, Endpoint, GraphInspector
 from worldbrain_ros.ros.settings import POSE_INPUTS
 from worldbrain_ros.ros.support.graph_names import full_name, is_namespace
 
-Status = Literal["ok", "failed", "unchecked", "unused"]
-Verdict = tuple[Status, str, str]  # with a message and a remedy
+CheckStatus = Literal["ok", "failed", "unchecked", "unused"]
+CheckResult = tuple[CheckStatus, str, str]  # with a message and a remedy
 
 _PATH, _WAYPOINT = "nav_msgs/msg/Path", "geometry_msgs/msg/PoseStamped"
 _TWIST, _STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
@@ -29,9 +29,9 @@ _ONLOOKERS = re.compile(r"/(_ros2cli|rviz|rqt|rosbag2|foxglove|rosbridge|plotjug
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     check: str
-    status: Status
+    status: CheckStatus
     message: str
     remedy: str
 
@@ -43,39 +43,39 @@ def absolute_namespace(namespace: str) -> str:
     return "/" + namespace.strip("/")
 
 
-def examine(namespace: str) -> list[Finding]:
+def examine(namespace: str) -> list[Diagnosis]:
     namespace = absolute_namespace(namespace)
-    with closing(Survey()) as survey:
-        robot = _Robot(survey, namespace)
+    with closing(GraphInspector()) as inspector:
+        robot = _RobotChecks(inspector, namespace)
         findings = [_attempt("node", robot.presence)]
-        checks: dict[str, Callable[[], Verdict]] = {
+        checks: dict[str, Callable[[], CheckResult]] = {
             **{name: partial(robot.input, name) for name in ("pose", *TOPICS)},
             "frames": robot.frames,
             "driver": robot.driver,
             "cmd_vel": robot.cmd_vel,
         }
-        skipped: Verdict = ("unchecked", "It needs the node.", "")
+        skipped: CheckResult = ("unchecked", "It needs the node.", "")
         present = findings[0].status == "ok"
         return findings + [
-            _attempt(name, check) if present else Finding(name, *skipped)
+            _attempt(name, check) if present else Diagnosis(name, *skipped)
             for name, check in checks.items()
         ]
 
 
-def _attempt(name: str, check: Callable[[], Verdict]) -> Finding:
+def _attempt(name: str, check: Callable[[], CheckResult]) -> Diagnosis:
     try:
-        return Finding(name, *check())
+        return Diagnosis(name, *check())
     except Exception as error:
-        return Finding(name, "unchecked", f"The check broke down: {error!r}", "Run it again.")
+        return Diagnosis(name, "unchecked", f"The check broke down: {error!r}", "Run it again.")
 
 
-class _Robot:
-    def __init__(self, survey: Survey, namespace: str) -> None:
-        self._graph = survey
+class _RobotChecks:
+    def __init__(self, inspector: GraphInspector, namespace: str) -> None:
+        self._graph = inspector
         self._node = full_name("worldbrain", namespace)
-        self._said: dict[str, Reported] = {}
+        self._said: dict[str, DiagnosticStatusView] = {}
 
-    def presence(self) -> Verdict:
+    def presence(self) -> CheckResult:
         graph, node = self._graph, self._node
         graph.settle()
         if node not in graph.nodes():
@@ -103,7 +103,7 @@ class _Robot:
             return "failed", mission.message, "Make room in its state folder, or mend its rights."
         return "ok", f"{node} runs in domain {graph.domain}, on {mission.values['world']}.", ""
 
-    def input(self, name: str) -> Verdict:
+    def input(self, name: str) -> CheckResult:
         said = self._said[name]
         topic, kind = said.values["topic"], said.values["type"]
         senders = self._graph.publishers(topic)
@@ -123,7 +123,7 @@ class _Robot:
             return clash
         return self._arriving(name, said, _names(senders))
 
-    def _unpublished(self, name: str, said: Reported) -> Verdict:
+    def _unpublished(self, name: str, said: DiagnosticStatusView) -> CheckResult:
         topic, kind = said.values["topic"], said.values["type"]
         if said.level != ERROR and not said.values["age_s"]:
             return "unused", f"Nothing publishes {topic}. It is optional.", ""
@@ -139,7 +139,7 @@ class _Robot:
             remedy += " For a robot without a gauge, set battery.required to false."
         return "failed", f"Nothing publishes {topic}.", remedy
 
-    def _arriving(self, name: str, said: Reported, senders: str) -> Verdict:
+    def _arriving(self, name: str, said: DiagnosticStatusView, senders: str) -> CheckResult:
         topic, age = said.values["topic"], said.values["age_s"]
         if said.values.get("code") == Code.FRAME_MISMATCH.value:
             return "ok", f"{topic} arrives from {senders}, but see frames.", ""
@@ -156,7 +156,7 @@ class _Robot:
         charge = f" {said.message}" if name == "battery" else ""
         return "ok", f"{topic} came from {senders}, {age} s ago.{charge}", ""
 
-    def frames(self) -> Verdict:
+    def frames(self) -> CheckResult:
         pose, frame = self._said["pose"], self._said["mission"].values["frame"]
         remedy = f"Start localisation, so that TF reaches {frame!r}, or set same_frames."
         if pose.values.get("code") == Code.FRAME_MISMATCH.value:
@@ -180,7 +180,7 @@ class _Robot:
     def _takers(self, topic: str) -> list[Endpoint]:
         return [each for each in self._graph.subscribers(topic) if not _ONLOOKERS.search(each.node)]
 
-    def driver(self) -> Verdict:
+    def driver(self) -> CheckResult:
         if self._settings is None:
             return "unchecked", "The node did not say which driver it has.", "Run it again."
         if self._settings["driver"] == "nav2":
@@ -200,7 +200,7 @@ class _Robot:
                 return verdict
         return "ok", f"The route is followed by {_names(takers)}.", ""
 
-    def _misled(self, follower: str) -> Verdict | None:
+    def _misled(self, follower: str) -> CheckResult | None:
         """Our follower finds the pose by itself, and stands still if it cannot."""
         pose = self._said["pose"].values
         remedy = "Give it the node's remappings, pose.source and same_frames."
@@ -215,7 +215,7 @@ class _Robot:
             return "failed", f"{follower} and the node differ in same_frames.", remedy
         return None
 
-    def _nav2(self) -> Verdict:
+    def _nav2(self) -> CheckResult:
         graph = self._graph
         actions = graph.heard_by(self._node, "action_msgs/msg/GoalStatusArray")
         if not actions:
@@ -229,7 +229,7 @@ class _Robot:
             return "failed", message, "Use nav2.launch.py, which starts nav2_watchdog."
         return "ok", f"{_names(servers)} serves {action}, and the watchdog listens.", ""
 
-    def cmd_vel(self) -> Verdict:
+    def cmd_vel(self) -> CheckResult:
         if self._settings and self._settings["driver"] == "nav2":
             return "unused", "Nav2 commands the base.", ""
         graph = self._graph
@@ -253,7 +253,9 @@ class _Robot:
         return "ok", f"{topics[0]} is taken by {_names(self._takers(topics[0]))}.", ""
 
 
-def _clash(topic: str, senders: Sequence[Endpoint], takers: Sequence[Endpoint]) -> Verdict | None:
+def _clash(
+    topic: str, senders: Sequence[Endpoint], takers: Sequence[Endpoint]
+) -> CheckResult | None:
     """Why some node on a topic hears none of the senders. It may have several subscriptions."""
     for node in sorted({taker.node for taker in takers}):
         pairs = [(s, t) for s in senders for t in takers if t.node == node]

@@ -33,7 +33,7 @@ class Endpoint:
 
 
 @dataclass(frozen=True)
-class Reported:
+class DiagnosticStatusView:
     """One of a node's statuses on /diagnostics."""
 
     level: bytes
@@ -41,7 +41,7 @@ class Reported:
     values: dict[str, str]
 
 
-class Survey:
+class GraphInspector:
     """It only listens and reads parameters, so it is safe beside a moving robot."""
 
     def __init__(self) -> None:
@@ -107,16 +107,16 @@ class Survey:
     def heard_by(self, node: str, *types: str) -> list[str]:
         return _having(_of(self._node.get_subscriber_names_and_types_by_node, node), types)
 
-    def diagnostics(self, node: str) -> dict[str, Reported]:
+    def diagnostics(self, node: str) -> dict[str, DiagnosticStatusView]:
         """The node's next statuses, by subject. Empty if none come."""
-        found: dict[str, Reported] = {}
+        found: dict[str, DiagnosticStatusView] = {}
 
         def take(array: Any) -> None:
             for status in array.status:
                 if status.name.startswith(prefix := f"{node}: "):
                     values = {pair.key: pair.value for pair in status.values}
                     subject = status.name.removeprefix(prefix)
-                    found[subject] = Reported(status.level, status.message, values)
+                    found[subject] = DiagnosticStatusView(status.level, status.message, values)
 
         kind = "diagnostic_msgs/msg/DiagnosticArray"
         if self.wait(lambda: self.published_by(node, kind)):

@@ -26,9 +26,9 @@ from worldbrain_ros.ros.conversions import pose_to_ros, waypoint
 from worldbrain_ros.ros.drivers.nav2_goals import Goals, goal_id_to_ros, is_ours, new_goal_id
 from worldbrain_ros.ros.drivers.waypoints import WaypointDriver
 from worldbrain_ros.ros.settings import Nav2Group
-from worldbrain_ros.ros.support.liveness import Pulse
+from worldbrain_ros.ros.support.liveness import LivenessProbe
 from worldbrain_ros.ros.support.process import steady_timer
-from worldbrain_ros.runtime.context import Context
+from worldbrain_ros.runtime.runtime import Runtime
 
 logger = logging.getLogger(__name__)
 _PERIOD_S = 0.1
@@ -68,10 +68,10 @@ class Nav2Driver(WaypointDriver):
     reports_arrival = True
     followed = True  # an absent Nav2 is reported by itself
 
-    def __init__(self, node: Node, context: Context, settings: Nav2Group) -> None:
-        super().__init__(node, lambda: context.world.frame)
-        assert context.pilot is not None
-        self._settings, self._pilot, self._senses = settings, context.pilot, context.senses
+    def __init__(self, node: Node, runtime: Runtime, settings: Nav2Group) -> None:
+        super().__init__(node, lambda: runtime.world.frame)
+        assert runtime.runner is not None
+        self._settings, self._runner, self._sensors = settings, runtime.runner, runtime.sensors
         self._orders: deque[_Goal | None] = deque()  # None halts
         self._goal: _Goal | None = None
         self._kept: dict[bytes, Point] = {}  # sent since the last halt; all others of ours must go
@@ -83,7 +83,7 @@ class Nav2Driver(WaypointDriver):
         self._send = node.create_client(self._types.SendGoalService, f"{action}/_action/send_goal")
         self._ask = node.create_client(self._types.GetResultService, f"{action}/_action/get_result")
         self._goals = Goals(node, action, self._on_status)
-        self._pulse = Pulse(node, self._goals.topic, serves=True)
+        self._liveness = LivenessProbe(node, self._goals.topic, serves=True)
         self._bell = node.create_guard_condition(self._work)
         steady_timer(node, _PERIOD_S, self._work)
 
@@ -127,10 +127,10 @@ class Nav2Driver(WaypointDriver):
             stop, due = self._ousted
             if now >= due:
                 self._ousted = None
-                self._pilot.send(stop)
+                self._runner.send(stop)
         elif (goal := self._goal) and (verdict := self._advance(goal, now)):
             self._goal = None
-            self._pilot.send(DriverReport(goal.token, *verdict))
+            self._runner.send(DriverReport(goal.token, *verdict))
 
     def _advance(self, goal: _Goal, now: float) -> tuple[Outcome, str] | None:
         """Take the goal one step on. Returns its outcome, once it has one."""
@@ -143,12 +143,12 @@ class Nav2Driver(WaypointDriver):
         status = self._goals.status.get(goal.id)
         if status == GoalStatus.STATUS_SUCCEEDED:
             return self._succeeded(goal)
-        self._pulse.check()
-        if self._pulse.lost:
-            return "unavailable", f"Nav2 {self._pulse.lost}."
-        if now - self._pulse.alive_at > self._settings.timeout_s:
+        self._liveness.check()
+        if self._liveness.lost:
+            return "unavailable", f"Nav2 {self._liveness.lost}."
+        if now - self._liveness.alive_at > self._settings.timeout_s:
             return "unavailable", f"Nav2 has not answered for {self._settings.timeout_s:g} s."
-        if goal.aborted is None or self._pulse.alive_at < goal.aborted + _OUTLIVE_S:
+        if goal.aborted is None or self._liveness.alive_at < goal.aborted + _OUTLIVE_S:
             return None
         if goal.result is None and now - goal.aborted <= self._settings.timeout_s:
             return None
@@ -173,7 +173,7 @@ class Nav2Driver(WaypointDriver):
 
     def _succeeded(self, goal: _Goal) -> tuple[Outcome, str] | None:
         """Until it next replans, Nav2 follows the old path, and takes its end for the new goal."""
-        pose, old = self._senses.readings().pose, goal.displaced
+        pose, old = self._sensors.readings().pose, goal.displaced
         if pose and old and math.dist(pose.point, old) < math.dist(pose.point, goal.pose.point):
             self._goal, self._kept = _Goal(goal.token, goal.pose), {}
             self._bell.trigger()
@@ -192,7 +192,7 @@ class Nav2Driver(WaypointDriver):
     def _note_acceptance(self, goal: _Goal) -> None:
         if goal.accepted is None:
             goal.accepted = time.monotonic()
-            self._pulse.mark()
+            self._liveness.mark()
 
     def _on_status(self) -> None:
         self._take_orders()
@@ -226,7 +226,7 @@ class Nav2Driver(WaypointDriver):
 
         The stop waits a moment, so that an e-stop that caused a cancel is the reason recorded.
         """
-        if (mission := self._pilot.state.running) and not self._ousted:
+        if (mission := self._runner.state.running) and not self._ousted:
             stop = Stop(Cause(Code.PREEMPTED, reason), mission.order.id)
             self._ousted = stop, time.monotonic() + _PERIOD_S
 

@@ -13,11 +13,11 @@ from nav_msgs.msg import Odometry
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.ros.conversions import pose_from_ros
-from worldbrain_ros.ros.inputs.stale_repeats import Repeats
+from worldbrain_ros.ros.inputs.stale_repeats import StaleRepeatFilter
 from worldbrain_ros.ros.settings import PoseSourceSettings
-from worldbrain_ros.ros.support.liveness import Pulse
+from worldbrain_ros.ros.support.liveness import LivenessProbe
 from worldbrain_ros.ros.support.process import steady_timer
-from worldbrain_ros.ros.support.qos import Ears
+from worldbrain_ros.ros.support.qos import AnyQosSubscriber
 
 _PERIOD_S = 0.05
 _SILENT_TURN = 1.5  # radians
@@ -32,7 +32,7 @@ class Amcl:
 
     def __init__(
         self,
-        ears: Ears,
+        subscriber: AnyQosSubscriber,
         settings: PoseSourceSettings,
         driving: Callable[[], bool],
         on_pose: Callable[[Pose, str], None],
@@ -44,18 +44,18 @@ class Amcl:
         self._odom: Pose | None = None
         self._odom_at_fix: Pose | None = None
         self._driven_s, self._ticked = 0.0, time.monotonic()
-        self._fix_repeats, self._odom_repeats = Repeats(), Repeats()
-        self._pulse = Pulse(ears.node, "amcl_pose")
-        ears.listen(PoseWithCovarianceStamped, "amcl_pose", self._on_fix)
-        ears.listen(Odometry, "odom", self._on_odom)
-        steady_timer(ears.node, _PERIOD_S, self._tick)
+        self._fix_repeats, self._odom_repeats = StaleRepeatFilter(), StaleRepeatFilter()
+        self._liveness = LivenessProbe(subscriber.node, "amcl_pose")
+        subscriber.listen(PoseWithCovarianceStamped, "amcl_pose", self._on_fix)
+        subscriber.listen(Odometry, "odom", self._on_odom)
+        steady_timer(subscriber.node, _PERIOD_S, self._tick)
 
     def _on_fix(self, message: Any) -> None:
         pose = pose_from_ros(message.pose.pose)
         if not self._fix_repeats(message.header.stamp, pose):
             self._fix = pose, message.header.frame_id
             self._odom_at_fix, self._driven_s = self._odom, 0.0
-            self._pulse.mark()
+            self._liveness.mark()
             self._on_pose(*self._fix)
 
     def _on_odom(self, message: Any) -> None:
@@ -69,7 +69,7 @@ class Amcl:
         before, self._ticked = self._ticked, time.monotonic()
         if self._fix is None:
             return
-        self._pulse.check()
+        self._liveness.check()
         if self._odom is None:
             self._driven_s += self._ticked - before if self._driving() else 0.0
             self._vouch(Pose(0.0, 0.0))
@@ -84,9 +84,9 @@ class Amcl:
 
     def _doubt(self, moved: Pose) -> str:
         limits = self._settings
-        if self._pulse.lost:
-            return self._pulse.lost
-        if time.monotonic() - self._pulse.alive_at > max(limits.timeout_s, 0.5):
+        if self._liveness.lost:
+            return self._liveness.lost
+        if time.monotonic() - self._liveness.alive_at > max(limits.timeout_s, 0.5):
             return "has gone, or does not answer"
         if math.hypot(*moved.point) > limits.amcl_silence_m or abs(moved.yaw) > _SILENT_TURN:
             return "said nothing while the robot moved"

@@ -26,7 +26,7 @@ _MOST_TILT = 0.05  # of x² + y² in a unit quaternion: about 25 degrees
 
 
 @dataclass(frozen=True)
-class Link:
+class StampedTransform:
     """Where TF last put a frame in the world."""
 
     pose: Pose
@@ -60,7 +60,7 @@ class Frames:
         if frame == self.world or frame in self._same:
             return pose
         try:
-            link = self.locate(frame)
+            transform = self.locate(frame)
         except BrainError as error:
             raise BrainError(
                 Code.FRAME_MISMATCH,
@@ -68,15 +68,15 @@ class Frames:
                 "If the two are the same, as in a simulator, say so with the parameter "
                 "same_frames.",
             ) from None
-        if not link.level:
+        if not transform.level:
             reason = f"It is in frame {frame!r}, which is tilted against {self.world!r}."
             raise BrainError(Code.FRAME_MISMATCH, reason)
-        if fresh and any(link.stamp) and self._age(frame, link) > self._timeout_s:
+        if fresh and any(transform.stamp) and self._age(frame, transform) > self._timeout_s:
             reason = f"The transform from {self.world!r} to {frame!r} has stopped updating."
             raise BrainError(Code.POSE_STALE, reason)
-        return link.pose.compose(pose)
+        return transform.pose.compose(pose)
 
-    def locate(self, frame: str) -> Link:
+    def locate(self, frame: str) -> StampedTransform:
         """The latest transform, however old. Raises BrainError if there is none."""
         tf, problems = self._load_tf(), []
         for anchor in (self.world, *self._same):
@@ -96,11 +96,11 @@ class Frames:
             raise BrainError(Code.MISSING_DEPENDENCY, _NO_TF)
         return self._tf
 
-    def _age(self, frame: str, link: Link) -> float:
+    def _age(self, frame: str, transform: StampedTransform) -> float:
         now, began = time.monotonic(), self._load_tf().began
         stamp, changed, looked = self._seen.get(frame, (None, began, began))
-        changed = changed if stamp == link.stamp else looked
-        self._seen[frame] = link.stamp, changed, now
+        changed = changed if stamp == transform.stamp else looked
+        self._seen[frame] = transform.stamp, changed, now
         return now - changed
 
 
@@ -117,8 +117,10 @@ class _Tf:
             back, post_callback=lambda jump: self._buffer.clear()
         )
 
-    def look_up(self, anchor: str, frame: str) -> Link:
+    def look_up(self, anchor: str, frame: str) -> StampedTransform:
         found: Any = self._buffer.lookup_transform_core(anchor, frame, Time())
         at, turn, stamp = found.transform.translation, found.transform.rotation, found.header.stamp
         pose = Pose(at.x, at.y, yaw_from_ros(turn))
-        return Link(pose, (stamp.sec, stamp.nanosec), turn.x**2 + turn.y**2 <= _MOST_TILT)
+        return StampedTransform(
+            pose, (stamp.sec, stamp.nanosec), turn.x**2 + turn.y**2 <= _MOST_TILT
+        )

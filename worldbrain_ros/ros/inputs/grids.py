@@ -18,9 +18,9 @@ from worldbrain_ros.core.maps.patched_grid import Patch, PatchedGrid
 from worldbrain_ros.ros.conversions import grid_from_ros
 from worldbrain_ros.ros.inputs.frames import Frames
 from worldbrain_ros.ros.support.process import steady_timer
-from worldbrain_ros.ros.support.qos import Ears
-from worldbrain_ros.runtime.mission.runner import Pilot
-from worldbrain_ros.runtime.sensors import Senses
+from worldbrain_ros.ros.support.qos import AnyQosSubscriber
+from worldbrain_ros.runtime.mission.runner import MissionRunner
+from worldbrain_ros.runtime.sensors import SensorState
 
 logger = logging.getLogger(__name__)
 _RETRY_S = 0.5
@@ -31,41 +31,47 @@ _UPDATES_QUEUED = 1000
 class Grids:
     """A grid that cannot be used is reported, and the last good one stays in force."""
 
-    def __init__(self, ears: Ears, frames: Frames, senses: Senses, pilot: Pilot) -> None:
-        self._frames, self._senses, self._pilot = frames, senses, pilot
+    def __init__(
+        self,
+        subscriber: AnyQosSubscriber,
+        frames: Frames,
+        sensors: SensorState,
+        runner: MissionRunner,
+    ) -> None:
+        self._frames, self._sensors, self._runner = frames, sensors, runner
         self._grids = {source: PatchedGrid() for source in get_args(GridSource)}
         self._own_frame: dict[GridSource, str] = {}
         self._placed_in: dict[GridSource, str | None] = {}  # the world's frame; None: not yet
         self._newest: dict[GridSource, Grid] = {}
         self._thread = ThreadPoolExecutor(1, "grids")
         for source in self._grids:  # each topic is named after its source
-            ears.listen(OccupancyGrid, source, partial(self._take, source))
-        self._listen_for_updates(ears)
-        steady_timer(ears.node, _RETRY_S, self._retry)
+            subscriber.listen(OccupancyGrid, source, partial(self._take, source))
+        self._listen_for_updates(subscriber)
+        steady_timer(subscriber.node, _RETRY_S, self._retry)
 
-    def _listen_for_updates(self, ears: Ears) -> None:
+    def _listen_for_updates(self, subscriber: AnyQosSubscriber) -> None:
         """Unless they are remapped themselves, updates also follow wherever `occupancy` went."""
         try:
             from map_msgs.msg import OccupancyGridUpdate
         except ImportError:
             return
-        resolve, topics = ears.node.resolve_topic_name, [_UPDATES]
+        resolve, topics = subscriber.node.resolve_topic_name, [_UPDATES]
         beside = resolve("occupancy") + "_updates"
         if beside != resolve(_UPDATES) == resolve(_UPDATES, only_expand=True):
             topics.append(beside)
         for topic in topics:
-            ears.listen(OccupancyGridUpdate, topic, self._take_update, _UPDATES_QUEUED)
+            subscriber.listen(OccupancyGridUpdate, topic, self._take_update, _UPDATES_QUEUED)
 
     def _take(self, source: GridSource, message: Any) -> None:
         try:
             grid = grid_from_ros(message)
         except ValueError as error:
-            self._senses.report(source, f"The last grid cannot be used. {error}")
+            self._sensors.report(source, f"The last grid cannot be used. {error}")
             return
         self._grids[source].reset(grid, _nanoseconds(message.header.stamp))
         self._own_frame[source] = message.header.frame_id
-        if _UPDATES in self._senses.problems and source == "occupancy":
-            self._senses.report(_UPDATES, "")
+        if _UPDATES in self._sensors.problems and source == "occupancy":
+            self._sensors.report(_UPDATES, "")
         self._place(source)
 
     def _take_update(self, message: Any) -> None:
@@ -77,7 +83,7 @@ class Grids:
             patch = Patch(message.x, message.y, cells, _nanoseconds(message.header.stamp))
             changed = self._grids["occupancy"].apply(patch)
         except ValueError as error:
-            self._senses.report(_UPDATES, f"An update to the grid cannot be used. {error}")
+            self._sensors.report(_UPDATES, f"An update to the grid cannot be used. {error}")
             return
         if changed:
             self._place("occupancy")
@@ -95,7 +101,7 @@ class Grids:
             origin = self._frames.to_world(grid.origin, self._own_frame[source], fresh=False)
         except BrainError as error:
             self._placed_in[source] = None
-            self._senses.report(source, f"The last grid cannot be used. {error}")
+            self._sensors.report(source, f"The last grid cannot be used. {error}")
             return
         self._placed_in[source] = self._frames.world
         self._newest[source] = replace(grid, origin=origin)
@@ -106,11 +112,11 @@ class Grids:
         if (grid := self._newest.pop(source, None)) is None:
             return
         try:
-            self._senses.see_grid(source, grid)
-            self._pilot.tick()
+            self._sensors.see_grid(source, grid)
+            self._runner.poll()
         except Exception as error:
             logger.exception("A grid could not be assessed")
-            self._senses.report(source, f"The last grid could not be assessed: {error!r}")
+            self._sensors.report(source, f"The last grid could not be assessed: {error!r}")
 
 
 def _nanoseconds(stamp: Any) -> int:

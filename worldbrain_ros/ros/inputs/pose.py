@@ -16,10 +16,10 @@ from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.ros.conversions import pose_from_ros
 from worldbrain_ros.ros.inputs.frames import Frames
-from worldbrain_ros.ros.inputs.stale_repeats import Repeats
+from worldbrain_ros.ros.inputs.stale_repeats import StaleRepeatFilter
 from worldbrain_ros.ros.settings import POSE_INPUTS, PoseSourceSettings
 from worldbrain_ros.ros.support.process import steady_timer
-from worldbrain_ros.ros.support.qos import Ears
+from worldbrain_ros.ros.support.qos import AnyQosSubscriber
 
 logger = logging.getLogger(__name__)
 _TF_PERIOD_S = 0.05
@@ -34,7 +34,7 @@ class PoseSource:
 
     def __init__(
         self,
-        ears: Ears,
+        subscriber: AnyQosSubscriber,
         frames: Frames,
         settings: PoseSourceSettings,
         on_pose: Callable[[Pose], None],
@@ -42,24 +42,28 @@ class PoseSource:
         driving: Callable[[], bool],
     ) -> None:
         self._frames, self._on_pose, self._on_problem = frames, on_pose, on_problem
-        self._repeats, self._base_frame = Repeats(), settings.base_frame
+        self._repeats, self._base_frame = StaleRepeatFilter(), settings.base_frame
         self._tf_stamp, self._tf_time, self._timeout_s = (0, 0), 0.0, settings.timeout_s
         self.source = settings.resolved().source
         topic, types = POSE_INPUTS[self.source]
-        self.topic: str = ears.node.resolve_topic_name(topic)
+        self.topic: str = subscriber.node.resolve_topic_name(topic)
         self.type = types[0]
         if self.source == "odom":
-            ears.listen(Odometry, topic, lambda message: self._take(message.header, message.pose))
+            subscriber.listen(
+                Odometry, topic, lambda message: self._take(message.header, message.pose)
+            )
         elif self.source == "pose":
-            ears.listen(PoseStamped, topic, lambda message: self._take(message.header, message))
+            subscriber.listen(
+                PoseStamped, topic, lambda message: self._take(message.header, message)
+            )
         elif self.source == "amcl":
             from worldbrain_ros.ros.inputs.amcl import Amcl
 
-            Amcl(ears, settings, driving, self._place, on_problem)
+            Amcl(subscriber, settings, driving, self._place, on_problem)
         elif self.source == "turtlesim":
-            self._listen_to_turtle(ears, topic, types)
+            self._listen_to_turtle(subscriber, topic, types)
         else:
-            steady_timer(ears.node, _TF_PERIOD_S, self._look_up)
+            steady_timer(subscriber.node, _TF_PERIOD_S, self._look_up)
 
     def _take(self, header: Any, holder: Any) -> None:
         pose = pose_from_ros(holder.pose)
@@ -74,12 +78,16 @@ class PoseSource:
         else:
             self._on_pose(pose)
 
-    def _listen_to_turtle(self, ears: Ears, topic: str, types: tuple[str, ...]) -> None:
+    def _listen_to_turtle(
+        self, subscriber: AnyQosSubscriber, topic: str, types: tuple[str, ...]
+    ) -> None:
         """The message moved to another package in Kilted. It has no frame, so it is the world's."""
         for name in types:
             with suppress(ImportError):
                 message = importlib.import_module(f"{name.partition('/')[0]}.msg").Pose
-                ears.listen(message, topic, lambda at: self._on_pose(Pose(at.x, at.y, at.theta)))
+                subscriber.listen(
+                    message, topic, lambda at: self._on_pose(Pose(at.x, at.y, at.theta))
+                )
                 self.type = name
                 return
         logger.error(_NO_TURTLESIM)
@@ -88,7 +96,7 @@ class PoseSource:
     def _look_up(self) -> None:
         """The stamp is that of the link that lags most, so it stands still if any link does."""
         try:
-            link = self._frames.locate(self._base_frame)
+            transform = self._frames.locate(self._base_frame)
         except BrainError as error:
             missing = error.code is Code.MISSING_DEPENDENCY
             self._on_problem(
@@ -100,9 +108,9 @@ class PoseSource:
                 )
             )
             return
-        if link.stamp != self._tf_stamp:
-            self._tf_stamp, self._tf_time = link.stamp, time.monotonic()
-            self._on_pose(link.pose)
+        if transform.stamp != self._tf_stamp:
+            self._tf_stamp, self._tf_time = transform.stamp, time.monotonic()
+            self._on_pose(transform.pose)
         elif time.monotonic() - self._tf_time > self._timeout_s:
             reason = f"TF from {self._frames.world!r} to {self._base_frame!r} is not updating."
             self._on_problem(Cause(Code.POSE_STALE, f"The pose is stale: {reason}"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 
-class Repeats:
+class StaleRepeatFilter:
     """Spots a message that is only its predecessor again: a driver stuck on its last reading."""
 
     def __init__(self) -> None:

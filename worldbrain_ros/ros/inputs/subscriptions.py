@@ -17,48 +17,52 @@ from worldbrain_ros.ros.conversions import battery_from_ros
 from worldbrain_ros.ros.inputs.frames import Frames
 from worldbrain_ros.ros.inputs.grids import Grids
 from worldbrain_ros.ros.inputs.pose import PoseSource
-from worldbrain_ros.ros.inputs.stale_repeats import Repeats
+from worldbrain_ros.ros.inputs.stale_repeats import StaleRepeatFilter
 from worldbrain_ros.ros.settings import InputSettings
 from worldbrain_ros.ros.support import qos
-from worldbrain_ros.runtime.mission.runner import Pilot
-from worldbrain_ros.runtime.sensors import Senses
+from worldbrain_ros.runtime.mission.runner import MissionRunner
+from worldbrain_ros.runtime.sensors import SensorState
 
 
 class Inputs:
-    def __init__(self, node: Node, settings: InputSettings, senses: Senses, pilot: Pilot) -> None:
-        self._senses, self._pilot, self._battery_repeats = senses, pilot, Repeats()
+    def __init__(
+        self, node: Node, settings: InputSettings, sensors: SensorState, runner: MissionRunner
+    ) -> None:
+        self._sensors, self._runner, self._battery_repeats = sensors, runner, StaleRepeatFilter()
         self._densities: deque[Any] = deque(maxlen=100)
         self._thread = ThreadPoolExecutor(1, "density")
-        ears = qos.Ears(node)
-        frames = Frames(node, settings, lambda: senses.surroundings.chart.world.frame)
-        ears.listen(Bool, "estop", lambda message: pilot.see_estop(message.data), 10, always=True)
-        ears.listen(BatteryState, "battery_state", self._on_battery, 5)
-        ears.listen(Density, "density", self._on_density, 10)
-        self.pose = PoseSource(
-            ears, frames, settings.pose, self._on_pose, senses.refuse_pose, self._driving
+        subscriber = qos.AnyQosSubscriber(node)
+        frames = Frames(node, settings, lambda: sensors.surroundings.active.world.frame)
+        subscriber.listen(
+            Bool, "estop", lambda message: runner.see_estop(message.data), 10, always=True
         )
-        Grids(ears, frames, senses, pilot)
+        subscriber.listen(BatteryState, "battery_state", self._on_battery, 5)
+        subscriber.listen(Density, "density", self._on_density, 10)
+        self.pose = PoseSource(
+            subscriber, frames, settings.pose, self._on_pose, sensors.refuse_pose, self._driving
+        )
+        Grids(subscriber, frames, sensors, runner)
         qos.subscription(node, AgentPresence, "~/agents", self._on_agent, qos.RELIABLE)
         qos.subscription(node, String, "~/estop_heard", self._on_estop_heard, qos.RELIABLE)
 
     def _on_estop_heard(self, message: Any) -> None:
         """The follower heard an e-stop during this mission. If that still runs, we missed it."""
-        if (mission := self._pilot.state.running) and mission.order.id == message.data:
-            self._pilot.send(Estop(latched=True), "estop")
+        if (mission := self._runner.state.running) and mission.order.id == message.data:
+            self._runner.send(Estop(latched=True), "estop")
 
     def _driving(self) -> bool:
-        mission = self._pilot.state.running
+        mission = self._runner.state.running
         return mission is not None and mission.driving
 
     def _on_pose(self, pose: Pose) -> None:
-        self._senses.see_pose(pose)
-        if self._pilot.state.running:
-            self._pilot.tick()
+        self._sensors.see_pose(pose)
+        if self._runner.state.running:
+            self._runner.poll()
 
     def _on_battery(self, message: Any) -> None:
         reading = battery_from_ros(message)
         if not self._battery_repeats(message.header.stamp, repr(reading)):  # NaN equals nothing
-            self._senses.see_battery(reading)
+            self._sensors.see_battery(reading)
 
     def _on_density(self, message: Any) -> None:
         """On a thread, since it has to wait for any grid that is being assessed."""
@@ -71,9 +75,9 @@ class Inputs:
         message = self._densities.popleft()
         if len(message.places) != len(message.values):
             counts = f"{len(message.places)} places and {len(message.values)} values"
-            self._senses.report("density", f"The last message had {counts}.")
+            self._sensors.report("density", f"The last message had {counts}.")
         else:
-            self._senses.see_density(dict(zip(message.places, message.values, strict=True)))
+            self._sensors.see_density(dict(zip(message.places, message.values, strict=True)))
 
     def _on_agent(self, message: Any) -> None:
-        self._pilot.lookout.see_agent(message.id, message.present)
+        self._runner.monitor.see_agent(message.id, message.present)

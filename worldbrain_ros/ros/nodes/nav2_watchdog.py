@@ -39,7 +39,7 @@ class Nav2Watchdog(Process):
         others = {posixpath.join(posixpath.dirname(action), name) for name in _OTHER_ACTIONS}
         self._goals = Goals(self, action, self._enforce)
         self._others = [Goals(self, name, self._enforce) for name in others - {action}]
-        qos.Ears(self).listen(Bool, "estop", self._on_estop, 10, always=True)
+        qos.AnyQosSubscriber(self).listen(Bool, "estop", self._on_estop, 10, always=True)
         qos.subscription(self, Mission, "worldbrain/mission", self._on_heartbeat, qos.NEWEST)
         steady_timer(self, _PERIOD_S, self._watch)
         logger.info("Ready: watching %s", self.resolve_topic_name(action))

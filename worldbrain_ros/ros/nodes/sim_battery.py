@@ -31,7 +31,12 @@ class SimBattery(Process):
         frames = Frames(self, inputs, lambda: world.frame)
         # The node reports what is wrong with a pose, so this one need not.
         PoseSource(
-            qos.Ears(self), frames, inputs.pose, self._on_pose, lambda _: None, lambda: False
+            qos.AnyQosSubscriber(self),
+            frames,
+            inputs.pose,
+            self._on_pose,
+            lambda _: None,
+            lambda: False,
         )
         BatteryPort(self, self._cell)
 

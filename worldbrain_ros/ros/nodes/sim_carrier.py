@@ -19,7 +19,7 @@ from worldbrain_ros.ros.settings import DockSettings, SimSettings
 from worldbrain_ros.ros.support import parameters, qos
 from worldbrain_ros.ros.support.process import Process, steady_timer
 from worldbrain_ros.runtime.world_store import with_docks
-from worldbrain_ros.sim.robot import Cell, CellSettings, Robot
+from worldbrain_ros.sim.robot import Cell, CellSettings, SimRobot
 
 _BATTERY_PERIOD_S = 0.1
 
@@ -63,7 +63,7 @@ class SimCarrier(Process):
         self._own = parameters.declare(self, SimSettings)
         world = configured_world(self._own)
         self._frame = world.frame
-        self._robot = Robot.placed_in(world, parameters.declare(self, CellSettings))
+        self._robot = SimRobot.placed_in(world, parameters.declare(self, CellSettings))
         parameters.refuse_misspellings(self)
         self._command, self._commanded, self._moved = Velocity(), -math.inf, time.monotonic()
         self._odom = qos.publisher(self, Odometry, "odom", qos.RELIABLE)

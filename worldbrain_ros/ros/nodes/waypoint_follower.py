@@ -47,12 +47,14 @@ class Follower(Process):
         twist = TwistStamped if self._own.stamped else Twist
         self._cmd_vel = qos.publisher(self, twist, "cmd_vel", qos.RELIABLE)
         self._relay = qos.publisher(self, String, "worldbrain/estop_heard", qos.RELIABLE)
-        ears = qos.Ears(self)
-        ears.listen(Bool, "estop", self._on_estop, 10, always=True)
+        subscriber = qos.AnyQosSubscriber(self)
+        subscriber.listen(Bool, "estop", self._on_estop, 10, always=True)
         qos.subscription(self, Path, "worldbrain/path", self._on_path, qos.LATCHED)
         qos.subscription(self, Mission, "worldbrain/mission", self._on_heartbeat, qos.NEWEST)
         frames = Frames(self, self._inputs, lambda: self._frame)
-        PoseSource(ears, frames, self._inputs.pose, self._on_pose, self._on_problem, self._driving)
+        PoseSource(
+            subscriber, frames, self._inputs.pose, self._on_pose, self._on_problem, self._driving
+        )
         steady_timer(self, 1 / self._own.rate_hz, self._control)
 
     def wind_down(self) -> None:

@@ -13,12 +13,12 @@ from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.planning.plan import Leg
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
-from worldbrain_ros.dispatch import Desk, Link, LocalLink
+from worldbrain_ros.dispatch import Connection, Dispatcher, LocalConnection
 from worldbrain_ros.ros.api.action import ExecuteAction
 from worldbrain_ros.ros.api.diagnostics import Diagnostics
 from worldbrain_ros.ros.api.markers import Markers
 from worldbrain_ros.ros.api.services import Services
-from worldbrain_ros.ros.api.status import Reports
+from worldbrain_ros.ros.api.status import StatusPublisher
 from worldbrain_ros.ros.drivers.nav2 import Nav2Driver
 from worldbrain_ros.ros.drivers.waypoints import WaypointDriver
 from worldbrain_ros.ros.inputs.subscriptions import Inputs
@@ -39,7 +39,7 @@ class WorldBrainNode(Process):
     kind: Literal["sim", "ros"] = "ros"
     threaded = True
 
-    def __init__(self, serve_agent: Callable[[Link], None] | None = None) -> None:
+    def __init__(self, serve_agent: Callable[[Connection], None] | None = None) -> None:
         super().__init__("worldbrain")
         own = parameters.declare(self, NodeSettings)
         settings, inputs = (
@@ -50,28 +50,28 @@ class WorldBrainNode(Process):
         parameters.refuse_misspellings(self)
         state_dir = own.state_dir or default_state_dir("robot", self.get_namespace())
         self._brain = Brain(own.world or None, state_dir, settings, carrier=self)
-        context, desk = self._brain.context, Desk(self._brain)
-        assert context.pilot is not None
-        self._pilot = context.pilot
+        runtime, dispatcher = self._brain.runtime, Dispatcher(self._brain)
+        assert runtime.runner is not None
+        self._runner = runtime.runner
         self._driver = (
-            Nav2Driver(self, context, nav2)
+            Nav2Driver(self, runtime, nav2)
             if own.driver == "nav2"
-            else WaypointDriver(self, lambda: context.world.frame)
+            else WaypointDriver(self, lambda: runtime.world.frame)
         )
         self._driver.halt(None)  # whatever an earlier node left latched in a follower
-        self._reports = Reports(self, context, self._pilot)
-        ears = Inputs(self, inputs.resolved(own.driver), context.senses, self._pilot)
-        Diagnostics(self, context, self._pilot, ears.pose)
-        self._markers = Markers(self, context, self._pilot)
-        Services(self, desk, self._pilot.lookout.see_agent)
-        self._action = ExecuteAction(self, desk, self._pilot)
+        self._reports = StatusPublisher(self, runtime, self._runner)
+        subscriber = Inputs(self, inputs.resolved(own.driver), runtime.sensors, self._runner)
+        Diagnostics(self, runtime, self._runner, subscriber.pose)
+        self._markers = Markers(self, runtime, self._runner)
+        Services(self, dispatcher, self._runner.monitor.see_agent)
+        self._action = ExecuteAction(self, dispatcher, self._runner)
         steady_timer(self, HEARTBEAT_S, self._beat)
         self._agent: threading.Thread | None = None
         if serve_agent:
-            link = LocalLink(desk, Caller("agent", _OWN_AGENT))
-            self._agent = threading.Thread(target=serve_agent, args=(link,), daemon=True)
+            connection = LocalConnection(dispatcher, Caller("agent", _OWN_AGENT))
+            self._agent = threading.Thread(target=serve_agent, args=(connection,), daemon=True)
             self._agent.start()
-        world = context.world
+        world = runtime.world
         logger.info(
             "Ready: world %s, %d places, state in %s", world.name, len(world.places), state_dir
         )
@@ -108,9 +108,9 @@ class WorldBrainNode(Process):
     def _beat(self) -> None:
         if self._agent:
             present = self._agent.is_alive()
-            self._pilot.lookout.see_agent(_OWN_AGENT, present)
-            self.finished = not present and not self._pilot.state.running  # a trip home goes on
-        self._pilot.tick()  # first: if it fails, no heartbeat says that all is well
+            self._runner.monitor.see_agent(_OWN_AGENT, present)
+            self.finished = not present and not self._runner.state.running  # a trip home goes on
+        self._runner.poll()  # first: if it fails, no heartbeat says that all is well
         self._reports.publish_mission()
         self._action.poll()
         self._reports.publish_report_if_changed()

@@ -18,7 +18,7 @@ _ASK_EVERY_S = 0.2
 _UNANSWERED = 50  # questions kept open
 
 
-class Pulse:
+class LivenessProbe:
     """Asks the publisher of a topic for its lifecycle state or, if it has none, for nothing much.
 
     DDS goes on listing a killed node for 10 to 20 s, so the graph alone is trusted only for a

@@ -19,7 +19,7 @@ from rclpy.signals import SignalHandlerOptions
 from worldbrain_ros.core.errors import BrainError, Code
 
 logger = logging.getLogger(__name__)
-TURN_S = 0.001  # at the interpreter, after which a busy thread hands over to a stop
+GIL_SWITCH_S = 0.001  # at the interpreter, after which a busy thread hands over to a stop
 _FAREWELL_S = 0.2  # spinning after the last stop, so that it is delivered
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -44,7 +44,7 @@ def run(make: Callable[[], Process]) -> int:
     # rclpy's own handlers shut ROS down first, and a last stop could then not be published.
     for number in _SIGNALS:
         signal.signal(number, lambda number, frame: signalled.append(number))
-    sys.setswitchinterval(TURN_S)
+    sys.setswitchinterval(GIL_SWITCH_S)
     forwarder = _Forwarder()
     try:
         node = _start(make)

@@ -47,7 +47,7 @@ def subscription(
     return node.create_subscription(message, topic, callback, qos, event_callbacks=quiet, raw=raw)
 
 
-class Ears:
+class AnyQosSubscriber:
     """Hears best-effort, reliable and latched publishers without being told which to expect.
 
     No one subscription does: a volatile one misses a latched map, a latched one never matches a

@@ -8,22 +8,22 @@ import time
 from dataclasses import replace
 
 from worldbrain_ros.core.mission.messages import Sensed
-from worldbrain_ros.core.mission.route_monitor import Watch
+from worldbrain_ros.core.mission.route_monitor import RouteMonitor
 from worldbrain_ros.core.mission.state import Mission
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.runtime.carrier import Carrier
-from worldbrain_ros.runtime.sensors import Senses
+from worldbrain_ros.runtime.sensors import SensorState
 
 _MOST_AGENTS = 256
 
 
-class Lookout:
-    def __init__(self, senses: Senses, settings: Settings, carrier: Carrier) -> None:
-        self._senses, self._settings, self._carrier = senses, settings, carrier
+class MissionMonitor:
+    def __init__(self, sensors: SensorState, settings: Settings, carrier: Carrier) -> None:
+        self._sensors, self._settings, self._carrier = sensors, settings, carrier
         self._agents: dict[str, float] = {}  # when each was last heard, oldest first
         self._agents_lock = threading.Lock()
-        self._watch: tuple[tuple[object, ...], Watch] | None = None
+        self._route_monitor: tuple[tuple[object, ...], RouteMonitor] | None = None
 
     def see_agent(self, agent: str, present: bool = True) -> None:
         """A bridge's heartbeat, or its goodbye."""
@@ -39,7 +39,7 @@ class Lookout:
             self.see_agent(agent)
 
     def look(self, mission: Mission | None) -> Sensed:
-        situation = self._senses.situation()
+        situation = self._sensors.situation()
         agent = mission.order.agent if mission else ""
         with self._agents_lock:
             silence = self._carrier.now() - self._agents.get(agent, -math.inf)
@@ -58,23 +58,26 @@ class Lookout:
         plan, pose = mission.plan, situation.readings.pose
         if plan is None or pose is None:
             return sensed
-        key = (situation.costs, situation.ground, mission.order.id, plan, mission.leg)
-        if (kept := self._watch) is None or kept[0] != key:
-            kept = self._watch = key, Watch(situation, mission.order, plan, mission.leg)
-        watch, means = kept[1], self._senses.surroundings.occupancy
+        key = (situation.costs, situation.obstacles, mission.order.id, plan, mission.leg)
+        if (kept := self._route_monitor) is None or kept[0] != key:
+            kept = self._route_monitor = (
+                key,
+                RouteMonitor(situation, mission.order, plan, mission.leg),
+            )
+        route_monitor, means = kept[1], self._sensors.surroundings.occupancy
         place = situation.world.names.exact.get(plan.legs[mission.leg].place)
         occupancy = math.nan if means is None or place is None else float(means[place])
         return replace(
             sensed,
             occupancy=None if math.isnan(occupancy) else occupancy,
-            closed_ahead=watch.closed_ahead,
-            closed_home=watch.closed_home,
-            too_near=watch.too_near(pose.point),
+            closed_ahead=route_monitor.closed_ahead,
+            closed_home=route_monitor.closed_home,
+            too_near=route_monitor.too_near(pose.point),
         )
 
 
 def _dock_distance(situation: Situation) -> float | None:
-    world, pose, floor = situation.world, situation.readings.pose, situation.ground.floor
+    world, pose, floor = situation.world, situation.readings.pose, situation.obstacles.floor
     if pose is None:
         return None
     docks = (world.position(dock) for dock in world.docks if floor in ("", world.floor(dock)))

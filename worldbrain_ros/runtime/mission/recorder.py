@@ -18,10 +18,10 @@ from worldbrain_ros.core.mission.state import Mission, MissionState, State
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.runtime.knowledge_store import Memory
+from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.recording import records
-from worldbrain_ros.runtime.storage import Ledger
-from worldbrain_ros.store.tables import Shelf
+from worldbrain_ros.runtime.storage import Storage
+from worldbrain_ros.store.tables import KeyValueTable
 
 logger = logging.getLogger(__name__)
 ROBOT = "robot"  # the caller of whatever the robot does by itself
@@ -71,7 +71,7 @@ def stored_view(stored: dict[str, Any] | None) -> MissionView | None:
 
 
 @dataclass(frozen=True)
-class Turned:
+class RecordedReaction:
     """One turn of the mission machine."""
 
     world: str
@@ -84,16 +84,18 @@ class Turned:
     when: float = field(default_factory=time.time)
 
 
-class Logbook:
+class MissionRecorder:
     """Writes down decisions and the mission machine's turns, and learns from them."""
 
-    def __init__(self, ledger: Ledger, memory: Memory, settings: Settings) -> None:
-        self._ledger, self._memory, self._settings = ledger, memory, settings
-        self._latches = Shelf(ledger.db, "latches")
+    def __init__(
+        self, storage: Storage, knowledge_store: KnowledgeStore, settings: Settings
+    ) -> None:
+        self._storage, self._knowledge_store, self._settings = storage, knowledge_store, settings
+        self._latches = KeyValueTable(storage.db, "latches")
 
     def reopen(self) -> tuple[State, MissionView | None]:
         """The state to start in, and the latest mission. One that was running never resumes."""
-        ledger = self._ledger
+        storage = self._storage
         latches = self._latches.get("", "latches") or {"estop": False, "parked": False}
         reason = "The process that was driving it died. It does not resume."
         ending = {
@@ -102,27 +104,29 @@ class Logbook:
             "code": Code.INTERRUPTED.value,
             "reason": reason,
         }
-        for world, mission in ledger.missions.orphans():
+        for world, mission in storage.missions.orphans():
             latches["parked"] = True
-            with ledger.write():
-                ledger.missions.save(world, mission | ending)
-                ledger.record(
+            with storage.write():
+                storage.missions.save(world, mission | ending)
+                storage.record(
                     "stop", ROBOT, f"Mission stopped (interrupted): {reason}", {}, mission["id"]
                 )
                 self._latches.put("", "latches", latches)
         state = State(estop=latches["estop"], parked=latches["parked"])
-        latest = stored_view(ledger.missions.latest())  # If it still runs, it is another process's.
+        latest = stored_view(
+            storage.missions.latest()
+        )  # If it still runs, it is another process's.
         return state, None if latest and latest["state"] == "running" else latest
 
     def decided(self, situation: Situation, order: Order, decision: Plan | Cause) -> None:
         """Store a decision with its inputs. When this returns it is on disk."""
-        ledger = self._ledger
+        storage = self._storage
         data = {
-            "situation": records.write_situation(situation, ledger.journal),
+            "situation": records.write_situation(situation, storage.journal),
             "order": records.plain(order),
-            "decision": records.tagged(decision, ledger.journal),
+            "decision": records.tagged(decision, storage.journal),
         }
-        with ledger.write():
+        with storage.write():
             if isinstance(decision, Cause):
                 summary = f"No plan ({decision.code}): {decision.reason}"
             else:
@@ -132,22 +136,22 @@ class Logbook:
                 if not order.underway:  # so that a crash from here on shows as an interruption
                     self._save(situation.world.name, Mission(order, plan=decision))
             asker = ROBOT if order.underway else order.caller
-            ledger.record("decision", asker, summary.strip(), data, order.id)
+            storage.record("decision", asker, summary.strip(), data, order.id)
 
-    def turned(self, turn: Turned) -> None:
+    def record_reaction(self, reaction: RecordedReaction) -> None:
         """Queue the record of one turn of the machine, if anything in it is worth one."""
-        if any(isinstance(command, Note) for command in turn.commands):
-            self._ledger.later(partial(self._write_turn, turn))
+        if any(isinstance(command, Note) for command in reaction.commands):
+            self._storage.later(partial(self._write_reaction, reaction))
 
-    def _write_turn(self, turn: Turned) -> None:
-        journal, world, commands = self._ledger.journal, turn.world, turn.commands
-        before, after = turn.before, turn.after
+    def _write_reaction(self, reaction: RecordedReaction) -> None:
+        journal, world, commands = self._storage.journal, reaction.world, reaction.commands
+        before, after = reaction.before, reaction.after
         for command in commands:
             if isinstance(command, Learn):
-                self._memory.observe(world, command.run)
+                self._knowledge_store.observe(world, command.run)
             elif isinstance(command, Ended):
                 self._save(world, command.mission)
-                self._memory.close_mission(world, command.mission.order.id)
+                self._knowledge_store.close_mission(world, command.mission.order.id)
         if after.running:
             self._save(world, after.running)
         if (before.estop, before.parked) != (after.estop, after.parked):
@@ -155,16 +159,18 @@ class Logbook:
         inputs = {
             "settings": records.keep_settings(self._settings, journal),
             "state": records.plain(before, journal),
-            "event": records.tagged(turn.event, journal),
-            "now": turn.now,
+            "event": records.tagged(reaction.event, journal),
+            "now": reaction.now,
             "commands": [records.tagged(command, journal) for command in commands],
         }
         notes = [command for command in commands if isinstance(command, Note)]
         # The turn's inputs go with its last record.
         for note in notes:
-            self._ledger.db.after_commit(partial(logger.info, "%s", note.summary))
+            self._storage.db.after_commit(partial(logger.info, "%s", note.summary))
             data = {"turn": inputs} if note is notes[-1] else {}
-            self._ledger.record(note.kind, turn.caller, note.summary, data, note.mission, turn.when)
+            self._storage.record(
+                note.kind, reaction.caller, note.summary, data, note.mission, reaction.when
+            )
 
     def _save(self, world: str, mission: Mission) -> None:
-        self._ledger.missions.save(world, {**view(mission), "began": records.plain(mission.began)})
+        self._storage.missions.save(world, {**view(mission), "began": records.plain(mission.began)})

@@ -17,18 +17,18 @@ from worldbrain_ros.core.planning.plan import Leg, Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.runtime.carrier import Carrier
-from worldbrain_ros.runtime.knowledge_store import Memory
-from worldbrain_ros.runtime.mission.monitor import Lookout
+from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
+from worldbrain_ros.runtime.mission.monitor import MissionMonitor
 from worldbrain_ros.runtime.mission.recorder import (
     ROBOT,
-    Logbook,
+    MissionRecorder,
     MissionView,
-    Turned,
+    RecordedReaction,
     stored_view,
     view,
 )
-from worldbrain_ros.runtime.sensors import Senses
-from worldbrain_ros.runtime.storage import Ledger
+from worldbrain_ros.runtime.sensors import SensorState
+from worldbrain_ros.runtime.storage import Storage
 
 logger = logging.getLogger(__name__)
 _REMEMBERED = 256  # ended missions kept at hand, for callers still waiting and a failing disk
@@ -38,27 +38,27 @@ def new_mission_id() -> str:
     return uuid.uuid4().hex[:12]
 
 
-class Pilot:
+class MissionRunner:
     """Any thread may call it. Its lock is never held while planning, looking or writing, so none
     of those can delay a stop."""
 
     def __init__(
         self,
         carrier: Carrier,
-        senses: Senses,
-        ledger: Ledger,
-        memory: Memory,
+        sensors: SensorState,
+        storage: Storage,
+        knowledge_store: KnowledgeStore,
         settings: Settings,
         situation: Callable[[], Situation],
     ) -> None:
-        self._carrier, self._senses, self._ledger = carrier, senses, ledger
+        self._carrier, self._sensors, self._storage = carrier, sensors, storage
         self._settings, self._situation = settings, situation
-        self._logbook = Logbook(ledger, memory, settings)
-        self.lookout = Lookout(senses, settings, carrier)
-        self.state, self._before_start = self._logbook.reopen()
+        self._recorder = MissionRecorder(storage, knowledge_store, settings)
+        self.monitor = MissionMonitor(sensors, settings, carrier)
+        self.state, self._before_start = self._recorder.reopen()
         self.previous: MissionView | None = None  # the mission before the latest
         self._ended: dict[str, MissionView] = {}
-        self._turn = threading.Condition(threading.RLock())
+        self._lock = threading.Condition(threading.RLock())
         self._wanted: m.RequestPlan | None = None
         self._held = self._closed = self._write_queued = self._estop_pressed = False
         # Two threads, so that an e-stop reaches the disk however long a plan takes.
@@ -73,18 +73,18 @@ class Pilot:
     def start(self, order: Order, replace: bool, stops_seen: int | None) -> None:
         """Plan an order in this thread, store the decision, and only then act on it."""
         decision = objection_to(self.state, replace) or self._decide(order)
-        self.lookout.expect_agent(order.agent)
+        self.monitor.expect_agent(order.agent)
         self.send(m.Start(order, decision, replace, stops_seen), order.caller)
 
     def send(self, event: m.Event, caller: object = ROBOT) -> None:
         """Feed the machine one event. A Halt has gone out when this returns."""
-        with self._turn:
+        with self._lock:
             self._step(event, str(caller))
         self._follow_up()
 
     def see_estop(self, pressed: bool) -> None:
         """The e-stop input. Pressing latches it, and letting go does not release it."""
-        with self._turn:
+        with self._lock:
             self._estop_pressed = pressed
             if pressed:
                 self._step(m.Estop(latched=True), "estop")
@@ -92,7 +92,7 @@ class Pilot:
 
     def release(self, caller: object) -> bool:
         """Clear the latch. Returns whether it was set."""
-        with self._turn:
+        with self._lock:
             if self._estop_pressed:
                 raise BrainError(Code.ESTOP, "The estop input is still true. Set it false first.")
             latched = self.state.estop
@@ -100,24 +100,24 @@ class Pilot:
         self._store()
         return latched
 
-    def tick(self) -> None:
+    def poll(self) -> None:
         """Look at the sensors. Call it often, and after each new pose."""
         running = self.state.running is not None
-        self._senses.measure_drain(running)
+        self._sensors.measure_drain(running)
         if running or self._settings.battery.auto_return:
             self._look()
         self._follow_up()
 
     def find(self, mission_id: str = "", request_id: str = "") -> MissionView | None:
         """A mission by either of its ids."""
-        with self._turn:
+        with self._lock:
             running = [view(self.state.running)] if self.state.running else []
             for mission in (*running, *reversed(self._ended.values())):
                 if mission["id"] == mission_id or (
                     request_id and mission["request_id"] == request_id
                 ):
                     return mission
-        missions = self._ledger.missions
+        missions = self._storage.missions
         return stored_view(
             missions.get(mission_id) if mission_id else missions.by_request(request_id)
         )
@@ -128,13 +128,13 @@ class Pilot:
         def over() -> bool:
             return self.state.running is None or self.state.running.order.id != mission_id
 
-        with self._turn:
-            self._turn.wait_for(over, seconds)
+        with self._lock:
+            self._lock.wait_for(over, seconds)
 
     @contextmanager
     def standing_still(self) -> Iterator[None]:
         """Keep the robot from setting off by itself. It is an error if a mission is running."""
-        with self._turn:
+        with self._lock:
             if self.state.running:
                 reason = "The world cannot change under a running mission. Wait, or stop it."
                 raise BrainError(Code.BUSY, reason)
@@ -146,24 +146,24 @@ class Pilot:
 
     def close(self) -> None:
         """Stop the robot for good, and store what is still waiting."""
-        with self._turn:
+        with self._lock:
             self._closed = True
             if self.state.running:
                 self._step(m.Stop(Cause(Code.SHUTDOWN, "WorldBrain was told to exit.")), ROBOT)
         for worker in filter(None, (self._planner, self._writer)):
             worker.shutdown()
-        self._ledger.catch_up()
+        self._storage.catch_up()
 
     def _look(self) -> None:
         """Show the machine the sensors, unless it has moved on while they were summed up."""
         state = self.state
         event: m.Event
         try:
-            event = self.lookout.look(state.running)
+            event = self.monitor.look(state.running)
         except Exception as error:  # A robot that nobody watches must not drive on.
             logger.exception("The sensors could not be summed up")
             event = m.Stop(Cause(Code.INTERNAL, f"Watching the route failed: {error!r}"))
-        with self._turn:
+        with self._lock:
             if self.state is state and (state.running or not (self._held or self._closed)):
                 self._step(event, ROBOT)
 
@@ -180,7 +180,7 @@ class Pilot:
 
     def _plan_to_make_here(self) -> m.RequestPlan | None:
         """Take the open request for a plan, and hand it to the planner's thread if there is one."""
-        with self._turn:
+        with self._lock:
             request, self._wanted = self._wanted, None
             if request and self._planner and not self._closed:
                 self._planner.submit(self._answer_and_follow_up, request)
@@ -190,7 +190,7 @@ class Pilot:
     def _answer(self, request: m.RequestPlan) -> None:
         if request.token == self.state.token:
             planned = m.Planned(request.token, self._decide(request.order))
-            with self._turn:
+            with self._lock:
                 self._step(planned, ROBOT)
 
     def _answer_and_follow_up(self, request: m.RequestPlan) -> None:
@@ -208,21 +208,23 @@ class Pilot:
         self.state, commands = step(before, event, now, self._settings)
         if not commands:
             return
-        world = self._senses.surroundings.chart.world.name
-        self._logbook.turned(Turned(world, before, self.state, event, now, commands, caller))
+        world = self._sensors.surroundings.active.world.name
+        self._recorder.record_reaction(
+            RecordedReaction(world, before, self.state, event, now, commands, caller)
+        )
         for command in commands:
             self._obey(command)
         if isinstance(event, m.Start) and self.state.mission is not before.mission:
             last = before.mission and self._ended.get(before.mission.order.id)
             self.previous = last or self._before_start
         self._carrier.mission_changed()
-        self._turn.notify_all()
+        self._lock.notify_all()
 
     def _obey(self, command: m.Command) -> None:
         mission = self.state.mission
         match command:
             case m.Halt():
-                self._carrier.halt(self._senses.readings().pose)
+                self._carrier.halt(self._sensors.readings().pose)
             case m.Drive(token) if mission and mission.plan:
                 self._drive(token, mission.plan.legs[mission.leg :])
             case m.RequestPlan():
@@ -243,10 +245,10 @@ class Pilot:
 
     def _decide(self, order: Order) -> Plan | Cause:
         try:
-            self._ledger.catch_up()  # so that the plan knows what the last leg taught
+            self._storage.catch_up()  # so that the plan knows what the last leg taught
             situation = self._situation()
             decision = decide(situation, order)
-            self._logbook.decided(situation, order, decision)
+            self._recorder.decided(situation, order, decision)
         except BrainError as error:
             return Cause(error.code, f"Nothing is driven unless it is on record. {error.message}")
         except Exception as error:
@@ -255,16 +257,16 @@ class Pilot:
         return decision
 
     def _store(self) -> None:
-        if not self._ledger.backlog:
+        if not self._storage.backlog:
             return
         if self._writer is None:
-            self._ledger.catch_up()
+            self._storage.catch_up()
             return
-        with self._turn:
+        with self._lock:
             if not (self._write_queued or self._closed):
                 self._write_queued = True
                 self._writer.submit(self._write)
 
     def _write(self) -> None:
         self._write_queued = False
-        self._ledger.catch_up()
+        self._storage.catch_up()

@@ -21,7 +21,7 @@ from worldbrain_ros.core.learning.knowledge import Travel
 from worldbrain_ros.core.learning.travel import Tally
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.mission.messages import Command, Event
-from worldbrain_ros.core.planning.graph_entry import Ground
+from worldbrain_ros.core.planning.graph_entry import Obstacles
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Readings, Situation
 from worldbrain_ros.core.search.router import Router
@@ -80,16 +80,16 @@ def keep_settings(settings: Settings, journal: Journal) -> Any:
 
 
 def write_situation(situation: Situation, journal: Journal) -> Json:
-    costs, ground, travel = situation.costs, situation.ground, situation.travel
+    costs, obstacles, travel = situation.costs, situation.obstacles, situation.travel
     tallies = [[edge, plain(tally)] for edge, tally in travel.edges.items()]
     return {
         "world": keep_world(costs.world, journal),
-        "settings": keep_settings(ground.settings, journal),
+        "settings": keep_settings(obstacles.settings, journal),
         "rules": [_keep_rule(rule, journal) for rule in costs.rules],
         "risk": journal.keep(sorted(costs.risk.items())),
-        "floor": ground.floor,
-        "grids": {source: _keep_grid(grid, journal) for source, grid in ground.grids.items()},
-        "keepouts": plain(ground.keepouts),
+        "floor": obstacles.floor,
+        "grids": {source: _keep_grid(grid, journal) for source, grid in obstacles.grids.items()},
+        "keepouts": plain(obstacles.keepouts),
         "readings": plain(situation.readings),
         "travel": journal.keep({"edges": tallies, "robot": plain(travel.robot)}),
     }
@@ -107,7 +107,7 @@ def read_situation(data: Mapping[str, Any], router: Router) -> Situation:
     tallies = {edge: revive(Tally, tally) for edge, tally in data["travel"]["edges"]}
     return Situation(
         Costs(router, rules, dict(data["risk"]), settings.cost.soft),
-        Ground(data["floor"], grids, keepouts, settings),
+        Obstacles(data["floor"], grids, keepouts, settings),
         revive(Readings, data["readings"]),
         Travel(tallies, revive(Tally, data["travel"]["robot"])),
     )

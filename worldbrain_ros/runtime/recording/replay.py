@@ -57,14 +57,14 @@ class Reader:
         outcome = untagged(self._journal.resolve(record.data["decision"]))
         return revive(Order, record.data["order"]), outcome
 
-    def turn(self, record: Record) -> RecordedTurn:
-        turn = self._journal.resolve(record.data["turn"])
+    def reaction(self, record: Record) -> RecordedTurn:
+        reaction = self._journal.resolve(record.data["turn"])
         return RecordedTurn(
-            revive(State, turn["state"]),
-            untagged(turn["event"]),
-            turn["now"],
-            Settings.model_validate(turn["settings"]),
-            [untagged(command) for command in turn["commands"]],
+            revive(State, reaction["state"]),
+            untagged(reaction["event"]),
+            reaction["now"],
+            Settings.model_validate(reaction["settings"]),
+            [untagged(command) for command in reaction["commands"]],
         )
 
     def both_ways(self, record: Record) -> tuple[Any, Any]:
@@ -72,8 +72,10 @@ class Reader:
         if record.kind == "decision":
             order, recorded = self.decision(record)
             return recorded, decide(self.situation(record), order)
-        turn = self.turn(record)
-        return turn.commands, step(turn.state, turn.event, turn.now, turn.settings)[1]
+        reaction = self.reaction(record)
+        return reaction.commands, step(
+            reaction.state, reaction.event, reaction.now, reaction.settings
+        )[1]
 
 
 def replay(journal: Journal, mission: str | None = None) -> Iterator[Replayed]:

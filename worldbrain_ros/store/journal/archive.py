@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 from worldbrain_ros.store.codec import pack
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.failures import explained
-from worldbrain_ros.store.journal.jsonl import HEADER, Entry, read_file, with_blobs
+from worldbrain_ros.store.journal.jsonl import HEADER, Line, read_file, with_blobs
 from worldbrain_ros.store.locks import try_lock
 
 logger = logging.getLogger(__name__)
@@ -83,19 +83,19 @@ class Archives:
         )
         return [Span(*row) for row in rows]
 
-    def read(self, span: Span) -> Iterator[Entry]:
+    def read(self, span: Span) -> Iterator[Line]:
         file = self.file(span)
         return read_file(file, span.last) if file else iter(())
 
-    def live(self, where: str, *values: Any) -> list[Entry]:
+    def live(self, where: str, *values: Any) -> list[Line]:
         rows = self._db.query(
             "SELECT seq, kind, mission, CAST(hash AS TEXT), CAST(body AS BLOB) FROM records"
             f" WHERE {where}",
             *values,
         )
-        return [Entry(row[3], row[4], filed_as=row[:3]) for row in rows]
+        return [Line(row[3], row[4], filed_as=row[:3]) for row in rows]
 
-    def walk(self, first: int, last: int, mission: str | None = None) -> Iterator[Span | Entry]:
+    def walk(self, first: int, last: int, mission: str | None = None) -> Iterator[Span | Line]:
         """Archives and live records in order. `mission` is quoted, and narrows both."""
         only, values = ("AND mission = ?", [mission]) if mission else ("", [])
         while first <= last:
@@ -176,7 +176,7 @@ class Archives:
     def _write(self, span: Span, file: Path) -> set[str]:
         """Copies the records as they are, so that any tampering stays evident. Gives their tags."""
         tags: set[str] = set()
-        records = (item for item in self.walk(span.first, span.last) if isinstance(item, Entry))
+        records = (item for item in self.walk(span.first, span.last) if isinstance(item, Line))
         partial = file.with_name("partial")
         with explained(file):
             try:

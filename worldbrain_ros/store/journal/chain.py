@@ -10,24 +10,24 @@ from pathlib import Path
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.store.codec import digests_in, quote, sha256
 from worldbrain_ros.store.journal.archive import GENESIS
-from worldbrain_ros.store.journal.jsonl import VERSION, Entry, read_file
+from worldbrain_ros.store.journal.jsonl import VERSION, Line, read_file
 
 _MOST_PROBLEMS = 100
 
 
 @dataclass(frozen=True)
-class Problem:
+class ChainFault:
     seq: int  # the first record affected
     where: str  # the file
     what: str  # a sentence
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ChainReport:
     records: int  # how many were read
     head: tuple[int, str]
     dropped: int  # how many of the oldest an in-memory journal no longer has
-    problems: tuple[Problem, ...]  # the first hundred, in the chain's order
+    problems: tuple[ChainFault, ...]  # the first hundred, in the chain's order
 
     @property
     def ok(self) -> bool:
@@ -46,12 +46,12 @@ class Chain:
         self.seq, self._hash = 0, GENESIS
         self._linked = True  # whether the next record can be held to self._hash
         self._records = self._dropped = 0
-        self._problems: list[Problem] = []
+        self._problems: list[ChainFault] = []
         self._blobs: dict[str, str] = {}  # what is wrong with each, if anything
 
     def report(self, seq: int, where: str, what: str) -> None:
         if len(self._problems) < _MOST_PROBLEMS:
-            self._problems.append(Problem(seq, where, what))
+            self._problems.append(ChainFault(seq, where, what))
 
     def skip_dropped(self, last: int, last_hash: str) -> None:
         self.seq, self._hash, self._dropped = last, last_hash, last
@@ -73,7 +73,7 @@ class Chain:
             self.seq, self._linked = last, False
         self._blobs = {}
 
-    def feed(self, entries: Iterable[Entry], where: str) -> None:
+    def feed(self, entries: Iterable[Line], where: str) -> None:
         for entry in entries:
             if not entry.is_blob:
                 self._record(entry, where)
@@ -82,20 +82,20 @@ class Chain:
             else:
                 self._blobs.setdefault(entry.hash, self._blob_fault(entry.body))
 
-    def verdict(self, where: str) -> Verdict:
+    def verdict(self, where: str) -> ChainReport:
         if not self._found:
             causes = "Its newest records were removed, it was rewritten, or it is another journal"
             if self._dropped:
                 causes += ", unless that hash is among the records dropped from memory"
             self.report(self.seq + 1, where, f"The chain lacks head {self._wanted!a}. {causes}.")
         head = (self.seq, self._hash)
-        return Verdict(self._records, head, self._dropped, tuple(self._problems))
+        return ChainReport(self._records, head, self._dropped, tuple(self._problems))
 
     def _blob_fault(self, body: bytes) -> str:
         faults = (self._blobs.get(d, f"blob {d}, which is missing") for d in digests_in(body))
         return next(filter(None, faults), "")
 
-    def _record(self, entry: Entry, where: str) -> None:
+    def _record(self, entry: Line, where: str) -> None:
         self._records += 1
         expected = self.seq + 1
         fields = _fields(entry)
@@ -127,14 +127,14 @@ class Chain:
             self.seq, self._hash = seq, entry.hash
 
 
-def verify_export(file: Path, head: str | None = None) -> Verdict:
+def verify_export(file: Path, head: str | None = None) -> ChainReport:
     """Checks a whole journal that was exported from a state folder."""
     chain = Chain(head)
     chain.read_file(file)
     return chain.verdict(str(file))
 
 
-def _fields(entry: Entry) -> tuple[int, str, tuple[int, str, str]] | None:
+def _fields(entry: Line) -> tuple[int, str, tuple[int, str, str]] | None:
     if sha256(entry.body) != entry.hash:
         return None
     try:

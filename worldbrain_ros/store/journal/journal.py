@@ -37,8 +37,8 @@ from worldbrain_ros.store.codec import Ref, decode, digests_in, encode, pack, qu
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.failures import explained, failure
 from worldbrain_ros.store.journal.archive import Archives, Mark, Span
-from worldbrain_ros.store.journal.chain import Chain, Verdict
-from worldbrain_ros.store.journal.jsonl import HEADER, VERSION, Entry, with_blobs
+from worldbrain_ros.store.journal.chain import Chain, ChainReport
+from worldbrain_ros.store.journal.jsonl import HEADER, VERSION, Line, with_blobs
 
 logger = logging.getLogger(__name__)
 
@@ -176,7 +176,7 @@ class Journal:
             return self._matching(self._entries(), {})
         return self._matching(self._entries(quote(mission)), {"mission": mission})
 
-    def verify(self, head: str | None = None) -> Verdict:
+    def verify(self, head: str | None = None) -> ChainReport:
         """Checks every record and blob, and that `head`, a hash kept elsewhere, is in the chain."""
         chain, name = Chain(head), self._db.name
         for (seq,) in self._db.query(
@@ -293,14 +293,14 @@ class Journal:
             return [self._resolve_within(item, outer) for item in data]
         return data
 
-    def _entries(self, mission: str | None = None) -> Iterator[Entry]:
+    def _entries(self, mission: str | None = None) -> Iterator[Line]:
         for item in self._archives.walk(1, self._tip().seq, mission):
             if isinstance(item, Span):
                 yield from (entry for entry in self._archives.read(item) if not entry.is_blob)
             else:
                 yield item
 
-    def _matching(self, entries: Iterable[Entry], wanted: Mapping[str, str]) -> Iterator[Record]:
+    def _matching(self, entries: Iterable[Line], wanted: Mapping[str, str]) -> Iterator[Record]:
         signs = [f'"{field}":{quote(value)}'.encode() for field, value in wanted.items()]
         for entry in entries:
             if not entry.is_blob and all(sign in entry.body for sign in signs):
@@ -308,7 +308,7 @@ class Journal:
                 if all(quote(getattr(record, f)) == quote(value) for f, value in wanted.items()):
                     yield record
 
-    def _parse(self, entry: Entry) -> Record:
+    def _parse(self, entry: Line) -> Record:
         try:
             return Record(hash=entry.hash, **decode(entry.body, entry.archive))
         except (TypeError, ValueError) as error:

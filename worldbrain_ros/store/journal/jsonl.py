@@ -25,7 +25,7 @@ HEADER = b'{"format":"worldbrain-journal","version":%d}\n' % VERSION
 _LINE = re.compile(rb'\{"(?:(blob)":"(\w*)","value|hash":"(\w*)","record)":(.*)\}\r?\n', re.DOTALL)
 
 
-class Entry(NamedTuple):
+class Line(NamedTuple):
     """A record or a blob as it is stored, not yet parsed or checked."""
 
     hash: str
@@ -40,24 +40,24 @@ class Entry(NamedTuple):
 
 
 def with_blobs(
-    records: Iterable[Entry], find: Callable[[str, int | None], bytes | None]
-) -> Iterator[Entry]:
+    records: Iterable[Line], find: Callable[[str, int | None], bytes | None]
+) -> Iterator[Line]:
     """The records, each after the blobs it is first to need. What is missing stays missing."""
     seen: set[str] = set()
 
-    def needed_by(body: bytes, archive: int | None) -> Iterator[Entry]:
+    def needed_by(body: bytes, archive: int | None) -> Iterator[Line]:
         for digest in digests_in(body):
             if digest not in seen and (text := find(digest, archive)) is not None:
                 seen.add(digest)
                 yield from needed_by(text, archive)
-                yield Entry(digest, text, is_blob=True)
+                yield Line(digest, text, is_blob=True)
 
     for record in records:
         yield from needed_by(record.body, record.archive)
         yield record
 
 
-def read_file(file: Path, archive: int | None = None) -> Iterator[Entry]:
+def read_file(file: Path, archive: int | None = None) -> Iterator[Line]:
     """A line that has lost its form comes as a record with no hash."""
     with explained(file):
         if not file.exists():
@@ -69,8 +69,8 @@ def read_file(file: Path, archive: int | None = None) -> Iterator[Entry]:
                 for line in stream:
                     if match := _LINE.fullmatch(line):
                         digest = (match[2] or match[3] or b"").decode()
-                        yield Entry(digest, match[4], bool(match[1]), archive)
+                        yield Line(digest, match[4], bool(match[1]), archive)
                     else:
-                        yield Entry("", line, archive=archive)
+                        yield Line("", line, archive=archive)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise failure(file, DAMAGED, error) from error

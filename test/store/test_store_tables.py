@@ -7,7 +7,7 @@ import pytest
 from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.journal.journal import Journal
-from worldbrain_ros.store.tables import Missions, Runs, Shelf
+from worldbrain_ros.store.tables import KeyValueTable, Missions, Runs
 
 RUN = Run("m", ("A", "B"), True, 2.0, None, 0.5, None, 80.0, 9)
 
@@ -16,25 +16,25 @@ def mission(name, state="running", request=""):
     return {"id": name, "state": state, "request_id": request}
 
 
-def test_a_shelf_is_scoped_and_keeps_the_order_of_first_insertion(db):
-    shelf = Shelf(db, "s")
+def test_a_key_value_table_is_scoped_and_keeps_the_order_of_first_insertion(db):
+    table = KeyValueTable(db, "s")
     for value, key in enumerate("zamza"):
-        shelf.put("w", key, value)
-    shelf.delete("w", "a")
-    shelf.put("w", "a", {"y": 1, "x": 2})
-    assert list(shelf.items("w").items()) == [("z", 3), ("m", 2), ("a", {"y": 1, "x": 2})]
-    assert list(shelf.get("w", "a")) == ["y", "x"]
-    assert shelf.get("other", "z") is None and Shelf(db, "other").items("w") == {}
+        table.put("w", key, value)
+    table.delete("w", "a")
+    table.put("w", "a", {"y": 1, "x": 2})
+    assert list(table.items("w").items()) == [("z", 3), ("m", 2), ("a", {"y": 1, "x": 2})]
+    assert list(table.get("w", "a")) == ["y", "x"]
+    assert table.get("other", "z") is None and KeyValueTable(db, "other").items("w") == {}
 
 
 @pytest.mark.parametrize("text", ["\ud800", "a\0b", "'; DROP TABLE runs; --", "倉庫\n", "007"])
 def test_any_text_comes_back_exactly(db, text):
-    Shelf(db, text).put(text, text, text)
+    KeyValueTable(db, text).put(text, text, text)
     Runs(db).add(text, replace(RUN, transition=(text, text)))
     Missions(db).save(text, mission(text, request=text))
     journal = Journal(db)
     journal.append(text, time=0, caller=text, mission=text, summary=text, data={text: text})
-    assert Shelf(db, text).items(text) == {text: text}
+    assert KeyValueTable(db, text).items(text) == {text: text}
     assert Runs(db).read(text, 1)[0].transition == (text, text)
     assert Missions(db).get(text) == Missions(db).by_request(text) == mission(text, request=text)
     assert journal.page(None, 1, text, text)[0].data == {text: text} and journal.verify().ok

@@ -16,19 +16,19 @@ from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.settings import Access, Settings
 from worldbrain_ros.core.world.graph import World, default_world
 from worldbrain_ros.runtime.carrier import Carrier
-from worldbrain_ros.runtime.knowledge_store import Memory
-from worldbrain_ros.runtime.mission.runner import Pilot
-from worldbrain_ros.runtime.mission_index import Precedents
-from worldbrain_ros.runtime.sensors import Senses
-from worldbrain_ros.runtime.storage import Ledger
-from worldbrain_ros.runtime.world_store import Atlas, Chart
+from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
+from worldbrain_ros.runtime.mission.runner import MissionRunner
+from worldbrain_ros.runtime.mission_index import MissionIndexCache
+from worldbrain_ros.runtime.sensors import SensorState
+from worldbrain_ros.runtime.storage import Storage
+from worldbrain_ros.runtime.world_store import ActiveWorld, WorldStore
 from worldbrain_ros.store.database import Database
 
 logger = logging.getLogger(__name__)
 _WORTH_WARMING = 1000  # edges
 
 
-class Context:
+class Runtime:
     def __init__(
         self,
         world: World | None,
@@ -46,16 +46,27 @@ class Context:
         self._costs: tuple[Costs, Costs] | None = None
         db = Database(state_dir)
         try:
-            self.ledger = Ledger(db)
-            self.memory = Memory(self.ledger)
-            self.precedents = Precedents(self.ledger.missions)
-            self.atlas = Atlas(world or default_world(), settings, db, anchored=carrier is not None)
-            self.senses = Senses(self.atlas.load(), settings, carrier.now if carrier else None)
-            self._welcome(self.chart)
-            if self.chart.notice:
-                logger.warning("%s", self.chart.notice)
-            self.pilot = (
-                Pilot(carrier, self.senses, self.ledger, self.memory, settings, self.situation)
+            self.storage = Storage(db)
+            self.knowledge_store = KnowledgeStore(self.storage)
+            self.mission_index = MissionIndexCache(self.storage.missions)
+            self.world_store = WorldStore(
+                world or default_world(), settings, db, anchored=carrier is not None
+            )
+            self.sensors = SensorState(
+                self.world_store.load(), settings, carrier.now if carrier else None
+            )
+            self._welcome(self.active)
+            if self.active.notice:
+                logger.warning("%s", self.active.notice)
+            self.runner = (
+                MissionRunner(
+                    carrier,
+                    self.sensors,
+                    self.storage,
+                    self.knowledge_store,
+                    settings,
+                    self.situation,
+                )
                 if carrier
                 else None
             )
@@ -64,16 +75,16 @@ class Context:
             raise
 
     @property
-    def chart(self) -> Chart:
-        return self.senses.surroundings.chart
+    def active(self) -> ActiveWorld:
+        return self.sensors.surroundings.active
 
     @property
     def world(self) -> World:
-        return self.chart.world
+        return self.active.world
 
     @property
     def knowledge(self) -> Knowledge:
-        return self.memory.knowledge(self.world.name)
+        return self.knowledge_store.knowledge(self.world.name)
 
     @property
     def agent_access(self) -> Access:
@@ -81,9 +92,9 @@ class Context:
 
     def situation(self) -> Situation:
         """How things stand, with what has been learned."""
-        bare = self.senses.situation()
+        bare = self.sensors.situation()
         world, applied, costs = bare.world, self._applied, self._costs
-        knowledge = self.memory.knowledge(world.name)
+        knowledge = self.knowledge_store.knowledge(world.name)
         if applied is None or applied[:2] != (knowledge, world):
             applied = (knowledge, world, *knowledge.applied_to(world, self.settings.cost.failure))
         risk, travel = applied[2:]
@@ -94,41 +105,41 @@ class Context:
         ):
             costs = (bare.costs, replace(bare.costs, risk=risk) if risk else bare.costs)
         self._applied, self._costs = applied, costs
-        return Situation(costs[1], bare.ground, bare.readings, travel)
+        return Situation(costs[1], bare.obstacles, bare.readings, travel)
 
     def refresh(self) -> None:
         """Take in what the last mission taught, and what other processes have stored."""
-        self.ledger.catch_up()
-        if self.ledger.db.changed_elsewhere():
-            self.memory.reload(self.world.name)
-            if self.pilot is None and self.atlas.outdated:
+        self.storage.catch_up()
+        if self.storage.db.changed_elsewhere():
+            self.knowledge_store.reload(self.world.name)
+            if self.runner is None and self.world_store.outdated:
                 with self.changing:
-                    self.install(self.atlas.load())
+                    self.install(self.world_store.load())
 
     @contextmanager
     def editing(self) -> Iterator[None]:
         """While this is held, no mission runs or starts."""
-        with self.changing, self.pilot.standing_still() if self.pilot else nullcontext():
+        with self.changing, self.runner.standing_still() if self.runner else nullcontext():
             yield
 
-    def install(self, chart: Chart) -> None:
-        new_world = chart.world is not self.world
-        self.senses.set_chart(chart)
+    def install(self, active: ActiveWorld) -> None:
+        new_world = active.world is not self.world
+        self.sensors.set_active_world(active)
         if new_world:
-            self._welcome(chart)
+            self._welcome(active)
             if self._carrier:
-                self._carrier.world_changed(chart.world)
-        if self.pilot:
-            self.pilot.tick()
+                self._carrier.world_changed(active.world)
+        if self.runner:
+            self.runner.poll()
 
     def close(self) -> None:
-        if self.pilot:
-            self.pilot.close()
-        self.ledger.db.close()
+        if self.runner:
+            self.runner.close()
+        self.storage.db.close()
 
-    def _welcome(self, chart: Chart) -> None:
-        self.memory.seed(chart.world)
-        for note in filter(None, (chart.router.advice, *chart.world.notes)):
+    def _welcome(self, active: ActiveWorld) -> None:
+        self.knowledge_store.seed(active.world)
+        for note in filter(None, (active.router.advice, *active.world.notes)):
             logger.warning("%s", note)
-        if len(chart.world.w) > _WORTH_WARMING:
-            threading.Thread(target=chart.router.warm_up, name="warm-up", daemon=True).start()
+        if len(active.world.w) > _WORTH_WARMING:
+            threading.Thread(target=active.router.warm_up, name="warm-up", daemon=True).start()

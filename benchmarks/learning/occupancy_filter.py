@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.graphs import lattice
 from benchmarks.table import Row
 from worldbrain_ros.core.geometry import Floats
-from worldbrain_ros.core.robot.occupancy_filter import Belief
+from worldbrain_ros.core.robot.occupancy_filter import OccupancyFilter
 
 
 def trial(noise: float, seconds: int, seed: int) -> tuple[Floats, Floats]:
@@ -16,7 +16,7 @@ def trial(noise: float, seconds: int, seed: int) -> tuple[Floats, Floats]:
     Each second, 80% of 100 places are read. The raw rule keeps a place's last reading.
     """
     random, world = np.random.default_rng(seed), lattice(100)
-    belief, raw = Belief(world), np.zeros(100)
+    occupancy_filter, raw = OccupancyFilter(world), np.zeros(100)
     phases = random.uniform(0, 2 * np.pi, (3, 2))
     values, soft, truths = [], [], []
     for now in range(seconds):
@@ -26,8 +26,8 @@ def trial(noise: float, seconds: int, seed: int) -> tuple[Floats, Floats]:
         readings = np.clip(truth + random.normal(0, noise, 100), 0, 100)
         readings[random.random(100) < 0.2] = np.nan
         raw = np.where(np.isnan(readings), raw, readings)
-        values.append((belief.update(readings, now).values, raw))
-        soft.append((belief.soft(50), raw >= 50))
+        values.append((occupancy_filter.update(readings, now).values, raw))
+        soft.append((occupancy_filter.soft(50), raw >= 50))
         truths.append([truth])
     flips = np.diff(soft, axis=0).sum(axis=(0, 2))
     error = np.sqrt(np.mean(np.subtract(values, truths) ** 2, axis=(0, 2)))

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.settings import explain
+from worldbrain_ros.core.settings import validation_message
 from worldbrain_ros.formats.limits import MAX_NAME_LENGTH
 
 MAX_WAIT_S = 50  # MCP clients give up on a call after about a minute
@@ -68,7 +68,7 @@ class Operation:
         try:
             return self.request.model_validate(arguments)
         except ValidationError as error:
-            message = f"{self.name}: {explain(error)}"
+            message = f"{self.name}: {validation_message(error)}"
             if any(e["type"] == "extra_forbidden" and len(e["loc"]) == 1 for e in error.errors()):
                 known = [info.alias or name for name, info in self.request.model_fields.items()]
                 message += f" Its arguments are: {', '.join(known) or 'none'}."
