@@ -138,7 +138,8 @@ def test_the_bridge_outlives_a_node_that_is_absent_killed_or_restarted(rig):
     robot, beats = Puppet(rig.probe), rig.probe.record(Mission, "worldbrain/mission")
 
     def start_and_wait():
-        node = rig.start("worldbrain_node", PATIENT)
+        # A restarted node may discover the bridge's heartbeat seconds after its requests.
+        node = rig.start("worldbrain_node", PATIENT | {"agent_timeout_s": 60})
         robot.ready()
         call = agent.send("execute", goal="C", wait_s=50)
         then(beats, lambda beat: beat.driving, "the mission")
