@@ -26,7 +26,7 @@ from worldbrain_ros.core.planning.plan import Leg
 from worldbrain_ros.core.robot.battery import BatteryReading
 from worldbrain_ros.core.robot.steering import SteeringSettings, Velocity
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.sim.robot import CellSettings
 from worldbrain_ros.sim.simulation import Simulation
 
@@ -129,7 +129,7 @@ class FaultyRobot(Simulation):
     def sense(self) -> None:
         pose, jitter = self.robot.pose, self._rng.uniform
         if "agent" not in self.silent:
-            self.runner.monitor.see_agent(AGENT.id)
+            self.runner.agents.see(AGENT.id)
         if "pose" not in self.silent:
             dx, dy = jitter(-POSE_ERROR, POSE_ERROR), jitter(-POSE_ERROR, POSE_ERROR)
             self.sensors.see_pose(Pose(pose.x + dx, pose.y + dy, pose.yaw))

@@ -4,10 +4,10 @@ import random
 
 import numpy as np
 
+from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.rules import Costs, battery_rule, rule
 from worldbrain_ros.core.learning.knowledge import Travel
 from worldbrain_ros.core.learning.travel import Tally
-from worldbrain_ros.core.planning.graph_entry import Obstacles
 from worldbrain_ros.core.planning.situation import Readings, Situation
 from worldbrain_ros.core.search.router import Router
 from worldbrain_ros.core.settings import Settings
@@ -59,9 +59,10 @@ def seeded_question(seed, weights=None, most_places=10, crowding=1):
     risk = {edge: rng.uniform(0, 2) for edge in some(edges, 0.1)}
     situation = Situation(
         Costs(Router(world), rules, risk, SETTINGS.cost.soft),
-        Obstacles("", {}, (), SETTINGS),
+        Obstacles("", {}, (), SETTINGS.occupancy),
         Readings(battery=battery, battery_low=low),
         Travel({}, Tally()),
+        SETTINGS,
     )
     request = RouteRequest(
         start=rng.choice(world.places),

@@ -20,7 +20,8 @@ from worldbrain_ros.operations.handlers import show_map as pictures
 from worldbrain_ros.operations.handlers import what_if as suppositions
 from worldbrain_ros.operations.handlers import why_not as counterfactuals
 from worldbrain_ros.operations.operation import LEVELS, Operation
-from worldbrain_ros.runtime.carrier import OPERATOR, Caller, Carrier
+from worldbrain_ros.runtime.caller import OPERATOR, Caller
+from worldbrain_ros.runtime.carrier import Carrier
 from worldbrain_ros.runtime.runtime import Runtime
 
 logger = logging.getLogger(__name__)

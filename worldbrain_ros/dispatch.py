@@ -12,7 +12,7 @@ from typing import Any
 from worldbrain_ros.brain import OPERATIONS, Brain
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.operations.json_text import parse_arguments
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 
 Answer = Future[dict[str, Any]]
 

@@ -14,7 +14,7 @@ from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.robot.steering import SteeringSettings
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec
-from worldbrain_ros.runtime.carrier import OPERATOR, Caller
+from worldbrain_ros.runtime.caller import OPERATOR, Caller
 from worldbrain_ros.sim.robot import CellSettings
 from worldbrain_ros.sim.simulation import Simulation
 

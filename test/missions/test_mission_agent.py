@@ -5,7 +5,7 @@ from mission_rig import AGENT, ARRIVED, YARD, both_ways, ending
 
 from worldbrain_ros.brain import Brain
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 
 EDITS = {"agent_access": "edit"}
 CALLS = {
@@ -97,7 +97,7 @@ def test_the_world_cannot_be_swapped_under_a_running_mission(rig):
 
 def beat(robot, seconds, agent=AGENT):
     for _ in range(seconds):
-        robot.runner.monitor.see_agent(agent.id)
+        robot.runner.agents.see(agent.id)
         robot.run(1)
 
 
@@ -109,13 +109,13 @@ def test_a_mission_stops_when_its_own_agent_falls_silent(rig):
     assert robot.mission["state"] == "running"
     beat(robot, 2, Caller("agent", "another"))
     assert ending(robot.mission) == ("stopped", "agent_lost")
-    robot.runner.monitor.see_agent(AGENT.id)
+    robot.runner.agents.see(AGENT.id)
     assert robot.stays_put()
 
 
 def test_an_order_from_an_agent_that_has_said_goodbye_moves_nothing(rig):
     robot = rig()
-    robot.runner.monitor.see_agent(AGENT.id, present=False)
+    robot.runner.agents.see(AGENT.id, present=False)
     assert ending(robot.execute("F", AGENT)) == ("stopped", "agent_lost")
     assert robot.token == 0
 

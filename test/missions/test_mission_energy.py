@@ -6,6 +6,7 @@ import pytest
 from mission_rig import ARRIVED, YARD, block, corridor, ending
 
 from worldbrain_ros.core.planning import decide as decision
+from worldbrain_ros.core.planning import from_pose
 
 # A plan counts on up to 1.2% a metre, and the gauge may be 2% off.
 THIRSTY = {"battery.percent_per_metre": 1, "battery.percent_per_minute": 0}
@@ -187,9 +188,9 @@ def test_an_assumption_broken_on_the_last_leg_is_named_on_arrival(rig):
 
 
 def search_through_hard_places(monkeypatch):
-    honest = decision.cheapest
+    honest = from_pose.cheapest
     monkeypatch.setattr(
-        decision, "cheapest", lambda costs, *rest: honest(costs.without("caller"), *rest)
+        from_pose, "cheapest", lambda costs, *rest: honest(costs.without("caller"), *rest)
     )
 
 

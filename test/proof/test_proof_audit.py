@@ -12,6 +12,7 @@ import pytest
 from worldbrain_ros import Brain, BrainError
 from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.planning import decide as decision
+from worldbrain_ros.core.planning import from_pose
 from worldbrain_ros.core.planning.routes import Route
 from worldbrain_ros.core.search.router import Found, Router
 from worldbrain_ros.operations.handlers import reason as reasoning
@@ -86,8 +87,8 @@ def through_hard_places(monkeypatch):
 
 
 def past_a_stop(monkeypatch):
-    cheapest = decision.cheapest
-    monkeypatch.setattr(decision, "cheapest", lambda c, at, stops: cheapest(c, at, stops[-1:]))
+    cheapest = from_pose.cheapest
+    monkeypatch.setattr(from_pose, "cheapest", lambda c, at, stops: cheapest(c, at, stops[-1:]))
     return {"goal": "C", "via": ["A"]}
 
 

@@ -9,7 +9,7 @@ import pytest
 from worldbrain_ros import Brain, BrainError
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.maps.grid import Grid
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.sim.simulation import Simulation
 
 AGENT = Caller("agent")

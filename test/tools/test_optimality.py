@@ -9,7 +9,7 @@ import networkx as nx
 import pytest
 
 from worldbrain_ros import Brain
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 
 
 def random_world(rng):

@@ -50,7 +50,7 @@ def state_dir(args: argparse.Namespace) -> Path:
 def connect(args: argparse.Namespace, *, agent: bool = False) -> Iterator[Connection]:
     """The brain that the options name, called as the operator or as an agent."""
     from worldbrain_ros.dispatch import Dispatcher, LocalConnection
-    from worldbrain_ros.runtime.carrier import Caller
+    from worldbrain_ros.runtime.caller import Caller
 
     _refuse_strays(args)
     caller = Caller("agent" if agent else "operator")

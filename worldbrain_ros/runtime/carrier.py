@@ -3,25 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.planning.plan import Leg
 from worldbrain_ros.core.world.graph import World
-
-
-@dataclass(frozen=True)
-class Caller:
-    role: Literal["operator", "agent"] = "operator"
-    id: str = ""  # for an agent, the bridge whose heartbeat its missions depend on
-    stops_seen: int | None = None  # MissionRunner.state.stops when the request came
-
-    def __str__(self) -> str:
-        return f"{self.role}:{self.id}" if self.id else self.role
-
-
-OPERATOR = Caller()
 
 
 class Carrier(Protocol):

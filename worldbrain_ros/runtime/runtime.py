@@ -105,7 +105,7 @@ class Runtime:
         ):
             costs = (bare.costs, replace(bare.costs, risk=risk) if risk else bare.costs)
         self._applied, self._costs = applied, costs
-        return Situation(costs[1], bare.obstacles, bare.readings, travel)
+        return Situation(costs[1], bare.obstacles, bare.readings, travel, self.settings)
 
     def refresh(self) -> None:
         """Take in what the last mission taught, and what other processes have stored."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.occupancy import (
     GridSource,
     crowding,
@@ -21,7 +22,6 @@ from worldbrain_ros.core.geometry import Floats, Pose
 from worldbrain_ros.core.learning.knowledge import Travel
 from worldbrain_ros.core.learning.travel import Tally
 from worldbrain_ros.core.maps.grid import Grid
-from worldbrain_ros.core.planning.graph_entry import Obstacles
 from worldbrain_ros.core.planning.situation import Readings, Situation
 from worldbrain_ros.core.robot.battery import BatteryReading, DrainMeter, Gauge
 from worldbrain_ros.core.robot.occupancy_filter import Fused, OccupancyFilter
@@ -39,6 +39,7 @@ class Surroundings:
 
     active: ActiveWorld
     obstacles: Obstacles
+    settings: Settings
     costs: Costs  # before risk and the battery rule
     sensed: Mapping[str, tuple[Rule, ...]] = field(default_factory=dict)  # rules, by input
     density: Mapping[str, float] = field(default_factory=dict)
@@ -47,7 +48,7 @@ class Surroundings:
 
     @cached_property
     def costs_when_low(self) -> Costs:
-        return self.costs.plus(battery_rule(self.active.world, self.obstacles.settings))
+        return self.costs.plus(battery_rule(self.active.world, self.settings))
 
 
 class SensorState:
@@ -176,7 +177,7 @@ class SensorState:
         """How things stand, leaving out what has been learned."""
         around, readings = self.surroundings, self.readings()
         costs = around.costs_when_low if readings.battery_low else around.costs
-        return Situation(costs, around.obstacles, readings, _UNTRAVELLED)
+        return Situation(costs, around.obstacles, readings, _UNTRAVELLED, self._settings)
 
     def _no_pose(self) -> Cause:
         if self._pose is None:
@@ -201,7 +202,8 @@ class SensorState:
             k for k in active.keepouts if k.at and (not k.floor or active.floor in ("", k.floor))
         )
         costs = Costs(active.router, active.rules, {}, self._settings.cost.soft)
-        return Surroundings(active, Obstacles(active.floor, grids, here, self._settings), costs)
+        obstacles = Obstacles(active.floor, grids, here, self._settings.occupancy)
+        return Surroundings(active, obstacles, self._settings, costs)
 
     def _publish(self, after: Surroundings, news: Mapping[str, tuple[Rule, ...]]) -> None:
         sensed = {**after.sensed, **news}

@@ -23,6 +23,7 @@ from worldbrain_ros.ros.inputs.frames import Frames
 from worldbrain_ros.ros.inputs.pose import PoseSource
 from worldbrain_ros.ros.settings import InputSettings
 from worldbrain_ros.ros.support import qos
+from worldbrain_ros.ros.support.any_qos import AnyQosSubscriber
 
 HAS_TF = importlib.util.find_spec("tf2_ros") is not None
 needs_tf = pytest.mark.skipif(not HAS_TF, reason="tf2_ros is not installed")
@@ -38,7 +39,7 @@ class Listener:
         self.said, self.driving, node = [], False, rig.probe.node
         frames, say = Frames(node, settings, lambda: "map"), self.said.append
         self.source = PoseSource(
-            qos.AnyQosSubscriber(node), frames, settings.pose, say, say, lambda: self.driving
+            AnyQosSubscriber(node), frames, settings.pose, say, say, lambda: self.driving
         )
 
     def hears(self, x, y, yaw=0.0, meanwhile=lambda: None):

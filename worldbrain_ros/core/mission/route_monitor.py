@@ -54,7 +54,7 @@ def _discs(situation: Situation, costs: Costs, leg: Leg) -> list[tuple[str, Poin
     """What to keep away from. A disc that the leg itself comes near shrinks to leave it room."""
     world, limits = situation.world, situation.settings.mission
     hard = costs.targets("hard")
-    hard = hard[world.on_floor(situation.obstacles.floor)[hard]]
+    hard = hard[world.on_floor(situation.floor)[hard]]
     reach = leg.metres + limits.corridor + limits.hard_clearance
     near = hard[np.hypot(*(world.xy[hard] - leg.start).T) <= reach].tolist()
     discs = [(world.places[place], world.position(place), limits.hard_clearance) for place in near]

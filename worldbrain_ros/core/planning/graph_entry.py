@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from worldbrain_ros.core.constraints.keepouts import trespass
-from worldbrain_ros.core.constraints.occupancy import GridSource, lines_blocked
+from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.rules import FAILED_THERE, Costs, Rule
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point, project
-from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.planning.routes import describe
-from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.world.graph import Keepout, World
+from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.world.graph import World
 
 _AS_NEAR = 0.1  # metres by which edges may differ and still all count as the nearest
 
@@ -31,34 +30,15 @@ class Join:
     leaving: bool = False  # the operator closed the edge with the robot on it
 
 
-@dataclass(frozen=True, eq=False)
-class Obstacles:
-    """What stands on the robot's floor, for lines that are not whole edges."""
-
-    floor: str
-    grids: Mapping[GridSource, Grid]
-    keepouts: tuple[Keepout, ...]  # those on this floor, each with a position and a radius
-    settings: Settings
-
-    def obstructed(self, starts: Floats, ends: Floats, to_dock: Mask) -> Mask:
-        blocked = np.zeros(len(starts), dtype=bool)
-        for source, grid in self.grids.items():
-            blocked |= lines_blocked(grid, source, (starts, ends), to_dock, self.settings.occupancy)
-        for keepout in self.keepouts:
-            if keepout.at is not None:
-                blocked |= trespass(keepout.at, keepout.radius or 0.0, starts, ends)
-        return blocked
-
-
-def joins(costs: Costs, obstacles: Obstacles, at: Point) -> tuple[Join, ...] | Cause:
+def joins(situation: Situation, costs: Costs, at: Point) -> tuple[Join, ...] | Cause:
     """The places that the robot is at, else each open direction of the nearest edge in reach."""
-    world, limits = costs.world, obstacles.settings.mission
-    here = world.on_floor(obstacles.floor)
+    world, limits = costs.world, situation.settings.mission
+    here = world.on_floor(situation.floor)
     gaps = world.metres_from(at)
     if np.isnan(gaps).all():
         reason = "This world has no coordinates, so it can be reasoned over but not driven."
         return Cause(Code.NO_COORDINATES, reason)
-    if places := _places_at(costs, obstacles, at, np.where(here, gaps, np.inf)):
+    if places := _places_at(situation, costs, at, np.where(here, gaps, np.inf)):
         return tuple(Join(place, _point(world.xy[place])) for place in places)
 
     share, gaps = project(at, world.xy[world.src], world.xy[world.dst])
@@ -68,19 +48,19 @@ def joins(costs: Costs, obstacles: Obstacles, at: Point) -> tuple[Join, ...] | C
         reason = f"The robot at ({at[0]:.2f}, {at[1]:.2f}) is farther from every edge than "
         limit = f"mission.join_distance, {limits.join_distance:g} m. Move it nearer."
         return Cause(Code.OFF_GRAPH, reason + limit)
-    return _join(costs, obstacles, at, edges, share[edges], gaps[edges])
+    return _join(situation, costs, at, edges, share[edges], gaps[edges])
 
 
-def _places_at(costs: Costs, obstacles: Obstacles, at: Point, gaps: Floats) -> list[int]:
+def _places_at(situation: Situation, costs: Costs, at: Point, gaps: Floats) -> list[int]:
     """The place that the robot stands at, and any others that are as near and not hard.
 
     Starting from one that is merely within the tolerance could skip a closed edge or a hard place.
     """
-    near = np.flatnonzero(gaps <= obstacles.settings.mission.arrival_tolerance)
+    near = np.flatnonzero(gaps <= situation.settings.mission.arrival_tolerance)
     near = near[np.argsort(gaps[near], kind="stable")]
     # What lies under the robot or the place is no wall between them.
     on_top = gaps[near] <= _AS_NEAR
-    near = near[on_top | ~hidden(costs.world, obstacles, at, costs.world.xy[near], near)]
+    near = near[on_top | ~hidden(costs.world, situation.obstacles, at, costs.world.xy[near], near)]
     if not len(near):
         return []
     nearest, others = int(near[0]), near[1:]
@@ -89,16 +69,16 @@ def _places_at(costs: Costs, obstacles: Obstacles, at: Point, gaps: Floats) -> l
 
 
 def _join(
-    costs: Costs, obstacles: Obstacles, at: Point, edges: Ints, share: Floats, gaps: Floats
+    situation: Situation, costs: Costs, at: Point, edges: Ints, share: Floats, gaps: Floats
 ) -> tuple[Join, ...] | Cause:
-    world, tolerance = costs.world, obstacles.settings.mission.arrival_tolerance
+    world, tolerance = costs.world, situation.settings.mission.arrival_tolerance
     starts, ends = world.xy[world.src[edges]], world.xy[world.dst[edges]]
     points = starts + share[:, None] * (ends - starts)
     at_end = (share == 0) | (share == 1)
     places = np.where(share == 0, world.src[edges], world.dst[edges])
 
-    reachable = ~hidden(world, obstacles, at, points, np.where(at_end, places, -1))
-    reachable &= ~_past_hard_places(costs, obstacles, at, points, float(gaps.max()))
+    reachable = ~hidden(world, situation.obstacles, at, points, np.where(at_end, places, -1))
+    reachable &= ~_past_hard_places(situation, costs, at, points, float(gaps.max()))
     if not reachable.any():
         reason = "A wall, a keep-out or a hard place lies between the robot and every edge nearby."
         # On an edge, the robot is only hemmed in, and that may pass.
@@ -107,7 +87,7 @@ def _join(
     if on_edge:  # never cut across open ground to another edge because this one is shut
         reachable &= gaps <= tolerance + _AS_NEAR
 
-    clear = ~obstacles.obstructed(points, ends, np.isin(world.dst[edges], world.docks))
+    clear = ~situation.obstacles.obstructed(points, ends, np.isin(world.dst[edges], world.docks))
     failed = _closed(edges, (rule for rule in costs.rules if rule.reason == FAILED_THERE))
     shut = _closed(edges, (rule for rule in costs.rules if rule.source == "closure"))
     passable = reachable & np.isfinite(costs.toll[places]) & (at_end | (clear & ~failed))
@@ -135,12 +115,12 @@ def _join(
 
 
 def _past_hard_places(
-    costs: Costs, obstacles: Obstacles, at: Point, ends: Floats, reach: float
+    situation: Situation, costs: Costs, at: Point, ends: Floats, reach: float
 ) -> Mask:
     """Which lines from `at`, none longer than `reach`, run over a hard place."""
-    world, radius = costs.world, obstacles.settings.mission.arrival_tolerance
+    world, radius = costs.world, situation.settings.mission.arrival_tolerance
     hard = costs.targets("hard")
-    centres = world.xy[hard[world.on_floor(obstacles.floor)[hard]]]
+    centres = world.xy[hard[world.on_floor(situation.floor)[hard]]]
     crossing = np.zeros(len(ends), dtype=bool)
     for centre in centres[np.hypot(*(centres - at).T) <= reach + radius]:
         crossing |= trespass(_point(centre), radius, np.broadcast_to(at, ends.shape), ends)

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
 
-from worldbrain_ros.core.constraints.rules import failure_rules
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.learning.travel import Forecast
 from worldbrain_ros.core.planning.graph_entry import Join
-from worldbrain_ros.core.planning.routes import Route, shortest
+from worldbrain_ros.core.planning.routes import Route
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.world.graph import Transition
 
@@ -120,7 +118,7 @@ def lay_out(situation: Situation, join: Join, route: Route, at: Point, direct: b
     metres = [leg.metres for leg in legs]
     totals = situation.travel.cumulative(metres, [leg.edge for leg in legs], settings)
     measured = readings.drain * np.cumsum(metres)
-    predicted = [_budget(total, situation) for total in totals]
+    predicted = [charge_budget(total, situation) for total in totals]
     most = np.maximum.accumulate(np.maximum(predicted, measured))
     high = np.diff(most, prepend=0.0)
     # Until a gauge has taught the model, the robot may well use less than the defaults say.
@@ -149,29 +147,7 @@ def lay_out(situation: Situation, join: Join, route: Route, at: Point, direct: b
     )
 
 
-def way_home(
-    situation: Situation, goal: int, underway: bool = False, failed: Sequence[Transition] = ()
-) -> WayHome | None:
-    """The way home from `goal`, if there is one. It counts on `failed` edges only if it must.
-
-    A robot that is already under way does not stop because someone walks behind it: if obstacles
-    close every way home, it keeps the charge for the way that will open when they move.
-    """
-    world, costs = situation.world, situation.homeward
-    route = shortest(costs.plus(failure_rules(world, failed)), goal, world.docks)
-    if failed and not isinstance(route, Route):
-        route = shortest(costs, goal, world.docks)
-    if obstructed := underway and not isinstance(route, Route):
-        route = shortest(costs.without("occupancy"), goal, world.docks)
-    if not isinstance(route, Route):
-        return None
-    metres = world.metres[route.edges].tolist()
-    forecast = situation.travel.forecast(metres, route.edges, situation.settings)
-    charge = max(_budget(forecast, situation), situation.readings.drain * sum(metres))
-    return WayHome(tuple(route.edges), sum(metres), charge, obstructed)
-
-
-def _budget(forecast: Forecast, situation: Situation) -> float:
+def charge_budget(forecast: Forecast, situation: Situation) -> float:
     """The charge to set aside for a forecast.
 
     A few runs with a noisy gauge leave its interval so wide that most trips would be refused, and

@@ -7,11 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.rules import Costs, Rule, caller_rules, failure_rules, rule
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.learning.knowledge import Travel
-from worldbrain_ros.core.planning.graph_entry import Obstacles
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import Transition, World
 
@@ -49,14 +49,16 @@ class Situation:
     obstacles: Obstacles
     readings: Readings
     travel: Travel
+    settings: Settings
 
     @property
     def world(self) -> World:
         return self.costs.world
 
     @property
-    def settings(self) -> Settings:
-        return self.obstacles.settings
+    def floor(self) -> str:
+        """The floor that the robot is on."""
+        return self.obstacles.floor
 
     @property
     def homeward(self) -> Costs:

@@ -15,7 +15,7 @@ from typing_extensions import TypedDict
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.planning.certificates import covers, make_bundle
-from worldbrain_ros.core.planning.decide import guard
+from worldbrain_ros.core.planning.energy import guard
 from worldbrain_ros.core.planning.graph_entry import Join
 from worldbrain_ros.core.planning.plan import Plan, lay_out
 from worldbrain_ros.core.planning.routes import NoRoute, Route
@@ -26,7 +26,7 @@ from worldbrain_ros.operations.handlers.reason import Question, ReasonResponse, 
 from worldbrain_ros.operations.operation import MOST_LISTED, Name
 from worldbrain_ros.operations.views import ConstraintView, ForecastView, PoseView, pose_view
 from worldbrain_ros.proof.checker import Verdict, verify
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.runtime import Runtime
 
 logger = logging.getLogger(__name__)

@@ -18,7 +18,7 @@ from worldbrain_ros.operations.edges import EdgeRequest
 from worldbrain_ros.operations.handlers.missions import NO_ROBOT
 from worldbrain_ros.operations.handlers.worlds import Changed, adopt
 from worldbrain_ros.operations.operation import Name, Request
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.runtime import Runtime
 
 _CANDIDATES = 50  # nearest places tried for a clear line
@@ -50,7 +50,7 @@ def add_place(runtime: Runtime, request: AddPlaceRequest, caller: Caller) -> Cha
             raise BrainError(cause.code, f"The robot's pose is needed. {cause.reason}")
         at = (request.at[0], request.at[1]) if request.at else pose.point  # type: ignore[union-attr]
         heading = pose.yaw if pose and request.keep_heading else None
-        edited = editing.add_place(world, request.name, at, heading, situation.obstacles.floor)
+        edited = editing.add_place(world, request.name, at, heading, situation.floor)
         new = len(world.places)
         if request.connect_to is not None:
             for name in request.connect_to:
@@ -72,7 +72,7 @@ def _edges_under(situation: Situation, at: Point) -> list[int]:
     """The edges that pass through a position, with a clear line from it to both their ends."""
     world = situation.world
     share, gaps = project(at, world.xy[world.src], world.xy[world.dst])
-    here = world.on_floor(situation.obstacles.floor)
+    here = world.on_floor(situation.floor)
     near = (gaps <= lane_reach(world.metres)) & (share > 0) & (share < 1)
     edges = np.flatnonzero(near & here[world.src] & here[world.dst])
     edges = edges[np.isfinite(situation.homeward.edge_cost[edges])]

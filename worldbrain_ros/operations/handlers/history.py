@@ -10,7 +10,7 @@ from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
 from worldbrain_ros.operations.operation import Name, Request
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.runtime import Runtime
 from worldbrain_ros.store.journal.journal import Record
 

@@ -15,7 +15,7 @@ from worldbrain_ros.core.learning.runs import PastMission
 from worldbrain_ros.core.world.graph import Transition, World, arrow
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.operations.operation import Name, Request
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.mission_index import past_mission
 from worldbrain_ros.runtime.runtime import Runtime
 

@@ -13,7 +13,7 @@ from worldbrain_ros.core.learning.knowledge import NEUTRAL, KnowledgeEntry
 from worldbrain_ros.core.learning.risk import risk
 from worldbrain_ros.core.world.graph import arrow
 from worldbrain_ros.operations.operation import MOST_LISTED, Name, Request
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.runtime import Runtime
 
 

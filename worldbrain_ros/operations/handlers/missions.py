@@ -16,9 +16,9 @@ from worldbrain_ros.core.settings import Access
 from worldbrain_ros.operations.handlers.reason import Hard, Soft, unknowns
 from worldbrain_ros.operations.operation import Name, NoArguments, Request, Wait
 from worldbrain_ros.operations.views import Limits, PoseView, cut_short, limits, pose_view
-from worldbrain_ros.runtime.carrier import Caller
-from worldbrain_ros.runtime.mission.recorder import ROBOT, MissionView, view
+from worldbrain_ros.runtime.caller import ROBOT, Caller
 from worldbrain_ros.runtime.mission.runner import new_mission_id
+from worldbrain_ros.runtime.mission.view import MissionView, view
 from worldbrain_ros.runtime.runtime import Runtime
 
 NO_ROBOT = Cause(
@@ -145,7 +145,7 @@ def place_of_robot(situation: Situation) -> str | None:
     gaps = world.metres_from(pose.point)
     # A robot halts on entering the tolerance, so allow for a pose that jitters round its rim.
     reach = 1.2 * situation.settings.mission.arrival_tolerance
-    near = (gaps <= reach) & world.on_floor(situation.obstacles.floor)
+    near = (gaps <= reach) & world.on_floor(situation.floor)
     return world.places[int(np.argmin(np.where(near, gaps, np.inf)))] if near.any() else None
 
 

@@ -15,13 +15,13 @@ from worldbrain_ros.core.constraints.rules import Costs, battery_rule, caller_ru
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.learning.knowledge import NEUTRAL, Knowledge
-from worldbrain_ros.core.planning.decide import cheapest_from
+from worldbrain_ros.core.planning.from_pose import cheapest_from
 from worldbrain_ros.core.planning.graph_entry import joins
 from worldbrain_ros.core.planning.routes import NoRoute, Route, cheapest, explain_no_route
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.operations.operation import Name, Request
 from worldbrain_ros.operations.views import ForecastView, Limits, cut_short, forecast_view, limits
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.runtime import Runtime
 
 STEPS_FOR_AN_AGENT = 50
@@ -111,13 +111,13 @@ def _from_the_robot(question: Question, at: Point) -> Question:
     """Start where execute would join the graph, so that the two agree on whether there is a way."""
     situation, costs = question.situation, question.binding
     world, doubts = situation.world, []
-    ways = joins(costs, situation.obstacles, at)
+    ways = joins(situation, costs, at)
     if not isinstance(ways, Cause):
         start = ways[0].place
         with suppress(BrainError):  # If no way of joining has a route, any one shows why.
             start = cheapest_from(situation, costs, at, [[question.goal]])[0].place
     elif ways.code is Code.OFF_GRAPH:
-        allowed = world.on_floor(situation.obstacles.floor) & np.isfinite(costs.toll)
+        allowed = world.on_floor(situation.floor) & np.isfinite(costs.toll)
         gaps = np.where(allowed, world.metres_from(at), np.nan)
         if np.isnan(gaps).all():
             raise BrainError(ways.code, ways.reason)

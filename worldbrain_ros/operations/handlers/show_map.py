@@ -14,7 +14,7 @@ from worldbrain_ros.core.planning.routes import Route, explain_no_route
 from worldbrain_ros.operations.handlers.reason import RouteRequest, ask
 from worldbrain_ros.operations.operation import Name
 from worldbrain_ros.report.picture.snapshot import route_in, snapshot
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.runtime import Runtime
 
 

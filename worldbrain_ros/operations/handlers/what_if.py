@@ -21,7 +21,7 @@ from worldbrain_ros.operations.handlers.reason import RouteRequest, ask, unknown
 from worldbrain_ros.operations.handlers.why_not import ALL_BUT_DOCKS
 from worldbrain_ros.operations.operation import MOST_LISTED, Name, Request
 from worldbrain_ros.operations.views import ForecastView, forecast_view
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.runtime import Runtime
 
 

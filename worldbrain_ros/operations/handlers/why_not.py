@@ -32,7 +32,7 @@ from worldbrain_ros.operations.handlers.reason import (
     ask,
 )
 from worldbrain_ros.operations.operation import MOST_LISTED, Name
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.runtime import Runtime
 
 ALL_BUT_DOCKS = "every place but the docks"

@@ -17,7 +17,7 @@ from worldbrain_ros.formats.spec import WorldSpec, world_from_spec, world_to_spe
 from worldbrain_ros.operations.edges import EdgeOrPair, EdgeRequest, as_edge
 from worldbrain_ros.operations.operation import MOST_LISTED, Name, NoArguments, Request
 from worldbrain_ros.operations.views import Limits, limits
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.recording.records import keep_world, plain
 from worldbrain_ros.runtime.runtime import Runtime
 

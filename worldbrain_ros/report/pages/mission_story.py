@@ -9,7 +9,7 @@ from worldbrain_ros.core.errors import BrainError, Cause
 from worldbrain_ros.core.mission.messages import Ended, Note, Sensed
 from worldbrain_ros.report.pages.charge_chart import Charge
 from worldbrain_ros.report.pages.mission_page import Decision, Story, TimelineEntry
-from worldbrain_ros.runtime.mission.recorder import view
+from worldbrain_ros.runtime.mission.view import view
 from worldbrain_ros.runtime.recording.replay import Reader, RecordedTurn, replay
 from worldbrain_ros.store.journal.journal import Journal, Record
 

@@ -20,8 +20,8 @@ from worldbrain_ros.dispatch import Answer, Dispatcher
 from worldbrain_ros.ros.api.services import ROS_CALLER
 from worldbrain_ros.ros.conversions import header, mission_to_ros
 from worldbrain_ros.ros.support import qos
-from worldbrain_ros.runtime.mission.recorder import view
 from worldbrain_ros.runtime.mission.runner import MissionRunner
+from worldbrain_ros.runtime.mission.view import view
 
 _CANCELLED = Cause(Code.STOP_REQUESTED, "The action was cancelled.")
 _RESULT_KEPT_S = 60  # rclpy's default of 15 minutes lets a busy robot's status topic grow large

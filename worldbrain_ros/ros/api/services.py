@@ -21,7 +21,7 @@ from worldbrain_ros.operations.json_text import to_json
 from worldbrain_ros.ros import conversions
 from worldbrain_ros.ros.support import qos
 from worldbrain_ros.ros.support.process import GIL_SWITCH_S
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 
 logger = logging.getLogger(__name__)
 ROS_CALLER = Caller("operator", "ros")

@@ -15,9 +15,9 @@ from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.ros.conversions import pose_from_ros
 from worldbrain_ros.ros.inputs.stale_repeats import StaleRepeatFilter
 from worldbrain_ros.ros.settings import PoseSourceSettings
+from worldbrain_ros.ros.support.any_qos import AnyQosSubscriber
 from worldbrain_ros.ros.support.liveness import LivenessProbe
 from worldbrain_ros.ros.support.process import steady_timer
-from worldbrain_ros.ros.support.qos import AnyQosSubscriber
 
 _PERIOD_S = 0.05
 _SILENT_TURN = 1.5  # radians

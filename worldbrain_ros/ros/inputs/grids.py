@@ -17,8 +17,8 @@ from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.maps.patched_grid import Patch, PatchedGrid
 from worldbrain_ros.ros.conversions import grid_from_ros
 from worldbrain_ros.ros.inputs.frames import Frames
+from worldbrain_ros.ros.support.any_qos import AnyQosSubscriber
 from worldbrain_ros.ros.support.process import steady_timer
-from worldbrain_ros.ros.support.qos import AnyQosSubscriber
 from worldbrain_ros.runtime.mission.runner import MissionRunner
 from worldbrain_ros.runtime.sensors import SensorState
 

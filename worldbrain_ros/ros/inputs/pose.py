@@ -18,8 +18,8 @@ from worldbrain_ros.ros.conversions import pose_from_ros
 from worldbrain_ros.ros.inputs.frames import Frames
 from worldbrain_ros.ros.inputs.stale_repeats import StaleRepeatFilter
 from worldbrain_ros.ros.settings import POSE_INPUTS, PoseSourceSettings
+from worldbrain_ros.ros.support.any_qos import AnyQosSubscriber
 from worldbrain_ros.ros.support.process import steady_timer
-from worldbrain_ros.ros.support.qos import AnyQosSubscriber
 
 logger = logging.getLogger(__name__)
 _TF_PERIOD_S = 0.05

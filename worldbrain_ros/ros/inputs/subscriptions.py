@@ -20,6 +20,7 @@ from worldbrain_ros.ros.inputs.pose import PoseSource
 from worldbrain_ros.ros.inputs.stale_repeats import StaleRepeatFilter
 from worldbrain_ros.ros.settings import InputSettings
 from worldbrain_ros.ros.support import qos
+from worldbrain_ros.ros.support.any_qos import AnyQosSubscriber
 from worldbrain_ros.runtime.mission.runner import MissionRunner
 from worldbrain_ros.runtime.sensors import SensorState
 
@@ -31,7 +32,7 @@ class Inputs:
         self._sensors, self._runner, self._battery_repeats = sensors, runner, StaleRepeatFilter()
         self._densities: deque[Any] = deque(maxlen=100)
         self._thread = ThreadPoolExecutor(1, "density")
-        subscriber = qos.AnyQosSubscriber(node)
+        subscriber = AnyQosSubscriber(node)
         frames = Frames(node, settings, lambda: sensors.surroundings.active.world.frame)
         subscriber.listen(
             Bool, "estop", lambda message: runner.see_estop(message.data), 10, always=True
@@ -80,4 +81,4 @@ class Inputs:
             self._sensors.see_density(dict(zip(message.places, message.values, strict=True)))
 
     def _on_agent(self, message: Any) -> None:
-        self._runner.monitor.see_agent(message.id, message.present)
+        self._runner.agents.see(message.id, message.present)

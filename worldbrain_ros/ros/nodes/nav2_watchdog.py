@@ -14,6 +14,7 @@ from worldbrain_interfaces.msg import Mission
 from worldbrain_ros.ros.drivers.nav2_goals import EVERY_GOAL, Goals, is_ours
 from worldbrain_ros.ros.settings import Nav2Settings
 from worldbrain_ros.ros.support import parameters, qos
+from worldbrain_ros.ros.support.any_qos import AnyQosSubscriber
 from worldbrain_ros.ros.support.process import Process, steady_timer
 
 logger = logging.getLogger(__name__)
@@ -39,7 +40,7 @@ class Nav2Watchdog(Process):
         others = {posixpath.join(posixpath.dirname(action), name) for name in _OTHER_ACTIONS}
         self._goals = Goals(self, action, self._enforce)
         self._others = [Goals(self, name, self._enforce) for name in others - {action}]
-        qos.AnyQosSubscriber(self).listen(Bool, "estop", self._on_estop, 10, always=True)
+        AnyQosSubscriber(self).listen(Bool, "estop", self._on_estop, 10, always=True)
         qos.subscription(self, Mission, "worldbrain/mission", self._on_heartbeat, qos.NEWEST)
         steady_timer(self, _PERIOD_S, self._watch)
         logger.info("Ready: watching %s", self.resolve_topic_name(action))

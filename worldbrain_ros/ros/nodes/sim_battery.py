@@ -10,7 +10,8 @@ from worldbrain_ros.ros.inputs.frames import Frames
 from worldbrain_ros.ros.inputs.pose import PoseSource
 from worldbrain_ros.ros.nodes.sim_carrier import BatteryPort, configured_world
 from worldbrain_ros.ros.settings import DockSettings, InputSettings
-from worldbrain_ros.ros.support import parameters, qos
+from worldbrain_ros.ros.support import parameters
+from worldbrain_ros.ros.support.any_qos import AnyQosSubscriber
 from worldbrain_ros.ros.support.process import Process
 from worldbrain_ros.sim.robot import Cell, CellSettings, dock_points
 
@@ -31,7 +32,7 @@ class SimBattery(Process):
         frames = Frames(self, inputs, lambda: world.frame)
         # The node reports what is wrong with a pose, so this one need not.
         PoseSource(
-            qos.AnyQosSubscriber(self),
+            AnyQosSubscriber(self),
             frames,
             inputs.pose,
             self._on_pose,

@@ -20,6 +20,7 @@ from worldbrain_ros.ros.inputs.frames import Frames
 from worldbrain_ros.ros.inputs.pose import PoseSource
 from worldbrain_ros.ros.settings import FollowerSettings, InputSettings
 from worldbrain_ros.ros.support import parameters, qos
+from worldbrain_ros.ros.support.any_qos import AnyQosSubscriber
 from worldbrain_ros.ros.support.process import Process, steady_timer
 
 logger = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ class Follower(Process):
         twist = TwistStamped if self._own.stamped else Twist
         self._cmd_vel = qos.publisher(self, twist, "cmd_vel", qos.RELIABLE)
         self._relay = qos.publisher(self, String, "worldbrain/estop_heard", qos.RELIABLE)
-        subscriber = qos.AnyQosSubscriber(self)
+        subscriber = AnyQosSubscriber(self)
         subscriber.listen(Bool, "estop", self._on_estop, 10, always=True)
         qos.subscription(self, Path, "worldbrain/path", self._on_path, qos.LATCHED)
         qos.subscription(self, Mission, "worldbrain/mission", self._on_heartbeat, qos.NEWEST)

@@ -25,7 +25,7 @@ from worldbrain_ros.ros.inputs.subscriptions import Inputs
 from worldbrain_ros.ros.settings import InputSettings, Nav2Settings, NodeSettings
 from worldbrain_ros.ros.support import parameters
 from worldbrain_ros.ros.support.process import Process, steady_timer
-from worldbrain_ros.runtime.carrier import Caller
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.store.folders import default_state_dir
 
 logger = logging.getLogger(__name__)
@@ -63,7 +63,7 @@ class WorldBrainNode(Process):
         subscriber = Inputs(self, inputs.resolved(own.driver), runtime.sensors, self._runner)
         Diagnostics(self, runtime, self._runner, subscriber.pose)
         self._markers = Markers(self, runtime, self._runner)
-        Services(self, dispatcher, self._runner.monitor.see_agent)
+        Services(self, dispatcher, self._runner.agents.see)
         self._action = ExecuteAction(self, dispatcher, self._runner)
         steady_timer(self, HEARTBEAT_S, self._beat)
         self._agent: threading.Thread | None = None
@@ -108,7 +108,7 @@ class WorldBrainNode(Process):
     def _beat(self) -> None:
         if self._agent:
             present = self._agent.is_alive()
-            self._runner.monitor.see_agent(_OWN_AGENT, present)
+            self._runner.agents.see(_OWN_AGENT, present)
             self.finished = not present and not self._runner.state.running  # a trip home goes on
         self._runner.poll()  # first: if it fails, no heartbeat says that all is well
         self._reports.publish_mission()

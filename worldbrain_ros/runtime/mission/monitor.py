@@ -1,9 +1,8 @@
-"""Sums up the sensors and the agents' heartbeats for the mission machine."""
+"""Builds the mission machine's Sensed event from the sensors and the agents' heartbeats."""
 
 from __future__ import annotations
 
 import math
-import threading
 import time
 from dataclasses import replace
 
@@ -13,42 +12,28 @@ from worldbrain_ros.core.mission.state import Mission
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.runtime.carrier import Carrier
+from worldbrain_ros.runtime.mission.agent_heartbeats import AgentHeartbeats
 from worldbrain_ros.runtime.sensors import SensorState
-
-_MOST_AGENTS = 256
 
 
 class MissionMonitor:
-    def __init__(self, sensors: SensorState, settings: Settings, carrier: Carrier) -> None:
+    def __init__(
+        self, sensors: SensorState, settings: Settings, carrier: Carrier, agents: AgentHeartbeats
+    ) -> None:
+        self._agents = agents
         self._sensors, self._settings, self._carrier = sensors, settings, carrier
-        self._agents: dict[str, float] = {}  # when each was last heard, oldest first
-        self._agents_lock = threading.Lock()
         self._route_monitor: tuple[tuple[object, ...], RouteMonitor] | None = None
 
-    def see_agent(self, agent: str, present: bool = True) -> None:
-        """A bridge's heartbeat, or its goodbye."""
-        with self._agents_lock:
-            self._agents.pop(agent, None)
-            self._agents[agent] = self._carrier.now() if present else -math.inf
-            if len(self._agents) > _MOST_AGENTS:
-                del self._agents[next(iter(self._agents))]
-
-    def expect_agent(self, agent: str) -> None:
-        """A request may overtake its bridge's first heartbeat, and then stands in for it."""
-        if agent and agent not in self._agents:
-            self.see_agent(agent)
-
-    def look(self, mission: Mission | None) -> Sensed:
+    def sense(self, mission: Mission | None) -> Sensed:
         situation = self._sensors.situation()
         agent = mission.order.agent if mission else ""
-        with self._agents_lock:
-            silence = self._carrier.now() - self._agents.get(agent, -math.inf)
         sensed = Sensed(
             situation.readings,
             hour=time.localtime().tm_hour,
             has_dock=bool(situation.world.docks),
             dock_distance=None if mission else _dock_distance(situation),
-            agent_present=not agent or silence <= self._settings.agent_timeout_s,
+            agent_present=not agent
+            or self._agents.silence(agent) <= self._settings.agent_timeout_s,
             awaits_driver=self._carrier.reports_arrival,
             followed=mission is None or self._carrier.followed,
         )
@@ -77,7 +62,7 @@ class MissionMonitor:
 
 
 def _dock_distance(situation: Situation) -> float | None:
-    world, pose, floor = situation.world, situation.readings.pose, situation.obstacles.floor
+    world, pose, floor = situation.world, situation.readings.pose, situation.floor
     if pose is None:
         return None
     docks = (world.position(dock) for dock in world.docks if floor in ("", world.floor(dock)))

@@ -7,67 +7,21 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Annotated, Any, Literal, cast
-
-from pydantic import Field
-from typing_extensions import TypedDict
 
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.mission.messages import Command, Ended, Event, Learn, Note
-from worldbrain_ros.core.mission.state import Mission, MissionState, State
+from worldbrain_ros.core.mission.state import Mission, State
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.runtime.caller import ROBOT
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
+from worldbrain_ros.runtime.mission.view import MissionView, stored_view, view
 from worldbrain_ros.runtime.recording import records
 from worldbrain_ros.runtime.storage import Storage
 from worldbrain_ros.store.tables import KeyValueTable
 
 logger = logging.getLogger(__name__)
-ROBOT = "robot"  # the caller of whatever the robot does by itself
-
-
-class MissionView(TypedDict):
-    """A mission. It has arrived only if its state is succeeded."""
-
-    id: str
-    state: MissionState
-    phase: Annotated[
-        Literal["planning", "driving", "waiting"] | None, Field(description="While running.")
-    ]
-    goal: str
-    path: Annotated[list[str], Field(description="The places reached, then those still ahead.")]
-    visited: list[str]
-    code: Annotated[str, Field(description="Why it ended; while running, why it changed course.")]
-    reason: str
-    note: str
-    replans: int
-    caller: str
-    request_id: str
-
-
-def view(mission: Mission) -> MissionView:
-    order, plan, cause = mission.order, mission.plan, mission.cause
-    return {
-        "id": order.id,
-        "state": mission.state,
-        "phase": mission.phase if mission.state == "running" else None,
-        "goal": plan.legs[-1].place if plan else order.goal or "",
-        "path": mission.path,
-        "visited": list(mission.visited),
-        "code": cause.code.value if cause else "",
-        "reason": cause.reason if cause else "",
-        "note": plan.note if plan else "",
-        "replans": mission.replans,
-        "caller": order.caller,
-        "request_id": order.request_id,
-    }
-
-
-def stored_view(stored: dict[str, Any] | None) -> MissionView | None:
-    if not stored:
-        return None
-    return cast("MissionView", {key: stored[key] for key in MissionView.__annotations__})
 
 
 @dataclass(frozen=True)

@@ -16,17 +16,13 @@ from worldbrain_ros.core.planning.decide import decide
 from worldbrain_ros.core.planning.plan import Leg, Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.runtime.caller import ROBOT
 from worldbrain_ros.runtime.carrier import Carrier
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
+from worldbrain_ros.runtime.mission.agent_heartbeats import AgentHeartbeats
 from worldbrain_ros.runtime.mission.monitor import MissionMonitor
-from worldbrain_ros.runtime.mission.recorder import (
-    ROBOT,
-    MissionRecorder,
-    MissionView,
-    RecordedReaction,
-    stored_view,
-    view,
-)
+from worldbrain_ros.runtime.mission.recorder import MissionRecorder, RecordedReaction
+from worldbrain_ros.runtime.mission.view import MissionView, stored_view, view
 from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.storage import Storage
 
@@ -54,7 +50,8 @@ class MissionRunner:
         self._carrier, self._sensors, self._storage = carrier, sensors, storage
         self._settings, self._situation = settings, situation
         self._recorder = MissionRecorder(storage, knowledge_store, settings)
-        self.monitor = MissionMonitor(sensors, settings, carrier)
+        self.agents = AgentHeartbeats(carrier.now)
+        self._monitor = MissionMonitor(sensors, settings, carrier, self.agents)
         self.state, self._before_start = self._recorder.reopen()
         self.previous: MissionView | None = None  # the mission before the latest
         self._ended: dict[str, MissionView] = {}
@@ -73,7 +70,7 @@ class MissionRunner:
     def start(self, order: Order, replace: bool, stops_seen: int | None) -> None:
         """Plan an order in this thread, store the decision, and only then act on it."""
         decision = objection_to(self.state, replace) or self._decide(order)
-        self.monitor.expect_agent(order.agent)
+        self.agents.expect(order.agent)
         self.send(m.Start(order, decision, replace, stops_seen), order.caller)
 
     def send(self, event: m.Event, caller: object = ROBOT) -> None:
@@ -159,7 +156,7 @@ class MissionRunner:
         state = self.state
         event: m.Event
         try:
-            event = self.monitor.look(state.running)
+            event = self._monitor.sense(state.running)
         except Exception as error:  # A robot that nobody watches must not drive on.
             logger.exception("The sensors could not be summed up")
             event = m.Stop(Cause(Code.INTERNAL, f"Watching the route failed: {error!r}"))

@@ -14,6 +14,7 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 from pydantic import TypeAdapter
 
+from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.rules import Costs, Rule
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.geometry import Pose
@@ -21,7 +22,6 @@ from worldbrain_ros.core.learning.knowledge import Travel
 from worldbrain_ros.core.learning.travel import Tally
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.mission.messages import Command, Event
-from worldbrain_ros.core.planning.graph_entry import Obstacles
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Readings, Situation
 from worldbrain_ros.core.search.router import Router
@@ -84,7 +84,7 @@ def write_situation(situation: Situation, journal: Journal) -> Json:
     tallies = [[edge, plain(tally)] for edge, tally in travel.edges.items()]
     return {
         "world": keep_world(costs.world, journal),
-        "settings": keep_settings(obstacles.settings, journal),
+        "settings": keep_settings(situation.settings, journal),
         "rules": [_keep_rule(rule, journal) for rule in costs.rules],
         "risk": journal.keep(sorted(costs.risk.items())),
         "floor": obstacles.floor,
@@ -107,9 +107,10 @@ def read_situation(data: Mapping[str, Any], router: Router) -> Situation:
     tallies = {edge: revive(Tally, tally) for edge, tally in data["travel"]["edges"]}
     return Situation(
         Costs(router, rules, dict(data["risk"]), settings.cost.soft),
-        Obstacles(data["floor"], grids, keepouts, settings),
+        Obstacles(data["floor"], grids, keepouts, settings.occupancy),
         revive(Readings, data["readings"]),
         Travel(tallies, revive(Tally, data["travel"]["robot"])),
+        settings,
     )
 
 
