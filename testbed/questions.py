@@ -12,7 +12,7 @@ from worldbrain_ros.core.planning.situation import Readings, Situation
 from worldbrain_ros.core.search.router import Router
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
-from worldbrain_ros.operations.handlers.reason import RouteRequest, ask
+from worldbrain_ros.operations.route_query import RouteRequest, ask
 
 SETTINGS = Settings.parse({"battery.percent_per_metre": 0.5})
 WEIGHTS = {

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Iterator
 
 from testbed import surface
-from worldbrain_ros.brain import OPERATIONS
 from worldbrain_ros.core.errors import Code
+from worldbrain_ros.operations.table import OPERATIONS
 
 PAGE = surface.ROOT / "docs" / "reference.md"
 PINNED = surface.ROOT / "test" / "released" / "surface.txt"

@@ -9,11 +9,11 @@ from typing import Any, get_args
 
 import worldbrain_ros
 from testbed.data import ROOT
-from worldbrain_ros.brain import OPERATIONS
 from worldbrain_ros.cli.main import build_parser
 from worldbrain_ros.core.errors import Code
 from worldbrain_ros.core.robot.steering import SteeringSettings
 from worldbrain_ros.core.settings import Settings, bounds
+from worldbrain_ros.operations.table import OPERATIONS
 from worldbrain_ros.ros import settings
 from worldbrain_ros.sim.robot import CellSettings
 
@@ -24,7 +24,6 @@ PARAMETERS = {
         settings.NodeSettings,
         Settings,
         settings.InputSettings,
-        settings.Nav2Settings,
     ),
     "waypoint_follower": (
         settings.FollowerSettings,

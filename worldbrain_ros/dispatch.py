@@ -9,9 +9,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
-from worldbrain_ros.brain import OPERATIONS, Brain
+from worldbrain_ros.brain import Brain
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.operations.json_text import parse_arguments
+from worldbrain_ros.operations.operation import Queue
+from worldbrain_ros.operations.table import OPERATIONS
 from worldbrain_ros.runtime.caller import Caller
 
 Answer = Future[dict[str, Any]]
@@ -34,39 +36,39 @@ class Connection(ABC):
         return self.submit(tool, arguments).result()
 
 
-class _Lane:
-    def __init__(self, name: str, threads: int, places: int) -> None:
-        self.pool = ThreadPoolExecutor(threads, name)
-        self.places = threading.Semaphore(places)
+class _Pool:
+    def __init__(self, name: str, threads: int, capacity: int) -> None:
+        self.threads = ThreadPoolExecutor(threads, name)
+        self.slots = threading.Semaphore(capacity)  # for requests that run or wait
 
 
-class Dispatcher:
-    """Takes requests without ever blocking, and refuses at once when too many are waiting.
+class Dispatcher(Connection):
+    """The connection to a brain in this process. It never blocks, and refuses when a queue is full.
 
-    A stop is carried out on the spot. Missions and status have threads of their own, because they
-    may wait a long time and must not queue behind a long search. Nor may a release, which could
-    otherwise clear an e-stop that was pressed after it was asked for.
+    Each queue has its own threads. `mission` requests wait long, and must not queue behind a long
+    search. Nor may a release, or it could clear an e-stop that was pressed after it was sent.
     """
 
-    def __init__(self, brain: Brain) -> None:
-        self._brain = brain
-        self._thinking = _Lane("think", threads=2, places=64)
-        waiting, releasing = _Lane("wait", 32, 32), _Lane("release", 1, 1)
-        self._lanes = {"execute": waiting, "status": waiting, "release": releasing}
+    def __init__(self, brain: Brain, caller: Caller) -> None:
+        self._brain, self._caller = brain, caller
+        self._pools: dict[Queue, _Pool] = {
+            "query": _Pool("query", threads=2, capacity=64),
+            "mission": _Pool("mission", threads=32, capacity=32),
+            "release": _Pool("release", threads=1, capacity=1),
+        }
 
-    def submit(self, tool: str, arguments: Mapping[str, Any] | str, caller: Caller) -> Answer:
-        """`arguments` may still be JSON text."""
-        answer, runner = uncancellable(), self._brain.runtime.runner
-        lane = self._lanes.get(tool, self._thinking)
-        if tool == "stop":
+    def submit(
+        self, tool: str, arguments: Mapping[str, Any] | str, caller: Caller | None = None
+    ) -> Answer:
+        """`arguments` may still be JSON text. `caller` replaces this connection's own."""
+        answer, runner, caller = uncancellable(), self._brain.runtime.runner, caller or self._caller
+        if (operation := OPERATIONS.get(tool)) is None:
+            self._serve(answer, tool, {}, caller, None)  # NodeConnection's handshake needs it fast
+        elif operation.queue == "immediate":
             self._serve(answer, tool, arguments, caller, None)
-        elif (
-            tool not in OPERATIONS
-        ):  # refused on the spot, which NodeConnection's greeting counts on
-            self._serve(answer, tool, {}, caller, None)
-        elif lane.places.acquire(blocking=False):
+        elif (pool := self._pools[operation.queue]).slots.acquire(blocking=False):
             caller = replace(caller, stops_seen=runner.state.stops) if runner else caller
-            lane.pool.submit(self._serve, answer, tool, arguments, caller, lane)
+            pool.threads.submit(self._serve, answer, tool, arguments, caller, pool)
         else:
             answer.set_exception(BrainError(Code.BUSY, "Too many requests are waiting. Try again."))
         return answer
@@ -77,17 +79,17 @@ class Dispatcher:
         tool: str,
         arguments: Mapping[str, Any] | str,
         caller: Caller,
-        lane: _Lane | None,
+        pool: _Pool | None,
     ) -> None:
         try:
             try:
                 result = self._brain.call(tool, _parsed(tool, arguments), caller)
             finally:
-                if lane:
-                    lane.places.release()
+                if pool:
+                    pool.slots.release()
         except BrainError as error:
             answer.set_exception(error)
-        except Exception as error:  # The pool would keep it to itself, and the caller waiting.
+        except Exception as error:  # The pool would swallow it, and the caller would wait for ever.
             answer.set_exception(BrainError(Code.INTERNAL, f"{tool} failed: {error!r}"))
         else:
             answer.set_result(result)
@@ -99,16 +101,6 @@ def _parsed(tool: str, arguments: Mapping[str, Any] | str) -> Mapping[str, Any]:
     try:
         return parse_arguments(arguments)
     except BrainError:
-        if tool == "stop":
+        if OPERATIONS[tool].queue == "immediate":
             return {}
         raise
-
-
-class LocalConnection(Connection):
-    """To a brain in this process."""
-
-    def __init__(self, dispatcher: Dispatcher, caller: Caller) -> None:
-        self._dispatcher, self._caller = dispatcher, caller
-
-    def submit(self, tool: str, arguments: Mapping[str, Any]) -> Answer:
-        return self._dispatcher.submit(tool, arguments, self._caller)

@@ -7,11 +7,12 @@ import jsonschema
 import numpy as np
 import pytest
 
-from worldbrain_ros.brain import OPERATIONS, Brain
+from worldbrain_ros.brain import Brain
 from worldbrain_ros.cli.main import main
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.operations.table import OPERATIONS
 from worldbrain_ros.runtime.recording.replay import replay
 from worldbrain_ros.sim.robot import CellSettings
 from worldbrain_ros.sim.simulation import Simulation

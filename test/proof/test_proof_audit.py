@@ -15,7 +15,7 @@ from worldbrain_ros.core.planning import decide as decision
 from worldbrain_ros.core.planning import from_pose
 from worldbrain_ros.core.planning.routes import Route
 from worldbrain_ros.core.search.router import Found, Router
-from worldbrain_ros.operations.handlers import reason as reasoning
+from worldbrain_ros.operations import route_query
 from worldbrain_ros.proof import checker
 from worldbrain_ros.sim.robot import CellSettings
 from worldbrain_ros.sim.simulation import Simulation
@@ -76,7 +76,7 @@ def test_the_right_answer_to_another_question_is_invalid(monkeypatch):
     def from_b(costs, start, stops):
         return Route(2, costs.world.edges_between(2, 3), 2.0)
 
-    monkeypatch.setattr(reasoning, "cheapest", from_b)
+    monkeypatch.setattr(route_query, "cheapest", from_b)
     with Brain() as brain:
         assert brain.call("audit", {"goal": "C"})["status"] == "invalid"
 

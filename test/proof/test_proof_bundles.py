@@ -13,7 +13,7 @@ from testbed.questions import SETTINGS, seeded_question
 from worldbrain_ros.core.constraints.rules import rule
 from worldbrain_ros.core.planning.certificates import make_bundle
 from worldbrain_ros.core.planning.routes import NoRoute, Route, cheapest
-from worldbrain_ros.operations.handlers.audit import laid_out
+from worldbrain_ros.operations.route_query import laid_out
 from worldbrain_ros.proof.checker import digest_of, verify
 
 

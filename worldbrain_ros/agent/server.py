@@ -17,10 +17,10 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from worldbrain_ros import __version__
-from worldbrain_ros.brain import TOOLS
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.dispatch import Connection
 from worldbrain_ros.operations.json_text import to_json
+from worldbrain_ros.operations.table import TOOLS
 
 INSTRUCTIONS = (
     "WorldBrain plans routes between named places and drives a mobile robot along them, inside "

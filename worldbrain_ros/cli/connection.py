@@ -49,7 +49,7 @@ def state_dir(args: argparse.Namespace) -> Path:
 @contextmanager
 def connect(args: argparse.Namespace, *, agent: bool = False) -> Iterator[Connection]:
     """The brain that the options name, called as the operator or as an agent."""
-    from worldbrain_ros.dispatch import Dispatcher, LocalConnection
+    from worldbrain_ros.dispatch import Dispatcher
     from worldbrain_ros.runtime.caller import Caller
 
     _refuse_strays(args)
@@ -65,12 +65,12 @@ def connect(args: argparse.Namespace, *, agent: bool = False) -> Iterator[Connec
         sim = Simulation(args.world, state_dir(args), _parameters(args.param), threaded=True)
         with closing(sim):
             sim.run_in_background(args.sim_speed or 1.0)
-            yield LocalConnection(Dispatcher(sim.brain), caller)
+            yield Dispatcher(sim.brain, caller)
     else:
         from worldbrain_ros.brain import Brain
 
         with Brain(args.world, state_dir(args), _parameters(args.param)) as brain:
-            yield LocalConnection(Dispatcher(brain), caller)
+            yield Dispatcher(brain, caller)
 
 
 @contextmanager

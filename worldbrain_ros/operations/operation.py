@@ -1,11 +1,10 @@
-"""What every operation is made of."""
+"""An operation: its request's base types, and its row in the table."""
 
 from __future__ import annotations
 
 import inspect
+import pkgutil
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Annotated, Any, Literal, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
@@ -13,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.settings import validation_message
 from worldbrain_ros.formats.limits import MAX_NAME_LENGTH
+from worldbrain_ros.runtime.caller import Caller
+from worldbrain_ros.runtime.runtime import PARTS, Runtime
 
 MAX_WAIT_S = 50  # MCP clients give up on a call after about a minute
 MOST_LISTED = 100  # items in one list of an answer; a count says how many there are
@@ -21,6 +22,7 @@ Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
 Wait = Annotated[float, Field(ge=0, le=MAX_WAIT_S, description="Seconds to wait for it to end.")]
 Level = Literal["observe", "drive", "edit", "operator"]
 Effect = Literal["reads", "adds", "destroys"]
+Queue = Literal["query", "mission", "release", "immediate"]
 LEVELS: tuple[Level, ...] = ("observe", "drive", "edit", "operator")
 
 
@@ -34,14 +36,38 @@ class NoArguments(Request):
     pass
 
 
-@dataclass(frozen=True)
 class Operation:
-    """One row of the table. Its name, description and types are those of its handler, which is
-    a function of (context, request, caller)."""
+    """One row of the table. Its name, description and schemas are those of its handler.
 
-    handler: Callable[[Any, Any, Any], Any]
-    level: Level  # the least access that may call it; `operator` ones are not MCP tools
-    effect: Effect
+    A handler's parameters say what it uses. It is given its validated arguments as `request`, the
+    caller as `caller`, and for any other parameter the entry of `runtime.PARTS` for its type.
+
+    Args:
+        handler: As MODULE:FUNCTION, in `operations.handlers`.
+        level: The least access that may call it. An `operator` one is not an MCP tool.
+        effect: What it does to the robot or to stored data. MCP clients get it as a hint.
+        queue: Where it waits for a thread. An `immediate` one runs on the caller's.
+    """
+
+    def __init__(self, handler: str, level: Level, effect: Effect, queue: Queue = "query") -> None:
+        self.handler: Callable[..., dict[str, Any]] = pkgutil.resolve_name(
+            f"worldbrain_ros.operations.handlers.{handler}"
+        )
+        self.level, self.effect, self.queue = level, effect, queue
+        parameters = get_type_hints(self.handler)
+        self._response = parameters.pop("return")
+        self.request: type[BaseModel] = parameters.get("request", NoArguments)
+        self._given = [name for name in ("request", "caller") if parameters.pop(name, None)]
+        if unknown := [name for name, kind in parameters.items() if kind not in PARTS]:
+            raise TypeError(f"{handler}: the type of `{unknown[0]}` is not in runtime.PARTS.")
+        self._parts = {name: PARTS[kind] for name, kind in parameters.items()}
+
+    def run(self, runtime: Runtime, request: BaseModel | None, caller: Caller) -> dict[str, Any]:
+        given = {"request": request, "caller": caller}
+        return self.handler(
+            **{name: given[name] for name in self._given},
+            **{name: part(runtime) for name, part in self._parts.items()},
+        )
 
     @property
     def name(self) -> str:
@@ -52,21 +78,15 @@ class Operation:
         paragraphs = (inspect.getdoc(self.handler) or "").split("\n\n")
         return "\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
 
-    @cached_property
-    def request(self) -> type[BaseModel]:
-        request: type[BaseModel] = get_type_hints(self.handler)["request"]
-        return request
-
     def input_schema(self) -> dict[str, Any]:
         return dict(_tidy(self.request.model_json_schema()))
 
     def output_schema(self) -> dict[str, Any]:
-        response = get_type_hints(self.handler)["return"]
-        return dict(_tidy(TypeAdapter(response).json_schema(mode="serialization")))
+        return dict(_tidy(TypeAdapter(self._response).json_schema(mode="serialization")))
 
     def parse(self, arguments: object) -> BaseModel:
         try:
-            return self.request.model_validate(arguments)
+            return self.request.model_validate({} if arguments is None else arguments)
         except ValidationError as error:
             message = f"{self.name}: {validation_message(error)}"
             if any(e["type"] == "extra_forbidden" and len(e["loc"]) == 1 for e in error.errors()):

@@ -1,4 +1,4 @@
-"""The parameters that only the ROS nodes have. They are here so that reading them needs no ROS."""
+"""The parameters that only the ROS nodes have. Importing this needs no ROS."""
 
 from __future__ import annotations
 
@@ -8,14 +8,19 @@ from pydantic import Field
 
 from worldbrain_ros.core.settings import Group, PoseSettings, number
 
+DRIVERS = {
+    "waypoints": "waypoints:WaypointDriver",
+    "nav2": "nav2:Nav2Driver",
+}
+"""By the value of the parameter `driver`. Each is MODULE:CLASS in ros/drivers.
+
+The class is a `runtime.carrier.Driver`. It is built from the node, its `NodeSettings`, the
+`SensorState` and the `MissionRunner`.
+"""
+
 
 class WorldSettings(Group):
     world: str = Field("", description="The world file. Empty: the four-place world.")
-
-
-class NodeSettings(WorldSettings):
-    state_dir: str = Field("", description="The state folder. Empty: one for this namespace.")
-    driver: Literal["waypoints", "nav2"] = Field("waypoints", description="What moves the robot.")
 
 
 class Nav2Group(Group):
@@ -35,6 +40,13 @@ class Nav2Settings(Group):
     """For the node and the watchdog."""
 
     nav2: Nav2Group = Nav2Group()
+
+
+class NodeSettings(Nav2Settings, WorldSettings):
+    state_dir: str = Field("", description="The state folder. Empty: one for this namespace.")
+    driver: Literal[tuple(DRIVERS)] = Field(  # type: ignore[valid-type]
+        "waypoints", description="What moves the robot."
+    )
 
 
 # By pose source: its topic before remapping, and the types that this may have.

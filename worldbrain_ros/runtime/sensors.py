@@ -1,4 +1,4 @@
-"""The latest word from each sensor, and the constraints that follow from it."""
+"""The latest reading of each sensor, and the constraints that follow from it."""
 
 from __future__ import annotations
 
@@ -26,16 +26,17 @@ from worldbrain_ros.core.planning.situation import Readings, Situation
 from worldbrain_ros.core.robot.battery import BatteryReading, DrainMeter, Gauge
 from worldbrain_ros.core.robot.occupancy_filter import Fused, OccupancyFilter
 from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.runtime.world_store import ActiveWorld
 
 logger = logging.getLogger(__name__)
-_UNTRAVELLED = Travel({}, Tally())
+_NOTHING_LEARNED = Travel({}, Tally())
 
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:
-    """One consistent picture of what lies around the robot. It is replaced whole."""
+    """An immutable snapshot of the world, the grids and the rules that follow from them."""
 
     active: ActiveWorld
     obstacles: Obstacles
@@ -58,17 +59,21 @@ class SensorState:
         self, active: ActiveWorld, settings: Settings, clock: Callable[[], float] | None
     ) -> None:
         self._settings, self._clock = settings, clock or (lambda: 0.0)
-        self._attached = clock is not None
+        self.attached = clock is not None
         self._pose: tuple[Pose, float] | None = None
         self._pose_problem: Cause | None = None
         self._gauge = Gauge(settings.battery)
         self._drain = DrainMeter(settings.battery.noise)
         self._occupancy_filter: OccupancyFilter | None = None
-        self._lock = threading.RLock()  # over changes to the surroundings
-        self._brief_lock = threading.Lock()  # over the rest, which a stop may have to wait for
+        self._lock = threading.RLock()  # guards changes to the surroundings
+        self._brief_lock = threading.Lock()  # guards the rest; a stop may wait for it
         self._heard: dict[str, float] = {}
         self.problems: dict[str, str] = {}  # by input: why its last message could not be used
         self.surroundings = self._bare(active, {})
+
+    @property
+    def world(self) -> World:
+        return self.surroundings.active.world
 
     def see_pose(self, pose: Pose) -> None:
         """A pose in the world's frame."""
@@ -78,7 +83,7 @@ class SensorState:
         self._pose, self._pose_problem = (pose, self._clock()), None
 
     def refuse_pose(self, problem: Cause) -> None:
-        """A pose came that cannot be used. That is the fault, once the last good one is stale."""
+        """Record why a pose was unusable. It is reported once the last good pose is stale."""
         self._pose_problem = problem
 
     def see_battery(self, reading: BatteryReading) -> None:
@@ -112,10 +117,10 @@ class SensorState:
         """Interest by place. NaN forgets a place's value."""
         with self._lock:
             before = self.surroundings
-            world, density, strangers = before.active.world, dict(before.density), []
+            world, density, unknown = before.active.world, dict(before.density), []
             for name, value in values.items():
                 if (place := world.names.find(name)) is None:
-                    strangers.append(name)
+                    unknown.append(name)
                 elif math.isfinite(value):
                     density[world.places[place]] = value
                 else:
@@ -123,10 +128,10 @@ class SensorState:
             by_place = {world.names.exact[name]: value for name, value in density.items()}
             rules = density_rule(world, by_place, self._settings)
             self._publish(replace(before, density=density), {"density": rules})
-            self.report("density", f"No such places: {listing(strangers)}." if strangers else "")
+            self.report("density", f"No such places: {listing(unknown)}." if unknown else "")
 
     def report(self, name: str, problem: str) -> None:
-        """Note that an input was heard, and what was wrong with it, if anything."""
+        """Record that an input arrived, and what was wrong with it, if anything."""
         if problem and problem != self.problems.get(name):
             logger.warning("%s: %s", name, problem)
         with self._brief_lock:
@@ -134,7 +139,7 @@ class SensorState:
             self.problems = {k: v for k, v in {**self.problems, name: problem}.items() if v}
 
     def set_active_world(self, active: ActiveWorld) -> None:
-        """Carry the readings over to another chart. Those in another frame are dropped."""
+        """Carry the readings over to another active world. Those in another frame are dropped."""
         with self._lock:
             before = self.surroundings
             if active.world is before.active.world:
@@ -150,19 +155,19 @@ class SensorState:
                 self.see_density(kept)
 
     def measure_drain(self, on_a_mission: bool) -> None:
-        """Follow the charge against the distance. What an idle robot uses is left out."""
+        """Follow the charge against the distance. Drain while idle is left out."""
         readings = self.readings()
         if readings.pose and readings.battery is not None:
             with self._brief_lock:
                 self._drain.take(readings.pose.point, readings.battery, on_a_mission)
 
     def ages(self) -> dict[str, float]:
-        """Seconds since each input that has been heard was last usable."""
+        """Seconds since each input that has arrived was last usable."""
         times = {**self._heard, "pose": self._pose and self._pose[1], "battery": self._gauge.heard}
         return {name: self._clock() - time for name, time in times.items() if time is not None}
 
     def readings(self) -> Readings:
-        if not self._attached:
+        if not self.attached:
             return Readings()
         now, last = self._clock(), self._pose
         pose = last[0] if last and now - last[1] <= self._settings.pose.timeout_s else None
@@ -174,10 +179,15 @@ class SensorState:
         return Readings(pose, battery, low, drain, tuple(faults))
 
     def situation(self) -> Situation:
-        """How things stand, leaving out what has been learned."""
+        """The current situation, without learned risks and travel times."""
         around, readings = self.surroundings, self.readings()
         costs = around.costs_when_low if readings.battery_low else around.costs
-        return Situation(costs, around.obstacles, readings, _UNTRAVELLED, self._settings)
+        return Situation(costs, around.obstacles, readings, _NOTHING_LEARNED, self._settings)
+
+    def unknowns(self, readings: Readings) -> list[str]:
+        """A sentence for each input that is missing, stale or unusable."""
+        faults = [fault.reason for fault in readings.faults]
+        return faults + [f"{name}: {problem}" for name, problem in self.problems.items()]
 
     def _no_pose(self) -> Cause:
         if self._pose is None:

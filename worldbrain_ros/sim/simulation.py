@@ -23,7 +23,10 @@ STEP_S = 0.1
 
 
 class Simulation:
-    """Time moves only in `step`. Unless it is `threaded`, the same calls give the same run."""
+    """Both the carrier and its driver. Time moves only in `step`.
+
+    Unless it is `threaded`, the same calls give the same run.
+    """
 
     kind: Literal["sim", "ros"] = "sim"
     reports_arrival = False
@@ -39,10 +42,10 @@ class Simulation:
         steering: SteeringSettings | None = None,
         threaded: bool = False,
     ) -> None:
-        self.threaded, self.time = threaded, 0.0
+        self.threaded, self.time, self.driver = threaded, 0.0, self
         self.steering = steering or SteeringSettings()
         self.course: Course | None = None
-        self._wheels = threading.Lock()  # so that no step under way outlasts a halt
+        self._wheels = threading.Lock()  # a halt waits for the step under way
         self.brain = Brain(world, state_dir, settings, carrier=self)
         runtime = self.brain.runtime
         assert runtime.runner is not None

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Annotated, Any, Literal
@@ -14,24 +12,28 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.learning.knowledge import Knowledge
 from worldbrain_ros.core.planning.certificates import covers, make_bundle
-from worldbrain_ros.core.planning.energy import guard
-from worldbrain_ros.core.planning.graph_entry import Join
-from worldbrain_ros.core.planning.plan import Plan, lay_out
-from worldbrain_ros.core.planning.routes import NoRoute, Route
+from worldbrain_ros.core.planning.plan import Plan
+from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.robot.occupancy_filter import Fused
-from worldbrain_ros.operations.handlers import reason as reasoning
 from worldbrain_ros.operations.handlers.knowledge import EntryView, entry_view
-from worldbrain_ros.operations.handlers.reason import Question, ReasonResponse, RouteRequest, Step
+from worldbrain_ros.operations.handlers.reason import (
+    ReasonResponse,
+    Step,
+    page_steps,
+    respond,
+    unanswerable,
+)
 from worldbrain_ros.operations.operation import MOST_LISTED, Name
+from worldbrain_ros.operations.route_query import EXEMPTION, RouteRequest, ask, laid_out
 from worldbrain_ros.operations.views import ConstraintView, ForecastView, PoseView, pose_view
 from worldbrain_ros.proof.checker import Verdict, verify
 from worldbrain_ros.runtime.caller import Caller
-from worldbrain_ros.runtime.runtime import Runtime
+from worldbrain_ros.runtime.recent_audits import RecentAudits
+from worldbrain_ros.runtime.sensors import SensorState, Surroundings
 
 logger = logging.getLogger(__name__)
-_RECENT = 16  # audits whose bundles can still be fetched by digest
-_MAY_NOT_LAST = "The charge may run out on the way, but a direct trip to a dock is still allowed."
 _NOT_CHECKED = Verdict(True, "There is no claim to check.", "")
 
 
@@ -105,14 +107,21 @@ class AuditResponse(TypedDict):
     unknown: list[str]
 
 
-def audit(runtime: Runtime, request: RouteRequest, caller: Caller) -> AuditResponse:
+def audit(
+    request: RouteRequest,
+    caller: Caller,
+    situation: Situation,
+    knowledge: Knowledge,
+    sensors: SensorState,
+    audits: RecentAudits,
+) -> AuditResponse:
     """Plan a route as reason does, and have an independent checker verify the result.
 
     It gives five sections: summary, details, evidence, constraints and unknown. Status "valid"
     means that the route is proved cheapest. "warning" means no route, too little charge, or a
     missing input. "invalid" means that a check failed or could not run: do not rely on the route.
     """
-    return _audit(runtime, request, caller)[0]
+    return _audit(request, caller, situation, knowledge, sensors, audits)[0]
 
 
 class BundleRequest(RouteRequest):
@@ -125,84 +134,76 @@ class BundleResponse(TypedDict):
     bundle: dict[str, Any] | None
 
 
-def audit_bundle(runtime: Runtime, request: BundleRequest, caller: Caller) -> BundleResponse:
+def audit_bundle(
+    request: BundleRequest,
+    caller: Caller,
+    situation: Situation,
+    knowledge: Knowledge,
+    sensors: SensorState,
+    audits: RecentAudits,
+) -> BundleResponse:
     """An audit with the self-contained bundle that `worldbrain verify` checks."""
     if not request.digest:
-        response, bundle = _audit(runtime, request, caller)
+        response, bundle = _audit(request, caller, situation, knowledge, sensors, audits)
         return {"audit": response, "bundle": bundle}
-    if (remake := runtime.recent_audits.get(request.digest)) is None:
-        reason = f"digest: it is not that of one of this process's last {_RECENT} audits."
-        raise BrainError(Code.INVALID_ARGUMENT, reason)
-    return {"audit": None, "bundle": remake()}
+    return {"audit": None, "bundle": audits.bundle(request.digest)}
 
 
 def _audit(
-    runtime: Runtime, request: RouteRequest, caller: Caller
+    request: RouteRequest,
+    caller: Caller,
+    situation: Situation,
+    knowledge: Knowledge,
+    sensors: SensorState,
+    audits: RecentAudits,
 ) -> tuple[AuditResponse, dict[str, Any] | None]:
-    situation = runtime.situation()
+    unknown = sensors.unknowns(situation.readings)
+    sections = partial(_sections, situation, knowledge, sensors)
     try:
-        question = reasoning.ask(situation, request)
+        question = ask(situation, request)
     except BrainError as error:
-        reasoned = reasoning.unanswerable(runtime, situation, error)
-        unasked = _sections(runtime, reasoned, _NOT_CHECKED)
+        reasoned = unanswerable(situation, error, unknown)
+        unasked = sections(reasoned, _NOT_CHECKED)
         unasked["verdict"]["valid"] = False  # Nothing failed, but nothing was proved either.
         return unasked, None
     plan = bundle = None
     try:
         answer = question.answer()
-        reasoned = reasoning.page_steps(reasoning.respond(runtime, question, answer), caller)
+        reasoned = page_steps(respond(question, answer, knowledge, unknown), caller)
         plan = laid_out(question, answer)
         ends = question.start, question.goal
         remake = partial(make_bundle, question.costs, *ends, answer, plan, situation.settings)
         verdict = verify(bundle := remake())
-        _remember(runtime, verdict.digest, remake)
+        audits.add(verdict.digest, remake)
     except Exception as error:  # A check that could not run is a failed one.
         logger.exception("An audit could not run")
         plan = None
         verdict = Verdict(False, f"The check could not run: {error!r}.", "")
         fault = BrainError(Code.INTERNAL, verdict.reason)
-        reasoned = reasoning.unanswerable(runtime, situation, fault)
-    response = _sections(runtime, reasoned, verdict, plan)
+        reasoned = unanswerable(situation, fault, unknown)
+    response = sections(reasoned, verdict, plan)
     response["evidence"]["readings"] |= {
         "battery": situation.readings.battery,
         "pose": pose_view(situation.readings.pose),
     }
     if question.binding is not question.costs:
-        response["constraints"]["exemptions"].append(reasoning.EXEMPTION)
+        response["constraints"]["exemptions"].append(EXEMPTION)
     return response, bundle
 
 
-def laid_out(question: Question, answer: Route | NoRoute) -> Plan | None:
-    """The route with its charge, where the battery and every length are known."""
-    situation, world = question.situation, question.situation.world
-    at = world.position(question.start)
-    if isinstance(answer, NoRoute) or at is None or situation.readings.battery is None:
-        return None
-    if math.isnan(world.metres[answer.edges].sum()):
-        return None
-    if question.lead_in:
-        draw = situation.travel.forecast([question.lead_in], [None], situation.settings).charge.high
-        at_start = replace(situation.readings, battery=situation.readings.battery - draw)
-        situation = replace(situation, readings=at_start)
-    direct = question.goal in world.docks
-    plan = lay_out(situation, Join(question.start, at), answer, at, direct)
-    if not direct:
-        return guard(situation, plan, question.goal)
-    return plan if covers(plan) else replace(plan, note=_MAY_NOT_LAST)
-
-
-def _remember(runtime: Runtime, digest: str, remake: Callable[[], dict[str, Any]]) -> None:
-    others = [item for item in runtime.recent_audits.items() if item[0] != digest]
-    runtime.recent_audits = dict([*others, (digest, remake)][-_RECENT:])
-
-
 def _sections(
-    runtime: Runtime, reasoned: ReasonResponse, verdict: Verdict, plan: Plan | None = None
+    situation: Situation,
+    knowledge: Knowledge,
+    sensors: SensorState,
+    reasoned: ReasonResponse,
+    verdict: Verdict,
+    plan: Plan | None = None,
 ) -> AuditResponse:
+    world, settings = situation.world, situation.settings
     steps, found = reasoned["steps"], not reasoned["U"]
     covered = covers(plan) if plan and verdict.valid else None
     unknown = reasoned["unknown"] + reasoned["reason"]
-    if found and runtime.runner and reasoned["forecast"] is None:
+    if found and sensors.attached and reasoned["forecast"] is None:
         unknown.append("A place on the route has no coordinates, so its charge is unknown.")
     status: Literal["valid", "warning", "invalid"] = "valid"
     if not verdict.valid:
@@ -210,10 +211,10 @@ def _sections(
     elif unknown or covered is False:
         status = "warning"
     exemptions = []
-    if plan and plan.direct and plan.spare() < runtime.settings.battery.reserve:
+    if plan and plan.direct and plan.spare() < settings.battery.reserve:
         exemptions.append("A direct trip to a dock may use the reserve.")
     told = [] if found or not verdict.valid else reasoned["reason"]
-    entries = runtime.knowledge.entries
+    entries = knowledge.entries
     return {
         "status": status,
         "verdict": {"valid": verdict.valid, "reason": verdict.reason},
@@ -230,16 +231,16 @@ def _sections(
             "steps": steps,
             "expanded": reasoned["expanded"],
             "forecast": reasoned["forecast"],
-            "contracts": _triples(steps, plan, runtime.settings.battery.noise),
+            "contracts": _triples(steps, plan, settings.battery.noise),
             "note": reasoned["note"],
         },
         "evidence": {
             "weights": [{"transition": f"{s['state']}→{s['result']}", "w": s["w"]} for s in steps],
             "readings": _readings(
-                runtime, [*reasoned["path"], *reasoned["soft"], *reasoned["hard"]]
+                sensors.surroundings, [*reasoned["path"], *reasoned["soft"], *reasoned["hard"]]
             ),
             "experience": [
-                entry_view(runtime, entries[transition])
+                entry_view(entries[transition], knowledge, world, settings)
                 for transition in pairwise(reasoned["path"][: len(steps) + 1])
                 if transition in entries
             ],
@@ -266,8 +267,7 @@ def _triples(steps: list[Step], plan: Plan | None, noise: float) -> list[str]:
     ]
 
 
-def _readings(runtime: Runtime, names: list[str]) -> SensorReadings:
-    around = runtime.sensors.surroundings
+def _readings(around: Surroundings, names: list[str]) -> SensorReadings:
     index, fused = around.active.world.names.exact, around.fused
     names = [name for name in dict.fromkeys(names) if name in index][:MOST_LISTED]
 

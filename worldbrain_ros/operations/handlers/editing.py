@@ -16,10 +16,12 @@ from worldbrain_ros.core.world import editing
 from worldbrain_ros.formats import spec
 from worldbrain_ros.operations.edges import EdgeRequest
 from worldbrain_ros.operations.handlers.missions import NO_ROBOT
-from worldbrain_ros.operations.handlers.worlds import Changed, adopt
+from worldbrain_ros.operations.handlers.worlds import Changed, apply_edit
 from worldbrain_ros.operations.operation import Name, Request
 from worldbrain_ros.runtime.caller import Caller
-from worldbrain_ros.runtime.runtime import Runtime
+from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
+from worldbrain_ros.runtime.sensors import SensorState
+from worldbrain_ros.runtime.world_editor import WorldEditor
 
 _CANDIDATES = 50  # nearest places tried for a clear line
 
@@ -37,13 +39,15 @@ class AddPlaceRequest(Request):
     )
 
 
-def add_place(runtime: Runtime, request: AddPlaceRequest, caller: Caller) -> Changed:
+def add_place(
+    request: AddPlaceRequest, caller: Caller, editor: WorldEditor, sensors: SensorState
+) -> Changed:
     """Name the robot's present position, or a given one, as a place, and join it to the graph.
 
     Edits survive a restart, never touch the user's own file, and are refused during a mission.
     """
-    with runtime.editing():
-        situation = runtime.sensors.situation()
+    with editor.editing():
+        situation = sensors.situation()
         world, pose = situation.world, situation.readings.pose
         if pose is None and (request.at is None or request.keep_heading):
             cause = (*situation.readings.faults, NO_ROBOT)[0]
@@ -65,7 +69,7 @@ def add_place(runtime: Runtime, request: AddPlaceRequest, caller: Caller) -> Cha
         summary = f"{request.name} added at ({at[0]:.2f}, {at[1]:.2f}), joined to {joined}."
         if "occupancy" not in situation.obstacles.grids:
             summary += " No grid was at hand, so its edges were not checked for walls."
-        return adopt(runtime, caller, edited, summary)
+        return apply_edit(editor, caller, edited, summary)
 
 
 def _edges_under(situation: Situation, at: Point) -> list[int]:
@@ -98,24 +102,24 @@ class ConnectRequest(EdgeRequest):
     w: spec.Weight | None = Field(None, description="Its cost. Default: the straight-line length.")
 
 
-def connect_places(runtime: Runtime, request: ConnectRequest, caller: Caller) -> Changed:
+def connect_places(request: ConnectRequest, caller: Caller, editor: WorldEditor) -> Changed:
     """Join two places with a straight edge, or give their edge a new weight."""
-    with runtime.editing():
-        world = runtime.world
+    with editor.editing():
+        world = editor.world
         start, end = request.ends(world)
         edited = editing.connect(world, start, end, request.w, request.both)
         summary = f"{world.places[start]} joined to {world.places[end]}."
-        return adopt(runtime, caller, edited, summary)
+        return apply_edit(editor, caller, edited, summary)
 
 
-def disconnect_places(runtime: Runtime, request: EdgeRequest, caller: Caller) -> Changed:
+def disconnect_places(request: EdgeRequest, caller: Caller, editor: WorldEditor) -> Changed:
     """Remove the edge between two places."""
-    with runtime.editing():
-        world = runtime.world
+    with editor.editing():
+        world = editor.world
         start, end = request.ends(world)
         edited = editing.disconnect(world, start, end, request.both)
         summary = f"{world.places[start]} parted from {world.places[end]}."
-        return adopt(runtime, caller, edited, summary)
+        return apply_edit(editor, caller, edited, summary)
 
 
 class PlaceRequest(Request):
@@ -126,24 +130,26 @@ class RenameRequest(PlaceRequest):
     to: spec.NewName = Field(description="Its new name.")
 
 
-def rename_place(runtime: Runtime, request: RenameRequest, caller: Caller) -> Changed:
+def rename_place(
+    request: RenameRequest, caller: Caller, editor: WorldEditor, knowledge_store: KnowledgeStore
+) -> Changed:
     """Rename a place. Its edges and experience follow it, and keep-outs stay where they are."""
-    with runtime.editing():
-        world = runtime.world
+    with editor.editing():
+        world = editor.world
         place = world.names.resolve(request.place, "place")
         old = world.places[place]
-        if any(keepout.at is None and keepout.name == old for keepout in runtime.active.keepouts):
+        if any(keepout.at is None and keepout.name == old for keepout in editor.active.keepouts):
             reason = f"{old} is a keep-out with no position, so its name is all that holds it."
             raise BrainError(Code.FORBIDDEN, reason)
-        follow = partial(runtime.knowledge_store.rename, world.name, old, request.to)
+        follow = partial(knowledge_store.rename, world.name, old, request.to)
         edited = editing.rename(world, place, request.to)
-        return adopt(runtime, caller, edited, f"{old} renamed to {request.to}.", also=follow)
+        return apply_edit(editor, caller, edited, f"{old} renamed to {request.to}.", also=follow)
 
 
-def remove_place(runtime: Runtime, request: PlaceRequest, caller: Caller) -> Changed:
+def remove_place(request: PlaceRequest, caller: Caller, editor: WorldEditor) -> Changed:
     """Remove a place and its edges. A keep-out there stays, and so must a robot's last dock."""
-    with runtime.editing():
-        world = runtime.world
+    with editor.editing():
+        world = editor.world
         place = world.names.resolve(request.place, "place")
         edited = editing.remove(world, place)
-        return adopt(runtime, caller, edited, f"{world.places[place]} removed.")
+        return apply_edit(editor, caller, edited, f"{world.places[place]} removed.")

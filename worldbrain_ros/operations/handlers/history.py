@@ -10,8 +10,7 @@ from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
 from worldbrain_ros.operations.operation import Name, Request
-from worldbrain_ros.runtime.caller import Caller
-from worldbrain_ros.runtime.runtime import Runtime
+from worldbrain_ros.runtime.storage import Storage
 from worldbrain_ros.store.journal.journal import Record
 
 KINDS = (
@@ -44,14 +43,14 @@ class HistoryResponse(TypedDict):
     note: str
 
 
-def history(runtime: Runtime, request: HistoryRequest, caller: Caller) -> HistoryResponse:
+def history(request: HistoryRequest, storage: Storage) -> HistoryResponse:
     """Read the journal, newest first: what the robot decided and did, why, and who asked.
 
     It covers plans, replans, arrivals, refusals, stops, outcomes, and changes of world or
     knowledge. To learn why the robot turned back or changed course, look for kind outcome or
     replan, then read that mission's records.
     """
-    found = runtime.storage.journal.page(
+    found = storage.journal.page(
         request.before, request.limit + 1, request.mission or None, request.kind or None
     )
     page, records = found[: request.limit], []
@@ -60,7 +59,7 @@ def history(runtime: Runtime, request: HistoryRequest, caller: Caller) -> Histor
         records.append(_view(newest))
         if older:
             records[-1]["repeats"] = len(older) + 1
-    notes = [runtime.storage.fault]
+    notes = [storage.fault]
     if not found:
         notes.append(no_match(request.kind))
     return {

@@ -11,13 +11,13 @@ from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.learning.runs import PastMission
+from worldbrain_ros.core.learning.runs import PastMission, Run
 from worldbrain_ros.core.world.graph import Transition, World, arrow
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.operations.operation import Name, Request
-from worldbrain_ros.runtime.caller import Caller
-from worldbrain_ros.runtime.mission_index import past_mission
-from worldbrain_ros.runtime.runtime import Runtime
+from worldbrain_ros.runtime.mission_index import MissionIndexCache, past_mission
+from worldbrain_ros.runtime.sensors import SensorState
+from worldbrain_ros.runtime.storage import Storage
 
 if TYPE_CHECKING:
     from worldbrain_ros.core.insights.similar import Similar
@@ -58,7 +58,13 @@ class InsightsResponse(TypedDict):
     similar: NotRequired[Annotated[dict[str, Any], Field(description="missions, nearest first.")]]
 
 
-def insights(runtime: Runtime, request: InsightsRequest, caller: Caller) -> InsightsResponse:
+def insights(
+    request: InsightsRequest,
+    world: World,
+    storage: Storage,
+    index: MissionIndexCache,
+    sensors: SensorState,
+) -> InsightsResponse:
     """Ask what the robot's own missions show. Reports made through learn do not count.
 
     reliability: can I rely on path? A lower bound on its chance of success.
@@ -77,28 +83,32 @@ def insights(runtime: Runtime, request: InsightsRequest, caller: Caller) -> Insi
             takes = ", ".join(_ARGUMENTS[question]) or "nothing more"
             reason = f"{name}: {value!r:.80} has no use for {question}, which takes {takes}."
             raise BrainError(Code.INVALID_ARGUMENT, reason)
-    details = dict(_answer(runtime, request))
+    route = _route(world, request.path, "path")
+    details: dict[str, Any]
+    if question == "similar":
+        example = _example(request.mission, route, storage, sensors)
+        details = dict(_similar(index, world, example, request.limit))
+    else:
+        details = dict(_from_runs(request, route, world, storage.runs.read(world.name, MOST_RUNS)))
     response = InsightsResponse(
         answer=details.pop("answer"), enough_data=details.pop("enough_data")
     )
     response[question] = details
     if not response["enough_data"]:
-        world, driven = runtime.world.name, runtime.storage.runs.worlds()
-        if driven and world not in driven:
-            response["answer"] += f" This world is {world}. There are runs in: {listing(driven)}."
+        driven = storage.runs.worlds()
+        if driven and world.name not in driven:
+            hint = f" This world is {world.name}. There are runs in: {listing(driven)}."
+            response["answer"] += hint
     return response
 
 
-def _answer(runtime: Runtime, request: InsightsRequest) -> Mapping[str, Any]:
+def _from_runs(
+    request: InsightsRequest, route: list[Transition], world: World, runs: list[Run]
+) -> Mapping[str, Any]:
     from worldbrain_ros.core.insights.causes import causes
     from worldbrain_ros.core.insights.failure_rules import distil
     from worldbrain_ros.core.insights.reliability import reliability
 
-    world = runtime.world
-    route = _route(world, request.path, "path")
-    if request.question == "similar":
-        return _similar(runtime, request, route)
-    runs = runtime.storage.runs.read(world.name, MOST_RUNS)
     if request.question == "rules":
         return distil(runs)
     if request.question == "reliability":
@@ -124,24 +134,27 @@ def _route(world: World, names: Sequence[str], field: str) -> list[Transition]:
     return route
 
 
-def _similar(runtime: Runtime, request: InsightsRequest, route: list[Transition]) -> Similar:
+def _similar(
+    cache: MissionIndexCache, world: World, like: PastMission | None, limit: int
+) -> Similar:
     from worldbrain_ros.core.insights.similar import similar
 
-    like = _example(runtime, request.mission, route)
-    with runtime.mission_index.of(runtime.world.name) as index:
-        return similar(index, like or index.latest, request.limit)
+    with cache.of(world.name) as index:
+        return similar(index, like or index.latest, limit)
 
 
-def _example(runtime: Runtime, mission: str, route: list[Transition]) -> PastMission | None:
+def _example(
+    mission: str, route: list[Transition], storage: Storage, sensors: SensorState
+) -> PastMission | None:
     if mission and route:
         raise BrainError(Code.INVALID_ARGUMENT, "Give mission or path, not both.")
     if route:
         path = (route[0][0], *(end for _, end in route))
-        battery = runtime.situation().readings.battery
+        battery = sensors.readings().battery
         return PastMission("", "", "", path, None, battery, time.localtime().tm_hour)
     if not mission:
         return None
-    stored = runtime.storage.missions.get(mission)
+    stored = storage.missions.get(mission)
     if not (stored and stored.get("began")):
         problem = "never drove" if stored else "is not the id of a mission; history lists them"
         raise BrainError(Code.INVALID_ARGUMENT, f"mission: {mission!r} {problem}.")

@@ -9,12 +9,14 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.learning.knowledge import NEUTRAL, KnowledgeEntry
+from worldbrain_ros.core.learning.knowledge import NEUTRAL, Knowledge, KnowledgeEntry
 from worldbrain_ros.core.learning.risk import risk
-from worldbrain_ros.core.world.graph import arrow
+from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.core.world.graph import World, arrow
 from worldbrain_ros.operations.operation import MOST_LISTED, Name, Request
 from worldbrain_ros.runtime.caller import Caller
-from worldbrain_ros.runtime.runtime import Runtime
+from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
+from worldbrain_ros.runtime.storage import Storage
 
 
 class Counts(TypedDict):
@@ -40,7 +42,9 @@ EntryView = TypedDict(
 )
 
 
-def entry_view(runtime: Runtime, entry: KnowledgeEntry) -> EntryView:
+def entry_view(
+    entry: KnowledgeEntry, knowledge: Knowledge, world: World, settings: Settings
+) -> EntryView:
     return {
         "id": entry.id,
         "transition": arrow(entry.transition),
@@ -51,10 +55,8 @@ def entry_view(runtime: Runtime, entry: KnowledgeEntry) -> EntryView:
         "source": entry.source,
         "observed": {"successes": entry.observed_successes, "failures": entry.observed_failures},
         "reported": {"successes": entry.reported_successes, "failures": entry.reported_failures},
-        "risk": risk(
-            entry.evidence, entry.prior, runtime.knowledge.tick, runtime.settings.cost.failure
-        ),
-        "in_world": bool(runtime.world.edges_of(entry.transition)),
+        "risk": risk(entry.evidence, entry.prior, knowledge.tick, settings.cost.failure),
+        "in_world": bool(world.edges_of(entry.transition)),
     }
 
 
@@ -75,14 +77,19 @@ class LearnResponse(TypedDict):
     note: str
 
 
-def learn(runtime: Runtime, request: LearnRequest, caller: Caller) -> LearnResponse:
+def learn(
+    request: LearnRequest,
+    caller: Caller,
+    world: World,
+    knowledge_store: KnowledgeStore,
+    storage: Storage,
+) -> LearnResponse:
     """Report how driving a path went. Each edge's confidence moves by 0.1, and failures make it
     cost more in later plans.
 
     A mission run with execute is learned from by itself, so this is for what you know by other
     means. A path that is not in the world is an error and changes nothing.
     """
-    world = runtime.world
     path = world.named(world.names.resolve(name, "path") for name in request.path)
     for transition in pairwise(path):
         if not world.edges_of(transition):
@@ -90,8 +97,8 @@ def learn(runtime: Runtime, request: LearnRequest, caller: Caller) -> LearnRespo
     entries: list[KnowledgeEntry] = []
     counted, note = False, "A path of one place has no edge to learn about."
     if len(path) > 1:
-        with runtime.storage.write():
-            entries, counted = runtime.knowledge_store.report(world.name, path, request.success)
+        with storage.write():
+            entries, counted = knowledge_store.report(world.name, path, request.success)
             note = "" if counted else "The robot learned this from its last mission already."
             outcome = "Success" if request.success else "Failure"
             summary = f"{outcome} reported from {path[0]} to {path[-1]}. {note}"
@@ -101,12 +108,12 @@ def learn(runtime: Runtime, request: LearnRequest, caller: Caller) -> LearnRespo
                 "success": request.success,
                 "counted": counted,
             }
-            runtime.storage.record("knowledge", caller, summary.strip(), data)
+            storage.record("knowledge", caller, summary.strip(), data)
     return {
         "updated": [
             {"transition": arrow(e.transition), "confidence": e.confidence} for e in entries
         ],
-        "knowledgeBaseSize": len(runtime.knowledge.entries),
+        "knowledgeBaseSize": len(knowledge_store.knowledge(world.name).entries),
         "counted": counted,
         "note": note,
     }
@@ -125,9 +132,11 @@ class QueryResponse(TypedDict):
     note: str
 
 
-def knowledge_query(runtime: Runtime, request: QueryRequest, caller: Caller) -> QueryResponse:
+def knowledge_query(
+    request: QueryRequest, world: World, knowledge: Knowledge, settings: Settings
+) -> QueryResponse:
     """List what is known about this world's edges: confidence, outcomes and the risk they add."""
-    world, entries, notes = runtime.world, list(runtime.knowledge.entries.values()), []
+    entries, notes = list(knowledge.entries.values()), []
     for end, (field, name) in enumerate((("from", request.start), ("to", request.to))):
         if name is None:
             continue
@@ -138,8 +147,9 @@ def knowledge_query(runtime: Runtime, request: QueryRequest, caller: Caller) -> 
         except BrainError as error:
             notes.append(error.message)
     end = request.offset + MOST_LISTED
+    page = entries[request.offset : end]
     return {
-        "entries": [entry_view(runtime, entry) for entry in entries[request.offset : end]],
+        "entries": [entry_view(entry, knowledge, world, settings) for entry in page],
         "total": len(entries),
         "next_offset": end if end < len(entries) else None,
         "note": " ".join(notes),
@@ -154,18 +164,24 @@ class AddRequest(Request):
     source: Name = Field("mcp", description="Where this comes from.")
 
 
-def knowledge_add(runtime: Runtime, request: AddRequest, caller: Caller) -> EntryView:
+def knowledge_add(
+    request: AddRequest,
+    caller: Caller,
+    world: World,
+    knowledge_store: KnowledgeStore,
+    storage: Storage,
+    settings: Settings,
+) -> EntryView:
     """State a confidence in one edge, replacing the one it had. Recorded outcomes stay.
 
     An edge that the world lacks is kept, with in_world false.
     """
-    world = runtime.world
     transition = (world.names.canonical(request.start), world.names.canonical(request.to))
-    with runtime.storage.write():
-        entry = runtime.knowledge_store.state(
+    with storage.write():
+        entry = knowledge_store.state(
             world.name, transition, request.success, request.confidence, request.source
         )
         summary = f"Confidence in {arrow(transition)} stated as {request.confidence:g}."
         data = {"world": world.name, **request.model_dump(by_alias=True)}
-        runtime.storage.record("knowledge", caller, summary, data)
-    return entry_view(runtime, entry)
+        storage.record("knowledge", caller, summary, data)
+    return entry_view(entry, knowledge_store.knowledge(world.name), world, settings)

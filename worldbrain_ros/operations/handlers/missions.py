@@ -13,13 +13,17 @@ from worldbrain_ros.core.mission.messages import Stop
 from worldbrain_ros.core.mission.state import Mission
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Access
-from worldbrain_ros.operations.handlers.reason import Hard, Soft, unknowns
-from worldbrain_ros.operations.operation import Name, NoArguments, Request, Wait
+from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.operations.operation import Name, Request, Wait
+from worldbrain_ros.operations.route_query import Hard, Soft
 from worldbrain_ros.operations.views import Limits, PoseView, cut_short, limits, pose_view
 from worldbrain_ros.runtime.caller import ROBOT, Caller
-from worldbrain_ros.runtime.mission.runner import new_mission_id
+from worldbrain_ros.runtime.mission.runner import MissionRunner, new_mission_id
 from worldbrain_ros.runtime.mission.view import MissionView, view
-from worldbrain_ros.runtime.runtime import Runtime
+from worldbrain_ros.runtime.runtime import Deployment
+from worldbrain_ros.runtime.sensors import SensorState
+from worldbrain_ros.runtime.storage import Storage
+from worldbrain_ros.runtime.world_editor import WorldEditor
 
 NO_ROBOT = Cause(
     Code.NO_ROBOT, "No robot is attached. Start WorldBrain with --sim, or with --ros beside a node."
@@ -40,7 +44,9 @@ class ExecuteRequest(Request):
     )
 
 
-def execute(runtime: Runtime, request: ExecuteRequest, caller: Caller) -> MissionView:
+def execute(
+    request: ExecuteRequest, caller: Caller, runner: MissionRunner | None, editor: WorldEditor
+) -> MissionView:
     """Drive the robot to a place. It plans from where the robot is, reroutes round what closes,
     and learns from the result.
 
@@ -48,13 +54,13 @@ def execute(runtime: Runtime, request: ExecuteRequest, caller: Caller) -> Missio
     with wait_s. Only "succeeded" means that it arrived. "refused", "failed" and "stopped" come
     with a code and a reason. A mission is refused unless the charge covers it and the way back.
     """
-    if (runner := runtime.runner) is None:
-        return view(Mission(_order(runtime, request, caller), "refused", NO_ROBOT))
-    with runtime.changing:
-        order = _order(runtime, request, caller)
+    if runner is None:
+        return view(Mission(_order(editor.world, request, caller), "refused", NO_ROBOT))
+    with editor.lock:
+        order = _order(editor.world, request, caller)
         if not (earlier := runner.find(request_id=order.request_id) if order.request_id else None):
             runner.start(order, request.replace, caller.stops_seen)
-        elif earlier["goal"] != order.goal:  # Its "succeeded" would pass for arrival here.
+        elif earlier["goal"] != order.goal:  # Its success would be read as arrival here.
             reason = f"request_id: it was used for a mission to {earlier['goal']}. Give a new one."
             raise BrainError(Code.INVALID_ARGUMENT, reason)
     mission_id = earlier["id"] if earlier else order.id
@@ -64,8 +70,8 @@ def execute(runtime: Runtime, request: ExecuteRequest, caller: Caller) -> Missio
     return {**mission, "note": f"{_REPEATED} {mission['note']}".strip()} if earlier else mission
 
 
-def _order(runtime: Runtime, request: ExecuteRequest, caller: Caller) -> Order:
-    canonical = runtime.world.names.canonical  # by which it knows that it has passed a place
+def _order(world: World, request: ExecuteRequest, caller: Caller) -> Order:
+    canonical = world.names.canonical  # the machine compares names exactly
     return Order(
         new_mission_id(),
         canonical(request.goal),
@@ -105,23 +111,33 @@ class StatusResponse(Limits):
     note: str
 
 
-def status(runtime: Runtime, request: StatusRequest, caller: Caller) -> StatusResponse:
+def status(
+    request: StatusRequest,
+    runner: MissionRunner | None,
+    sensors: SensorState,
+    storage: Storage,
+    deployment: Deployment,
+) -> StatusResponse:
     """Where the robot is, its battery, its constraints and its mission.
 
     With wait_s it first waits for the running mission to end. When a low battery ends one,
     mission is the robot's own return to a dock and previous_mission is the one that ended.
     """
-    runner = runtime.runner
     if runner and (running := runner.state.running) and request.wait_s:
         runner.wait(running.order.id, request.wait_s)
-        runtime.refresh()
-    situation = runtime.sensors.situation()
-    readings, (seq, head) = situation.readings, runtime.storage.journal.head()
+        storage.catch_up()
+    situation = sensors.situation()
+    readings, (seq, head) = situation.readings, storage.journal.head()
     mission = runner.latest if runner else None
     returning = _OWN_RETURN if mission and mission["caller"] == ROBOT else ""
-    notes = (returning, runtime.active.notice, runtime.storage.fault, *cut_short(situation.costs))
+    notes = (
+        returning,
+        sensors.surroundings.active.notice,
+        storage.fault,
+        *cut_short(situation.costs),
+    )
     return {
-        "carrier": runtime.carrier,
+        "carrier": deployment.carrier,
         "world": situation.world.name,
         "place": place_of_robot(situation),
         "pose": pose_view(readings.pose),
@@ -131,8 +147,8 @@ def status(runtime: Runtime, request: StatusRequest, caller: Caller) -> StatusRe
         **limits(situation.costs),
         "mission": mission,
         "previous_mission": runner.previous if runner else None,
-        "agent_access": runtime.agent_access,
-        "unknown": unknowns(runtime, situation),
+        "agent_access": deployment.agent_access,
+        "unknown": sensors.unknowns(readings),
         "journal": {"seq": seq, "hash": head},
         "note": " ".join(filter(None, notes)),
     }
@@ -156,10 +172,10 @@ class StopResponse(TypedDict):
     note: str
 
 
-def stop(runtime: Runtime, request: NoArguments, caller: Caller) -> StopResponse:
+def stop(caller: Caller, runner: MissionRunner | None) -> StopResponse:
     """Stop the robot now, and end its mission. It is always allowed, and nothing resumes by
     itself."""
-    if (runner := runtime.runner) is None:
+    if runner is None:
         return {"ok": True, "stopped": False, "mission": None, "note": NO_ROBOT.reason}
     was_running = runner.state.running is not None
     runner.send(Stop(Cause(Code.STOP_REQUESTED, f"The {caller.role} asked for a stop.")), caller)
@@ -171,8 +187,8 @@ class ReleaseResponse(TypedDict):
     released: Annotated[bool, Field(description="Whether an e-stop was latched.")]
 
 
-def release(runtime: Runtime, request: NoArguments, caller: Caller) -> ReleaseResponse:
+def release(caller: Caller, runner: MissionRunner | None) -> ReleaseResponse:
     """Clear a latched e-stop, once the `estop` input is false. Nothing resumes."""
-    if (runner := runtime.runner) is None:
+    if runner is None:
         return {"ok": True, "released": False}
     return {"ok": True, "released": runner.release(caller)}

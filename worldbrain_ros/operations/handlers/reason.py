@@ -2,42 +2,24 @@
 
 from __future__ import annotations
 
-import math
-from contextlib import suppress
-from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from worldbrain_ros.core.constraints.rules import Costs, battery_rule, caller_rules, density_rule
-from worldbrain_ros.core.errors import BrainError, Cause, Code
-from worldbrain_ros.core.geometry import Point
+from worldbrain_ros.core.constraints.rules import Costs, battery_rule, density_rule
+from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.learning.knowledge import NEUTRAL, Knowledge
-from worldbrain_ros.core.planning.from_pose import cheapest_from
-from worldbrain_ros.core.planning.graph_entry import joins
-from worldbrain_ros.core.planning.routes import NoRoute, Route, cheapest, explain_no_route
+from worldbrain_ros.core.planning.routes import NoRoute, Route, explain_no_route
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.operations.operation import Name, Request
+from worldbrain_ros.operations.route_query import Question, RouteRequest, ask
 from worldbrain_ros.operations.views import ForecastView, Limits, cut_short, forecast_view, limits
 from worldbrain_ros.runtime.caller import Caller
-from worldbrain_ros.runtime.runtime import Runtime
+from worldbrain_ros.runtime.sensors import SensorState
 
 STEPS_FOR_AN_AGENT = 50
-EXEMPTION = "The battery is low, but a direct trip to a dock is exempt from the battery rule."
-
-Hard = Annotated[list[Name], Field(description="Places never to enter, beside the robot's own.")]
-Soft = Annotated[list[Name], Field(description="Places to avoid unless the detour costs more.")]
-
-
-class RouteRequest(Request):
-    start: Name | None = Field(
-        None, description="Default: where the robot is, else the first dock."
-    )
-    goal: Name = Field(description="The place to reach. world_info lists them.")
-    hard: Hard = Field([])
-    soft: Soft = Field([])
 
 
 class ReasonRequest(RouteRequest):
@@ -72,72 +54,6 @@ class ReasonResponse(Limits):
     forecast: ForecastView | None
     unknown: Annotated[list[str], Field(description="Inputs that are missing or stale.")]
     note: str
-
-
-@dataclass(frozen=True)
-class Question:
-    """A request for a route, with its names resolved and the robot's constraints added."""
-
-    situation: Situation
-    costs: Costs  # under every rule
-    binding: Costs  # under those that bind this trip
-    start: int
-    goal: int
-    notes: list[str]
-    lead_in: float = 0.0  # metres that the robot has to drive before it is at the start
-    doubts: tuple[str, ...] = ()  # why the start may not be one that the robot can use
-
-    def answer(self) -> Route | NoRoute:
-        return cheapest(self.binding, self.start, [[self.goal]])
-
-
-def ask(situation: Situation, request: RouteRequest) -> Question:
-    """Raises if a name is unknown, or if the robot cannot leave where it stands."""
-    world, pose = situation.world, situation.readings.pose
-    start = None if request.start is None else world.names.resolve(request.start, "start")
-    goal = world.names.resolve(request.goal, "goal")
-    costs = situation.costs.plus(caller_rules(world, request.hard, request.soft))
-    binding = costs.without("battery") if goal in world.docks else costs
-    notes = [] if binding is costs else [EXEMPTION]
-    if start is None and pose is not None and not np.isnan(world.xy).all():
-        return _from_the_robot(Question(situation, costs, binding, 0, goal, notes), pose.point)
-    if start is None:
-        start, kind = (world.docks[0], "dock") if world.docks else (0, "place")
-        notes.append(f"It starts from {world.places[start]}, the first {kind}.")
-    return Question(situation, costs, binding, start, goal, notes)
-
-
-def _from_the_robot(question: Question, at: Point) -> Question:
-    """Start where execute would join the graph, so that the two agree on whether there is a way."""
-    situation, costs = question.situation, question.binding
-    world, doubts = situation.world, []
-    ways = joins(situation, costs, at)
-    if not isinstance(ways, Cause):
-        start = ways[0].place
-        with suppress(BrainError):  # If no way of joining has a route, any one shows why.
-            start = cheapest_from(situation, costs, at, [[question.goal]])[0].place
-    elif ways.code is Code.OFF_GRAPH:
-        allowed = world.on_floor(situation.floor) & np.isfinite(costs.toll)
-        gaps = np.where(allowed, world.metres_from(at), np.nan)
-        if np.isnan(gaps).all():
-            raise BrainError(ways.code, ways.reason)
-        start, doubts = int(np.nanargmin(gaps)), [ways.reason]
-    else:
-        low = costs is not costs.without("battery")
-        raise BrainError(Code.BATTERY_LOW if low else ways.code, ways.reason)
-    name, metres = world.places[start], math.dist(at, world.xy[start])
-    if metres <= situation.settings.mission.arrival_tolerance:
-        note, metres = f"The robot is at {name}.", 0.0
-    else:
-        note = f"The robot is {metres:.1f} m from {name}. The forecast counts that, the cost not."
-    notes = [*question.notes, note]
-    return replace(question, start=start, notes=notes, lead_in=metres, doubts=tuple(doubts))
-
-
-def unknowns(runtime: Runtime, situation: Situation) -> list[str]:
-    """What the robot should know and does not."""
-    faults = [fault.reason for fault in situation.readings.faults]
-    return faults + [f"{name}: {problem}" for name, problem in runtime.sensors.problems.items()]
 
 
 def steps_of(costs: Costs, knowledge: Knowledge, route: Route) -> list[Step]:
@@ -179,9 +95,11 @@ def steps_of(costs: Costs, knowledge: Knowledge, route: Route) -> list[Step]:
     return steps
 
 
-def respond(runtime: Runtime, question: Question, answer: Route | NoRoute) -> ReasonResponse:
+def respond(
+    question: Question, answer: Route | NoRoute, knowledge: Knowledge, unknown: list[str]
+) -> ReasonResponse:
     costs, situation = question.binding, question.situation
-    response = _no_answer(costs, "", [], [*unknowns(runtime, situation), *question.doubts])
+    response = _no_answer(costs, "", [], [*unknown, *question.doubts])
     response["expanded"] = answer.expanded
     response["note"] = " ".join((*question.notes, *cut_short(costs), *response["unknown"]))
     if isinstance(answer, NoRoute):
@@ -190,16 +108,14 @@ def respond(runtime: Runtime, question: Question, answer: Route | NoRoute) -> Re
         return response
     response["status"], response["U"], response["cost"] = "optimal", False, answer.cost
     response["path"] = costs.world.named(answer.places(costs.world))
-    response["steps"] = steps_of(costs, runtime.knowledge, answer)
+    response["steps"] = steps_of(costs, knowledge, answer)
     response["forecast"] = forecast_view(situation, answer, question.lead_in)
     return response
 
 
-def unanswerable(runtime: Runtime, situation: Situation, error: BrainError) -> ReasonResponse:
+def unanswerable(situation: Situation, error: BrainError, unknown: list[str]) -> ReasonResponse:
     """The response to a request that `ask` could not make a question of."""
-    return _no_answer(
-        situation.costs, error.code.value, [error.message], unknowns(runtime, situation)
-    )
+    return _no_answer(situation.costs, error.code.value, [error.message], list(unknown))
 
 
 def _no_answer(costs: Costs, code: str, reasons: list[str], unknown: list[str]) -> ReasonResponse:
@@ -231,19 +147,26 @@ def page_steps(response: ReasonResponse, caller: Caller, first: int = 1) -> Reas
     return response
 
 
-def reason(runtime: Runtime, request: ReasonRequest, caller: Caller) -> ReasonResponse:
+def reason(
+    request: ReasonRequest,
+    caller: Caller,
+    situation: Situation,
+    knowledge: Knowledge,
+    sensors: SensorState,
+) -> ReasonResponse:
     """Plan the cheapest allowed route to a place. Nothing moves: execute drives.
 
     A step costs its edge's weight, plus 2 into a soft place, plus a learned risk of failure. The
     robot's live constraints and the operator's keep-outs always apply, and hard and soft only add
     to them. With no route, or an unknown name, status is "unknown" and reason says why.
     """
-    situation = runtime.situation()
+    unknown = sensors.unknowns(situation.readings)
     try:
         question = ask(situation, request)
     except BrainError as error:
-        return unanswerable(runtime, situation, error)
-    return page_steps(respond(runtime, question, question.answer()), caller, request.first_step)
+        return unanswerable(situation, error, unknown)
+    response = respond(question, question.answer(), knowledge, unknown)
+    return page_steps(response, caller, request.first_step)
 
 
 class CarrierRequest(Request):
@@ -257,15 +180,14 @@ class CarrierResponse(Limits):
     note: str
 
 
-def carrier_report(runtime: Runtime, request: CarrierRequest, caller: Caller) -> CarrierResponse:
+def carrier_report(request: CarrierRequest, situation: Situation) -> CarrierResponse:
     """Turn a battery level and densities into hard and soft lists. It changes nothing.
 
     Below 20% every place but the docks is hard. A density of 3 or less makes a place soft. An
     attached robot's own constraints are included, and values given here cannot lift them. Do not
     pass a low-battery hard list on a trip to a dock: that trip is exempt.
     """
-    situation, settings = runtime.situation(), runtime.settings
-    world, readings = situation.world, situation.readings
+    world, readings, settings = situation.world, situation.readings, situation.settings
     goal = world.names.resolve(request.goal, "goal")
     density = {world.names.resolve(name, "density"): v for name, v in request.density.items()}
     battery = readings.battery if request.battery is None else request.battery

@@ -11,11 +11,11 @@ from typing_extensions import NotRequired, TypedDict
 from worldbrain_ros.core.constraints.rules import caller_rules
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.planning.routes import Route, explain_no_route
-from worldbrain_ros.operations.handlers.reason import RouteRequest, ask
+from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.operations.operation import Name
+from worldbrain_ros.operations.route_query import RouteRequest, ask
 from worldbrain_ros.report.picture.snapshot import route_in, snapshot
-from worldbrain_ros.runtime.caller import Caller
-from worldbrain_ros.runtime.runtime import Runtime
+from worldbrain_ros.runtime.mission.runner import MissionRunner
 
 
 class MapRequest(RouteRequest):
@@ -29,12 +29,13 @@ class MapResponse(TypedDict):
     png_base64: NotRequired[Annotated[str, Field(description="Over MCP, an image block instead.")]]
 
 
-def show_map(runtime: Runtime, request: MapRequest, caller: Caller) -> MapResponse:
+def show_map(
+    request: MapRequest, situation: Situation, runner: MissionRunner | None
+) -> MapResponse:
     """Draw the graph, the map, the constraints, the robot and a route, as a PNG image.
 
     With a goal it draws the route that reason would give. Without, the latest mission's.
     """
-    situation = runtime.situation()
     world, route = situation.world, []
     if request.goal:
         question = ask(situation, request)
@@ -49,7 +50,7 @@ def show_map(runtime: Runtime, request: MapRequest, caller: Caller) -> MapRespon
     else:
         costs = situation.costs.plus(caller_rules(world, request.hard, request.soft))
         text = "No route is drawn. Give a goal to see one."
-        mission = runtime.runner.latest if runtime.runner else None
+        mission = runner.latest if runner else None
         if mission and (route := route_in(world, mission["path"])):
             text = f"The route of mission {mission['id']} ({mission['state']})."
     png = snapshot(situation, costs, route)

@@ -16,13 +16,11 @@ from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.planning.why_not import lifted
 from worldbrain_ros.core.world.graph import World, arrow
 from worldbrain_ros.operations.edges import EdgeOrPair, EdgeRequest, as_edge
-from worldbrain_ros.operations.handlers.audit import laid_out
-from worldbrain_ros.operations.handlers.reason import RouteRequest, ask, unknowns
 from worldbrain_ros.operations.handlers.why_not import ALL_BUT_DOCKS
 from worldbrain_ros.operations.operation import MOST_LISTED, Name, Request
+from worldbrain_ros.operations.route_query import RouteRequest, ask, laid_out
 from worldbrain_ros.operations.views import ForecastView, forecast_view
-from worldbrain_ros.runtime.caller import Caller
-from worldbrain_ros.runtime.runtime import Runtime
+from worldbrain_ros.runtime.sensors import SensorState
 
 
 class Lift(Request):
@@ -76,14 +74,13 @@ class WhatIfResponse(TypedDict):
     unknown: Annotated[list[str], Field(description="Inputs that are missing or stale.")]
 
 
-def what_if(runtime: Runtime, request: WhatIfRequest, caller: Caller) -> WhatIfResponse:
+def what_if(request: WhatIfRequest, situation: Situation, sensors: SensorState) -> WhatIfResponse:
     """Plan a route as things stand, and again under a supposition, and compare the two.
 
     Suppose another battery level, more hard or soft places, closed edges, or lifted constraints.
     Each side has its predicted time and charge, and whether the charge covers the way home. It
     changes nothing: execute still goes by the robot's real battery and constraints.
     """
-    situation = runtime.situation()
     actual = _outlook(situation, RouteRequest(start=request.start, goal=request.goal))
     supposed = _outlook(_suppose(situation, request), request)
     figures = [_figures(outlook) for outlook in (supposed, actual)]
@@ -101,7 +98,7 @@ def what_if(runtime: Runtime, request: WhatIfRequest, caller: Caller) -> WhatIfR
             "seconds": seconds,
             "charge": charge,
         },
-        "unknown": unknowns(runtime, situation),
+        "unknown": sensors.unknowns(situation.readings),
     }
 
 

@@ -25,15 +25,9 @@ from worldbrain_ros.core.planning.why_not import (
 )
 from worldbrain_ros.core.world.graph import World, arrow
 from worldbrain_ros.core.world.names import listing
-from worldbrain_ros.operations.handlers.reason import (
-    STEPS_FOR_AN_AGENT,
-    Question,
-    RouteRequest,
-    ask,
-)
+from worldbrain_ros.operations.handlers.reason import STEPS_FOR_AN_AGENT
 from worldbrain_ros.operations.operation import MOST_LISTED, Name
-from worldbrain_ros.runtime.caller import Caller
-from worldbrain_ros.runtime.runtime import Runtime
+from worldbrain_ros.operations.route_query import Question, RouteRequest, ask
 
 ALL_BUT_DOCKS = "every place but the docks"
 
@@ -92,14 +86,14 @@ class WhyNotResponse(TypedDict):
     ]
 
 
-def why_not(runtime: Runtime, request: WhyNotRequest, caller: Caller) -> WhyNotResponse:
+def why_not(request: WhyNotRequest, situation: Situation) -> WhyNotResponse:
     """Explain why reason does not give the route you expected. It changes nothing.
 
     Name that route by via or by path. It gives its cost term by term beside the chosen route's,
     or what forbids it, and a smallest set of constraints without which it would be chosen. With
     neither via nor path, it says what would open any route to the goal.
     """
-    question, expectation = _expectation(runtime.situation(), request)
+    question, expectation = _expectation(situation, request)
     world, answer = question.costs.world, question.answer()
     chosen = _terms(question.binding, answer) if isinstance(answer, Route) else None
     # The battery rule forbids the goal itself, so it is in every set, and once is enough.

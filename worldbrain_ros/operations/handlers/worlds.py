@@ -15,11 +15,13 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.world.graph import World, arrow
 from worldbrain_ros.formats.spec import WorldSpec, world_from_spec, world_to_spec
 from worldbrain_ros.operations.edges import EdgeOrPair, EdgeRequest, as_edge
-from worldbrain_ros.operations.operation import MOST_LISTED, Name, NoArguments, Request
+from worldbrain_ros.operations.operation import MOST_LISTED, Name, Request
 from worldbrain_ros.operations.views import Limits, limits
 from worldbrain_ros.runtime.caller import Caller
-from worldbrain_ros.runtime.recording.records import keep_world, plain
-from worldbrain_ros.runtime.runtime import Runtime
+from worldbrain_ros.runtime.runtime import Deployment
+from worldbrain_ros.runtime.sensors import SensorState
+from worldbrain_ros.runtime.world_editor import WorldEditor
+from worldbrain_ros.runtime.world_store import ActiveWorld
 
 _MOST_EDGES = 400  # on one page of world_info
 
@@ -53,10 +55,9 @@ class InfoResponse(TypedDict):
     note: str
 
 
-def world_info(runtime: Runtime, request: InfoRequest, caller: Caller) -> InfoResponse:
+def world_info(request: InfoRequest, active: ActiveWorld) -> InfoResponse:
     """List the world's places, edges, coordinates, docks and keep-outs. Start here, to learn the
     names that the other tools take. A large world comes in pages."""
-    active = runtime.active
     world, count = active.world, len(active.world.places)
     first = min(request.offset, count)
     room = max(_MOST_EDGES, 4 * request.limit)
@@ -100,8 +101,7 @@ class Changed(TypedDict):
     note: str
 
 
-def changed(runtime: Runtime, note: str) -> Changed:
-    world = runtime.world
+def _changed(world: World, note: str) -> Changed:
     return {
         "ok": True,
         "name": world.name,
@@ -113,64 +113,54 @@ def changed(runtime: Runtime, note: str) -> Changed:
     }
 
 
-def adopt(
-    runtime: Runtime,
+def apply_edit(
+    editor: WorldEditor,
     caller: Caller,
     world: World,
     summary: str,
     site: Site | None = None,
     also: Callable[[], None] = lambda: None,
 ) -> Changed:
-    """Store a world and put it in force, all or nothing. Call it inside `runtime.editing()`."""
-    active = runtime.world_store.edited(runtime.active, world, site or runtime.active.site)
-    data = {"world": keep_world(active.world, runtime.storage.journal), "site": plain(active.site)}
-    with runtime.storage.write():
-        runtime.world_store.store_edits(active)
-        also()
-        runtime.storage.record("world", caller, summary, data)
-    runtime.install(active)
-    if set(active.world.docks) != set(world.docks):
+    """`WorldEditor.replace_world`, with the answer that every edit gives."""
+    editor.replace_world(world, caller, summary, site, also)
+    if set(editor.world.docks) != set(world.docks):
         summary += " The docks stay where the operator put them."
-    return changed(runtime, summary)
+    return _changed(editor.world, summary)
 
 
-def set_world(runtime: Runtime, request: WorldSpec, caller: Caller) -> Changed:
+def set_world(
+    request: WorldSpec, caller: Caller, editor: WorldEditor, deployment: Deployment
+) -> Changed:
     """Replace the whole world, all or nothing. It takes every key of a world file.
 
     It is refused during a mission. The operator's keep-outs, and an attached robot's docks, stay
     where they are on the ground. Experience is kept under the world's name.
     """
     world = world_from_spec(request)
-    with runtime.editing():
-        site = runtime.active.site
+    with editor.editing():
+        site = editor.active.site
         if caller.role == "operator":
             site = Site.of(world)
-        elif runtime.built_in_world and runtime.carrier != "ros" and not site.docks_in(world):
+        elif deployment.built_in_world and deployment.carrier != "ros" and not site.docks_in(world):
             site = replace(Site.of(world), keepouts=site.keepouts)  # nobody has laid out a site
         summary = f"World {world.name} set, with {len(world.places)} places."
-        return adopt(runtime, caller, world, summary, site)
+        return apply_edit(editor, caller, world, summary, site)
 
 
 class ChooseRequest(Request):
     use: Literal["file", "edits"] = Field(description="The configured world, or the stored edits.")
 
 
-def choose_world(runtime: Runtime, request: ChooseRequest, caller: Caller) -> Changed:
+def choose_world(request: ChooseRequest, caller: Caller, editor: WorldEditor) -> Changed:
     """Put the configured world in force, or the stored edits of it. The edits are kept."""
     summary = f"The {request.use} put in force."
-    with runtime.editing():
-        with runtime.storage.write():
-            runtime.world_store.choose(request.use == "edits")
-            active = runtime.world_store.load()
-            data = {"world": keep_world(active.world, runtime.storage.journal)}
-            runtime.storage.record("world", caller, summary, data)
-        runtime.install(active)
-    return changed(runtime, summary)
+    editor.choose(request.use == "edits", caller, summary)
+    return _changed(editor.world, summary)
 
 
-def export_world(runtime: Runtime, request: NoArguments, caller: Caller) -> dict[str, Any]:
+def export_world(world: World) -> dict[str, Any]:
     """The world in force, edits included, as a world file."""
-    return world_to_spec(runtime.world)
+    return world_to_spec(world)
 
 
 class ClosuresRequest(Request):
@@ -180,26 +170,24 @@ class ClosuresRequest(Request):
     )
 
 
-def set_closures(runtime: Runtime, request: ClosuresRequest, caller: Caller) -> Limits:
+def set_closures(
+    request: ClosuresRequest, caller: Caller, editor: WorldEditor, sensors: SensorState
+) -> Limits:
     """Close places and edges, replacing the earlier closures. A running mission reroutes.
 
     They are anchored to the ground and survive a restart. Empty lists open everything again.
     """
-    with runtime.changing:
-        world = runtime.world
+    with editor.lock:
+        world = editor.world
         places = [world.names.resolve(name, "places") for name in request.places]
         edges = [pair for edge in request.edges for pair in _directions(world, as_edge(edge))]
         closures = Closures(
             tuple(Anchor.of(world, place).keepout() for place in places),
             tuple((Anchor.of(world, a), Anchor.of(world, b)) for a, b in edges),
         )
-        active = runtime.world_store.closed(runtime.active, closures)
-        with runtime.storage.write():
-            runtime.world_store.store_closures(active)
-            summary = f"Closures set: {len(places)} places and {len(edges)} edges."
-            runtime.storage.record("closures", caller, summary, {"closures": plain(closures)})
-        runtime.install(active)
-    return limits(runtime.sensors.situation().costs)
+        summary = f"Closures set: {len(places)} places and {len(edges)} edges."
+        editor.set_closures(closures, caller, summary)
+    return limits(sensors.situation().costs)
 
 
 def _directions(world: World, edge: EdgeRequest) -> list[tuple[int, int]]:

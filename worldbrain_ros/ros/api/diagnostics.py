@@ -16,7 +16,8 @@ from worldbrain_ros.ros.support import qos
 from worldbrain_ros.ros.support.graph_names import full_name
 from worldbrain_ros.ros.support.process import steady_timer
 from worldbrain_ros.runtime.mission.runner import MissionRunner
-from worldbrain_ros.runtime.runtime import Runtime
+from worldbrain_ros.runtime.sensors import SensorState
+from worldbrain_ros.runtime.storage import Storage
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 _PERIOD_S = 1.0
@@ -36,9 +37,14 @@ class Diagnostics:
     """
 
     def __init__(
-        self, node: Node, runtime: Runtime, runner: MissionRunner, pose: PoseSource
+        self,
+        node: Node,
+        sensors: SensorState,
+        storage: Storage,
+        runner: MissionRunner,
+        pose: PoseSource,
     ) -> None:
-        self._node, self._runtime, self._runner = node, runtime, runner
+        self._node, self._sensors, self._storage, self._runner = node, sensors, storage, runner
         self._name = full_name(node.get_name(), node.get_namespace())
         self._inputs = {
             "pose": {"topic": pose.topic, "type": pose.type, "source": pose.source},
@@ -56,7 +62,7 @@ class Diagnostics:
             self._publisher.publish(DiagnosticArray(header=header(self._node, ""), status=statuses))
 
     def _of_inputs(self) -> Iterator[Any]:
-        sensors = self._runtime.sensors
+        sensors = self._sensors
         readings, ages = sensors.readings(), sensors.ages()
         for name, wiring in self._inputs.items():
             values = {**wiring, "age_s": f"{ages[name]:.2f}" if name in ages else ""}
@@ -66,7 +72,7 @@ class Diagnostics:
                 yield self._status(name, *self._verdict(name, name in ages, readings), values)
 
     def _verdict(self, name: str, heard: bool, readings: Readings) -> tuple[bytes, str]:
-        if problem := self._runtime.sensors.problems.get(name):
+        if problem := self._sensors.problems.get(name):
             return WARN, problem
         if name == "estop":
             return (ERROR, "Latched.") if self._runner.state.estop else (OK, "Not latched.")
@@ -80,8 +86,8 @@ class Diagnostics:
     def _of_mission(self) -> Any:
         mission: Mapping[str, Any] = self._runner.latest or {}
         values = {key: mission.get(key) or "" for key in ("id", "state", "phase", "goal", "code")}
-        values |= {"world": self._runtime.world.name, "frame": self._runtime.world.frame}
-        if fault := self._runtime.storage.fault:
+        values |= {"world": self._sensors.world.name, "frame": self._sensors.world.frame}
+        if fault := self._storage.fault:
             return self._status("mission", ERROR, fault, values)
         if not mission:
             return self._status("mission", OK, "None yet.", values)

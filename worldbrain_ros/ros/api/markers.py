@@ -20,12 +20,13 @@ from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.ros.conversions import text
 from worldbrain_ros.ros.support import qos
+from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.mission.runner import MissionRunner
-from worldbrain_ros.runtime.runtime import Runtime
+from worldbrain_ros.runtime.sensors import SensorState
 
 logger = logging.getLogger(__name__)
 
-# rclpy holds the interpreter while it converts a message, so these also bound a stop's wait.
+# rclpy holds the GIL while it converts a message, so these also bound a stop's wait.
 MOST_PLACES, MOST_EDGES, MOST_LABELS = 500, 1500, 100
 _PERIOD_S = 0.25
 _LANE = 0.06  # metres to an edge's right, where what holds for one direction is drawn
@@ -37,10 +38,16 @@ _AMBER, _RED, _FAINT_RED = (0.9, 0.62, 0.0, 0.8), (0.85, 0.15, 0.1, 0.9), (0.85,
 
 
 class Markers:
-    """Draws on a thread of its own, only while someone listens and only when something changed."""
+    """Draws on its own thread, only while it has subscribers and only after a change."""
 
-    def __init__(self, node: Node, runtime: Runtime, runner: MissionRunner) -> None:
-        self._runtime, self._runner = runtime, runner
+    def __init__(
+        self,
+        node: Node,
+        sensors: SensorState,
+        knowledge_store: KnowledgeStore,
+        runner: MissionRunner,
+    ) -> None:
+        self._sensors, self._knowledge_store, self._runner = sensors, knowledge_store, runner
         self._publisher = qos.publisher(node, MarkerArray, "~/markers", qos.LATCHED)
         self._view: _View | None = None
         self._drawn: object = None
@@ -62,16 +69,16 @@ class Markers:
                 self._closing.wait(10)
 
     def _publish_if_changed(self) -> None:
-        situation, knowledge = self._runtime.sensors.situation(), self._runtime.knowledge
+        situation = self._sensors.situation()
+        knowledge = self._knowledge_store.knowledge(situation.world.name)
         world, obstacles, pose = situation.world, situation.obstacles, situation.readings.pose
         robot, view = pose.point if pose else None, self._view
         if view is None or not view.suits(world, obstacles.floor, robot):
             view = self._view = _View(world, obstacles.floor, robot)
         mission = self._runner.state.running
         plan, leg = (mission.plan, mission.leg) if mission else (None, 0)
-        if (
-            news := (view, situation.costs, obstacles.keepouts, knowledge, plan, leg)
-        ) == self._drawn:
+        news = (view, situation.costs, obstacles.keepouts, knowledge, plan, leg)
+        if news == self._drawn:
             return
         legs = plan.legs[leg : leg + MOST_PLACES] if plan else ()
         route = [legs[0].start, *(each.end for each in legs)] if legs else []

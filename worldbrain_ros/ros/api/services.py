@@ -1,4 +1,4 @@
-"""The node's services. They only convert: the work is the brain's, on the desk's threads."""
+"""The node's services. They only convert: the work is the brain's, on the dispatcher's threads."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from worldbrain_ros.runtime.caller import Caller
 
 logger = logging.getLogger(__name__)
 ROS_CALLER = Caller("operator", "ros")
-_MOST_CHARACTERS = 16 << 20  # parsing holds the interpreter, and with it the heartbeat
+_MOST_CHARACTERS = 16 << 20  # parsing holds the GIL, which delays the heartbeat
 
 
 class Services:
@@ -84,8 +84,8 @@ def _serve(
 
     def send_when_done(answer: Answer, header: Any) -> None:
         answer.add_done_callback(partial(finish, header))
-        # A short search ends within one turn at the interpreter, so the executor gives it that
-        # turn at once. Never do so for ~/call, where a stop may be next in the queue.
+        # A short search ends within one GIL switch interval, so the executor waits that long.
+        # Never do so for ~/call, where a stop may be next in the queue.
         if kind is Reason:
             with suppress(futures.TimeoutError):
                 answer.exception(timeout=GIL_SWITCH_S)

@@ -1,4 +1,4 @@
-"""What the node says of itself: the mission, which is its heartbeat, and the carrier report."""
+"""~/mission, which is also the node's heartbeat, and ~/carrier_report."""
 
 from __future__ import annotations
 
@@ -7,16 +7,15 @@ import threading
 from rclpy.node import Node
 from worldbrain_interfaces.msg import CarrierReport, Mission
 
-from worldbrain_ros.operations.handlers.reason import unknowns
 from worldbrain_ros.ros.conversions import header, mission_to_ros, report_to_ros
 from worldbrain_ros.ros.support import qos
 from worldbrain_ros.runtime.mission.runner import MissionRunner
-from worldbrain_ros.runtime.runtime import Runtime
+from worldbrain_ros.runtime.sensors import SensorState
 
 
 class StatusPublisher:
-    def __init__(self, node: Node, runtime: Runtime, runner: MissionRunner) -> None:
-        self._node, self._runtime, self._runner = node, runtime, runner
+    def __init__(self, node: Node, sensors: SensorState, runner: MissionRunner) -> None:
+        self._node, self._sensors, self._runner = node, sensors, runner
         self._mission = qos.publisher(node, Mission, "~/mission", qos.RELIABLE)
         self._report = qos.publisher(node, CarrierReport, "~/carrier_report", qos.LATCHED)
         self._in_order = threading.Lock()
@@ -24,12 +23,12 @@ class StatusPublisher:
 
     def publish_mission(self) -> None:
         with self._in_order:
-            head = header(self._node, self._runtime.world.frame)
+            head = header(self._node, self._sensors.world.frame)
             self._mission.publish(mission_to_ros(self._runner.latest, head))
 
     def publish_report_if_changed(self) -> None:
-        situation = self._runtime.sensors.situation()
-        readings, note = situation.readings, " ".join(unknowns(self._runtime, situation))
+        situation = self._sensors.situation()
+        readings, note = situation.readings, " ".join(self._sensors.unknowns(situation.readings))
         battery = None if readings.battery is None else round(readings.battery, 1)
         if (news := (situation.costs, battery, note)) != self._reported:
             self._reported = news

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
@@ -11,14 +11,19 @@ from rclpy.node import Node
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.planning.plan import Leg
 from worldbrain_ros.ros.conversions import header, path_to_ros, pose_to_ros, waypoint
+from worldbrain_ros.ros.settings import NodeSettings
 from worldbrain_ros.ros.support import qos
+from worldbrain_ros.runtime.mission.runner import MissionRunner
+from worldbrain_ros.runtime.sensors import SensorState
 
 
 class WaypointDriver:
     reports_arrival = False
 
-    def __init__(self, node: Node, frame: Callable[[], str]) -> None:
-        self._node, self._frame = node, frame
+    def __init__(
+        self, node: Node, settings: NodeSettings, sensors: SensorState, runner: MissionRunner
+    ) -> None:
+        self._node, self._sensors = node, sensors
         self._path = qos.publisher(node, Path, "~/path", qos.LATCHED)
         self._waypoint = qos.publisher(node, PoseStamped, "~/waypoint", qos.RELIABLE)
 
@@ -34,10 +39,10 @@ class WaypointDriver:
         self._publish((), pose)
 
     def close(self) -> None:
-        """The last halt needs no answer."""
+        """Nothing to wait for: a follower does not acknowledge a halt."""
 
     def _publish(self, legs: Sequence[Leg], target: Pose | None) -> None:
-        head = header(self._node, self._frame())
+        head = header(self._node, self._sensors.world.frame)
         self._path.publish(path_to_ros(legs, head))
         if target is not None:
             self._waypoint.publish(PoseStamped(header=head, pose=pose_to_ros(target)))

@@ -33,7 +33,7 @@ class Inputs:
         self._densities: deque[Any] = deque(maxlen=100)
         self._thread = ThreadPoolExecutor(1, "density")
         subscriber = AnyQosSubscriber(node)
-        frames = Frames(node, settings, lambda: sensors.surroundings.active.world.frame)
+        frames = Frames(node, settings, lambda: sensors.world.frame)
         subscriber.listen(
             Bool, "estop", lambda message: runner.see_estop(message.data), 10, always=True
         )

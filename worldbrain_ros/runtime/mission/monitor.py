@@ -34,8 +34,8 @@ class MissionMonitor:
             dock_distance=None if mission else _dock_distance(situation),
             agent_present=not agent
             or self._agents.silence(agent) <= self._settings.agent_timeout_s,
-            awaits_driver=self._carrier.reports_arrival,
-            followed=mission is None or self._carrier.followed,
+            awaits_driver=self._carrier.driver.reports_arrival,
+            followed=mission is None or self._carrier.driver.followed,
         )
         return self._ahead(sensed, situation, mission) if mission and mission.driving else sensed
 

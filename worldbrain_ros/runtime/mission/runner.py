@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -13,7 +13,7 @@ from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.mission import messages as m
 from worldbrain_ros.core.mission.machine import objection_to, step
 from worldbrain_ros.core.planning.decide import decide
-from worldbrain_ros.core.planning.plan import Leg, Plan
+from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.runtime.caller import ROBOT
@@ -27,7 +27,7 @@ from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.storage import Storage
 
 logger = logging.getLogger(__name__)
-_REMEMBERED = 256  # ended missions kept at hand, for callers still waiting and a failing disk
+_REMEMBERED = 256  # ended missions cached, for callers that still wait and for a failing disk
 
 
 def new_mission_id() -> str:
@@ -35,8 +35,11 @@ def new_mission_id() -> str:
 
 
 class MissionRunner:
-    """Any thread may call it. Its lock is never held while planning, looking or writing, so none
-    of those can delay a stop."""
+    """Any thread may call it.
+
+    Its lock is never held while planning, checking the route or writing, so none of those can
+    delay a stop.
+    """
 
     def __init__(
         self,
@@ -56,7 +59,7 @@ class MissionRunner:
         self.previous: MissionView | None = None  # the mission before the latest
         self._ended: dict[str, MissionView] = {}
         self._lock = threading.Condition(threading.RLock())
-        self._wanted: m.RequestPlan | None = None
+        self._plan_request: m.RequestPlan | None = None
         self._held = self._closed = self._write_queued = self._estop_pressed = False
         # Two threads, so that an e-stop reaches the disk however long a plan takes.
         self._planner = ThreadPoolExecutor(1, "planner") if carrier.threaded else None
@@ -71,7 +74,9 @@ class MissionRunner:
         """Plan an order in this thread, store the decision, and only then act on it."""
         decision = objection_to(self.state, replace) or self._decide(order)
         self.agents.expect(order.agent)
-        self.send(m.Start(order, decision, replace, stops_seen), order.caller)
+        with self._lock:
+            self._step(m.Start(order, decision, replace, stops_seen), order.caller)
+        self._follow_up()
 
     def send(self, event: m.Event, caller: object = ROBOT) -> None:
         """Feed the machine one event. A Halt has gone out when this returns."""
@@ -98,11 +103,11 @@ class MissionRunner:
         return latched
 
     def poll(self) -> None:
-        """Look at the sensors. Call it often, and after each new pose."""
+        """Check the sensors. Call it often, and after each new pose."""
         running = self.state.running is not None
         self._sensors.measure_drain(running)
         if running or self._settings.battery.auto_return:
-            self._look()
+            self._sense()
         self._follow_up()
 
     def find(self, mission_id: str = "", request_id: str = "") -> MissionView | None:
@@ -151,34 +156,34 @@ class MissionRunner:
             worker.shutdown()
         self._storage.catch_up()
 
-    def _look(self) -> None:
-        """Show the machine the sensors, unless it has moved on while they were summed up."""
+    def _sense(self) -> None:
+        """Send a Sensed event, unless the state changed while it was being built."""
         state = self.state
         event: m.Event
         try:
             event = self._monitor.sense(state.running)
-        except Exception as error:  # A robot that nobody watches must not drive on.
-            logger.exception("The sensors could not be summed up")
+        except Exception as error:  # The robot must not drive unmonitored.
+            logger.exception("Monitoring the route failed")
             event = m.Stop(Cause(Code.INTERNAL, f"Watching the route failed: {error!r}"))
         with self._lock:
             if self.state is state and (state.running or not (self._held or self._closed)):
                 self._step(event, ROBOT)
 
     def _follow_up(self) -> None:
-        """Do what the machine is waiting for, then store what happened."""
+        """Send the readings or the plan that the machine waits for, then store what happened."""
         while True:
             if (mission := self.state.running) and mission.departing:
-                self._look()  # A leg starts only on a fresh look, which may find it finished.
-            elif request := self._plan_to_make_here():
+                self._sense()  # A leg starts only on fresh readings.
+            elif request := self._take_plan_request():
                 self._answer(request)
             else:
                 break
         self._store()
 
-    def _plan_to_make_here(self) -> m.RequestPlan | None:
-        """Take the open request for a plan, and hand it to the planner's thread if there is one."""
+    def _take_plan_request(self) -> m.RequestPlan | None:
+        """The open request for a plan, unless there is a planner thread to hand it to."""
         with self._lock:
-            request, self._wanted = self._wanted, None
+            request, self._plan_request = self._plan_request, None
             if request and self._planner and not self._closed:
                 self._planner.submit(self._answer_and_follow_up, request)
                 return None
@@ -194,7 +199,7 @@ class MissionRunner:
         try:
             self._answer(request)
             self._follow_up()
-        except Exception as error:  # The executor would keep it to itself.
+        except Exception as error:  # The executor would swallow it.
             logger.exception("A plan could not be acted on")
             self.send(m.Stop(Cause(Code.INTERNAL, f"Acting on a plan failed: {error!r}")))
 
@@ -205,7 +210,7 @@ class MissionRunner:
         self.state, commands = step(before, event, now, self._settings)
         if not commands:
             return
-        world = self._sensors.surroundings.active.world.name
+        world = self._sensors.world.name
         self._recorder.record_reaction(
             RecordedReaction(world, before, self.state, event, now, commands, caller)
         )
@@ -221,24 +226,22 @@ class MissionRunner:
         mission = self.state.mission
         match command:
             case m.Halt():
-                self._carrier.halt(self._sensors.readings().pose)
+                self._carrier.driver.halt(self._sensors.readings().pose)
             case m.Drive(token) if mission and mission.plan:
-                self._drive(token, mission.plan.legs[mission.leg :])
+                try:
+                    self._carrier.driver.drive(token, mission.plan.legs[mission.leg :])
+                except Exception as error:  # Otherwise it would be learned as the edge's failure.
+                    logger.exception("The driver failed")
+                    reason = f"The driver failed: {error!r}"
+                    self._step(m.DriverReport(token, "unavailable", reason), ROBOT)
             case m.RequestPlan():
-                self._wanted = command
+                self._plan_request = command
             case m.GoHome(cause):
                 self._step(m.Start(Order(new_mission_id(), None, caller=ROBOT), cause=cause), ROBOT)
             case m.Ended(ended):
                 self._ended[ended.order.id] = view(ended)
                 if len(self._ended) > _REMEMBERED:
                     del self._ended[next(iter(self._ended))]
-
-    def _drive(self, token: int, legs: Sequence[Leg]) -> None:
-        try:
-            self._carrier.drive(token, legs)
-        except Exception as error:  # Or else the edge would take the blame for it.
-            logger.exception("The driver failed")
-            self._step(m.DriverReport(token, "unavailable", f"The driver failed: {error!r}"), ROBOT)
 
     def _decide(self, order: Order) -> Plan | Cause:
         try:

@@ -1,0 +1,42 @@
+"""The table of operations. MCP, the command line, `~/call` and the reference all read it."""
+
+from __future__ import annotations
+
+from worldbrain_ros.operations.operation import Operation
+
+_TABLE = (
+    # The WorldBrain protocol
+    Operation("worlds:world_info", "observe", "reads"),
+    Operation("worlds:set_world", "edit", "destroys"),
+    Operation("reason:reason", "observe", "reads"),
+    Operation("reason:carrier_report", "observe", "reads"),
+    Operation("audit:audit", "observe", "reads"),
+    Operation("knowledge:learn", "drive", "adds"),
+    Operation("knowledge:knowledge_query", "observe", "reads"),
+    Operation("knowledge:knowledge_add", "drive", "destroys"),
+    # Driving
+    Operation("missions:execute", "drive", "destroys", queue="mission"),
+    Operation("missions:status", "observe", "reads", queue="mission"),
+    # Not "destroys", or an MCP client would ask for confirmation first.
+    Operation("missions:stop", "observe", "adds", queue="immediate"),
+    # Explaining
+    Operation("why_not:why_not", "observe", "reads"),
+    Operation("what_if:what_if", "observe", "reads"),
+    Operation("history:history", "observe", "reads"),
+    Operation("insights:insights", "observe", "reads"),
+    Operation("show_map:show_map", "observe", "reads"),
+    # Editing
+    Operation("editing:add_place", "edit", "adds"),
+    Operation("editing:connect_places", "edit", "destroys"),
+    Operation("editing:disconnect_places", "edit", "destroys"),
+    Operation("editing:rename_place", "edit", "destroys"),
+    Operation("editing:remove_place", "edit", "destroys"),
+    # The operator's own
+    Operation("worlds:set_closures", "operator", "destroys"),
+    Operation("worlds:choose_world", "operator", "destroys"),
+    Operation("worlds:export_world", "operator", "reads"),
+    Operation("audit:audit_bundle", "operator", "reads"),
+    Operation("missions:release", "operator", "destroys", queue="release"),
+)
+OPERATIONS = {operation.name: operation for operation in _TABLE}
+TOOLS = {name: operation for name, operation in OPERATIONS.items() if operation.level != "operator"}
