@@ -1,4 +1,4 @@
-"""What the operator has fixed to the ground, so that no change of world can move it."""
+"""The operator's keep-outs, docks and closures, stored by position to survive a world change."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from worldbrain_ros.core.geometry import Floats, Mask, Point, project
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import Keepout, World
 
-_SAME_SPOT = 0.05  # metres within which a place counts as standing on an anchor
+_SAME_SPOT = 0.05  # metres within which a place matches an anchor
 _SAME_LANE = 0.25  # metres
 _LEAVING_SLACK = 0.3  # metres that a robot inside a disc may come nearer its centre, to get out
 
@@ -34,7 +34,7 @@ class Anchor:
         return Keepout(self.name, self.at, floor=self.floor)
 
     def find(self, world: World) -> int | None:
-        """The place that stands here now; by name, if the anchor has no position."""
+        """The place at this position in `world`. Matched by name if the anchor has no position."""
         if self.at is None:
             return world.names.exact.get(self.name)
         gaps = world.metres_from(self.at)
@@ -70,7 +70,7 @@ class Closures:
 
 
 def sized(keepouts: Iterable[Keepout], settings: Settings) -> tuple[Keepout, ...]:
-    """The keep-outs, once each, every one with its radius."""
+    """The keep-outs without duplicates, with the default radius where none is set."""
     default = settings.keepout_radius
     return tuple(
         dict.fromkeys(replace(k, radius=default) if k.radius is None else k for k in keepouts)
@@ -106,12 +106,12 @@ def keepout_rules(world: World, keepouts: Sequence[Keepout], source: Source) -> 
 
 
 def lane_reach(metres: float | Floats) -> Floats:
-    """How far beside an edge of this length something still counts as being on it."""
+    """The lateral distance within which a point counts as lying on an edge of this length."""
     return np.asarray(np.minimum(_SAME_LANE, metres / 4))
 
 
 def closed_edge_rule(world: World, closed: Iterable[tuple[Anchor, Anchor]]) -> tuple[Rule, ...]:
-    """Close each edge, and any other that runs the same way through its middle."""
+    """Close each edge, and any other that passes its midpoint in the same direction."""
     edges: list[int] = []
     for start, end in closed:
         ends = start.find(world), end.find(world)

@@ -1,4 +1,4 @@
-"""What a grid forbids."""
+"""Rules derived from an occupancy grid or a keep-out mask."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def obstacle_rules(
 
 
 def crowding(world: World, grid: Grid, here: Mask, settings: OccupancySettings) -> Floats:
-    """The mean occupancy around each place, NaN where the grid shows nothing."""
+    """The mean occupancy around each place, NaN where no cell is known."""
     means = grid.mean_around(world.xy, settings.radius, _LETHAL if settings.costmap else 0)
     return np.where(here, means, np.nan)
 

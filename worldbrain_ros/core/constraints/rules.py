@@ -43,8 +43,12 @@ class Rule:
         return arrow(world.transition(target)) if self.kind == "closed" else world.places[target]
 
     def same_as(self, other: Rule) -> bool:
-        words = (self.kind, self.source, self.reason) == (other.kind, other.source, other.reason)
-        return words and np.array_equal(self.targets, other.targets)
+        same_cause = (self.kind, self.source, self.reason) == (
+            other.kind,
+            other.source,
+            other.reason,
+        )
+        return same_cause and np.array_equal(self.targets, other.targets)
 
 
 def rule(
@@ -67,8 +71,10 @@ def caller_rules(world: World, hard: Sequence[str], soft: Sequence[str]) -> tupl
 
 
 def failure_rules(world: World, failed: Sequence[Transition]) -> tuple[Rule, ...]:
-    """The edges that have failed on a mission. What stopped the robot may stop it from the other
-    side too, so the opposite edges close as well, except to back away along."""
+    """Close the edges that failed on a mission, and their opposites.
+
+    An obstacle may block both directions. The robot may still back away along an opposite edge.
+    """
     opposite = [(end, start) for start, end in failed if (end, start) not in failed]
     rules: tuple[Rule, ...] = ()
     for reason, transitions in ((FAILED_THERE, failed), ("the opposite edge failed", opposite)):
@@ -78,7 +84,7 @@ def failure_rules(world: World, failed: Sequence[Transition]) -> tuple[Rule, ...
 
 
 def battery_rule(world: World, settings: Settings) -> tuple[Rule, ...]:
-    """What a low battery forbids: everything but the docks."""
+    """On a low battery, every place except the docks is hard."""
     others = np.delete(np.arange(len(world.places)), world.docks)
     return rule("hard", "battery", f"the battery fell below {settings.battery.low:g}%", others)
 
@@ -87,8 +93,8 @@ def density_rule(
     world: World, density: Mapping[int, float], settings: Settings
 ) -> tuple[Rule, ...]:
     limit = settings.density.soft
-    dull = [p for p, value in density.items() if value <= limit and p not in world.docks]
-    return rule("soft", "density", f"density is {limit:g} or less", dull)
+    sparse = [p for p, value in density.items() if value <= limit and p not in world.docks]
+    return rule("soft", "density", f"density is {limit:g} or less", sparse)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +144,7 @@ class Costs:
         return cost
 
     def barriers(self, edges: Ints | Sequence[int]) -> list[tuple[Rule, list[int]]]:
-        """The rules that forbid any of `edges`, each with the targets by which it does."""
+        """The rules that forbid any of `edges`, each with the places or edges that it forbids."""
         driven = np.asarray(edges, dtype=np.intp)
         touched = {"closed": driven, "hard": self.world.dst[driven]}
         found = [

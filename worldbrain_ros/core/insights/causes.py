@@ -1,4 +1,4 @@
-"""Is it the corridor, or the crowd: what outcomes depend on, and the effect of choosing an edge.
+"""Causal analysis of runs: what outcomes depend on, and the effect of choosing an edge.
 
 Dependencies come from the skeleton phase of the PC algorithm. P(success | do(edge)) comes from the
 back-door formula: the edge's success rate in each stratum of conditions, weighted by how common
@@ -32,20 +32,20 @@ ASSUMPTIONS = (
     "A condition that shows no link with the outcome has none.",
 )
 
-# The tests and intervals rest on approximations, so they work at half the level they claim.
+# The tests and intervals are approximate, so they run at half the stated significance level.
 _WORKING_LEVEL = LEVEL / 2
 _Z = 2.241
 _FEWEST_RUNS = 30
 _FEWEST_ON_EDGE = 10
 _FEWEST_IN_STRATUM = 2
-_MOST_UNSEEN = 0.1  # the share of conditions in which an edge may be untried
+_MOST_UNSEEN = 0.1  # largest total weight of the strata in which an edge is untried
 _NAMED_EDGES = 100  # the rest are pooled when looking for dependencies
 _SHOWN = 5
 
 
 class Dependency(TypedDict):
     between: list[str]
-    p_value: float  # the largest over the conditions held fixed
+    p_value: float  # the largest over all conditioning sets
 
 
 class EdgeEffect(TypedDict):
@@ -87,7 +87,7 @@ class _Adjusted(NamedTuple):
 def causes(runs: Sequence[Run], edges: Sequence[Transition] = ()) -> Causes:
     """What the outcomes depend on, and the effect of each of `edges` (default: the most driven).
 
-    Two edges are compared with each other, under the conditions that the two met together.
+    Two edges are compared with each other, under the conditions of their pooled runs.
     Otherwise each is estimated under the conditions of all runs.
     """
     result = Causes(
@@ -128,8 +128,8 @@ def causes(runs: Sequence[Run], edges: Sequence[Transition] = ()) -> Causes:
 def dependencies(runs: Sequence[Run]) -> list[Dependency]:
     """The pairs that stay associated whichever one or two other variables are held fixed."""
     columns = _columns(runs)
-    # A mission's runs share their hour and nearly their charge, so between conditions, only one
-    # run of each mission counts.
+    # A mission's runs have the same hour and almost the same charge, so tests between two
+    # conditions use one run per mission.
     missions: dict[str, list[int]] = {}
     for row, run in enumerate(runs):
         missions.setdefault(run.mission, []).append(row)
@@ -142,7 +142,7 @@ def dependencies(runs: Sequence[Run]) -> list[Dependency]:
     for x, y in pairs:
         data = columns if y == "outcome" else sampled
         worst = p_value(data[x], data[y])
-        # Only what is linked with both can explain a link away.
+        # Condition only on variables that are associated with both x and y.
         others = [
             data[z]
             for z in sampled
@@ -170,7 +170,7 @@ def _columns(runs: Sequence[Run]) -> dict[str, Ints]:
 
 
 def _band(percent: float | None) -> int:
-    """Quarters, and a fifth band for "not recorded"."""
+    """Four bands of 25%, and a fifth for "not recorded"."""
     return 4 if percent is None or math.isnan(percent) else int(min(max(percent, 0), 99) // 25)
 
 
@@ -181,14 +181,15 @@ def _effects(
         return [], [_effect(edge, np.zeros(0, dtype=int), None, 0.0) for edge in edges], None
     columns = _columns(runs)
     outcome = columns["outcome"]
-    # Each further condition splits the data, so it must earn its place. Occupancy is the question.
+    # Always adjust for occupancy. Each further variable thins the strata, so battery and hour are
+    # included only if they are associated with the outcome.
     names = ["occupancy"] + [
         name
         for name in ("battery", "hour")
         if min(p_value(columns[name], outcome, given) for given in ([], [columns["edge"]])) <= LEVEL
     ]
-    layer = strata([columns[name] for name in names], len(runs))
-    weights = np.bincount(layer) / len(runs)
+    stratum = strata([columns[name] for name in names], len(runs))
+    weights = np.bincount(stratum) / len(runs)
 
     def margin(rates: Floats, variance: float, unseen: float) -> float:
         mix = weights @ (rates - weights @ rates) ** 2 / len(runs)  # the weights are estimates too
@@ -197,7 +198,7 @@ def _effects(
     effects, estimates = [], []
     for edge in edges:
         taken = np.array([run.transition == edge for run in runs])
-        estimate = _adjust(layer, weights, taken, outcome)
+        estimate = _adjust(stratum, weights, taken, outcome)
         width = margin(estimate.rates, estimate.variance, estimate.unseen) if estimate else 0.0
         effects.append(_effect(edge, outcome[taken], estimate, width))
         if estimate:
@@ -212,17 +213,19 @@ def _effects(
     return names, effects, contrast
 
 
-def _adjust(layer: Ints, weights: Floats, taken: Mask, outcome: Ints) -> _Adjusted | None:
-    tried = np.bincount(layer[taken], minlength=len(weights))
-    won = np.bincount(layer[taken], outcome[taken], len(weights))
+def _adjust(stratum: Ints, weights: Floats, taken: Mask, outcome: Ints) -> _Adjusted | None:
+    tried = np.bincount(stratum[taken], minlength=len(weights))
+    successes = np.bincount(stratum[taken], outcome[taken], len(weights))
     seen = tried >= _FEWEST_IN_STRATUM
     unseen = float(weights[~seen].sum())
     if tried.sum() < _FEWEST_ON_EDGE or unseen > _MOST_UNSEEN:
         return None
-    rates = won / np.maximum(tried, 1)
+    rates = successes / np.maximum(tried, 1)
     mean = float(np.average(rates[seen], weights=weights[seen]))
-    tempered = (won + 2) / (tried + 4)  # so that a few runs without a failure are not certainty
-    variance = (weights**2 * tempered * (1 - tempered) / np.maximum(tried, 1))[seen].sum()
+    smoothed = (successes + 2) / (
+        tried + 4
+    )  # Agresti-Coull: a small sample never has zero variance
+    variance = (weights**2 * smoothed * (1 - smoothed) / np.maximum(tried, 1))[seen].sum()
     return _Adjusted(np.where(seen, rates, mean), mean, float(variance), unseen)
 
 
@@ -260,7 +263,7 @@ def _describe(effect: EdgeEffect) -> str:
 def _compare(difference: Contrast, first: str, second: str) -> str:
     low, high = difference["interval"]
     if low <= 0 <= high:
-        return "In like conditions, neither is shown to be better."
+        return "Under the same conditions, neither is shown to be better."
     reversal = difference["raw"] * difference["adjusted"] < 0
     ending = ", although the raw rates say the opposite." if reversal else "."
-    return f"In like conditions {first if low > 0 else second} is better{ending}"
+    return f"Under the same conditions, {first if low > 0 else second} is better{ending}"

@@ -1,8 +1,8 @@
-"""What has it learned: the runs, distilled into a few readable rules about failure.
+"""Learns a few readable rules that predict failure from past runs.
 
-Missions are split in two. On one part, the conjunction of one or two conditions that best marks
-out failures is found exhaustively, its runs are set aside, and the search repeats. The other part
-then judges each candidate, so a rule that only fits noise is dropped.
+Missions are split into a training set and a held-out set. An exhaustive search of the training set
+finds the conjunction of one or two conditions that best predicts failure, removes its runs, and
+repeats. Each candidate is then tested on the held-out set, so a rule that fits noise is dropped.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ class FailureRule(TypedDict):
     rule: str
     when: list[str]
     support: int  # the runs that match it and no earlier rule
-    held_out: int  # those of them that had no part in finding it
+    held_out: int  # how many of those are in the held-out set
     held_out_accuracy: float  # the share of those that did fail
 
 
@@ -77,16 +77,16 @@ def distil(runs: Sequence[Run]) -> FailureRules:
     rules = []
     rest = np.ones(len(runs), dtype=bool)
     for when, matches in candidates:
-        mine = matches & rest
-        if _fisher(failed[held & rest], mine[held & rest]) > LEVEL / len(candidates):
+        covered = matches & rest
+        if _fisher(failed[held & rest], covered[held & rest]) > LEVEL / len(candidates):
             continue
-        accuracy = float(failed[mine & held].mean())
+        accuracy = float(failed[covered & held].mean())
         rules.append(
             FailureRule(
                 rule=f"When {' and '.join(when)}, {accuracy:.0%} of runs fail.",
                 when=when,
-                support=int(mine.sum()),
-                held_out=int((mine & held).sum()),
+                support=int(covered.sum()),
+                held_out=int((covered & held).sum()),
                 held_out_accuracy=round(accuracy, 3),
             )
         )
@@ -100,8 +100,8 @@ def distil(runs: Sequence[Run]) -> FailureRules:
     )
 
 
-def _variables(runs: Sequence[Run], suspect: Mask) -> list[_Variable]:
-    failures = Counter(runs[row].transition for row in np.flatnonzero(suspect).tolist())
+def _variables(runs: Sequence[Run], training_failures: Mask) -> list[_Variable]:
+    failures = Counter(runs[row].transition for row in np.flatnonzero(training_failures).tolist())
     named = {edge: i for i, (edge, _) in enumerate(failures.most_common(_NAMED_EDGES))}
     windows = [(start, length) for length in range(1, 17) for start in range(24)]
     hours = np.arange(24)
@@ -136,7 +136,7 @@ def _percentage(name: str, values: Sequence[float | None]) -> _Variable:
 
 
 def _best(variables: Sequence[_Variable], failed: Mask, rows: Mask) -> _Candidate | None:
-    """The conjunction whose gain in log-likelihood most exceeds the cost of naming it."""
+    """The conjunction whose gain in log-likelihood most exceeds its description length."""
     lost = rows & failed
     if not 0 < lost.sum() < rows.sum():
         return None
@@ -175,13 +175,15 @@ def _likelihood(k: Floats, n: Floats) -> Floats:
 
 
 def _fisher(failed: Mask, matches: Mask) -> float:
-    """The chance of as many failures among the matches, had they been drawn at random."""
+    """The one-sided p-value of Fisher's exact test for more failures among the matches."""
     total, lost, drawn = len(failed), int(failed.sum()), int(matches.sum())
     return sum(
-        math.exp(_ways(lost, k) + _ways(total - lost, drawn - k) - _ways(total, drawn))
+        math.exp(
+            _log_choose(lost, k) + _log_choose(total - lost, drawn - k) - _log_choose(total, drawn)
+        )
         for k in range(int((failed & matches).sum()), min(lost, drawn) + 1)
     )
 
 
-def _ways(n: int, k: int) -> float:
+def _log_choose(n: int, k: int) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)

@@ -1,4 +1,4 @@
-"""A test of conditional independence between categories that stays honest on sparse tables."""
+"""A conditional independence test for categorical data that stays valid on sparse tables."""
 
 from __future__ import annotations
 
@@ -26,9 +26,9 @@ def p_value(x: Ints, y: Ints, given: Sequence[Ints] = ()) -> float:
     """
     from scipy.special import gammaincc
 
-    layer = strata(given, len(x))
-    shape = (int(layer.max()) + 1, int(x.max()) + 1, int(y.max()) + 1)
-    cells = np.bincount(np.ravel_multi_index((layer, x, y), shape), minlength=int(np.prod(shape)))
+    stratum = strata(given, len(x))
+    shape = (int(stratum.max()) + 1, int(x.max()) + 1, int(y.max()) + 1)
+    cells = np.bincount(np.ravel_multi_index((stratum, x, y), shape), minlength=int(np.prod(shape)))
     tables = cells.reshape(shape).astype(np.float64)
     statistic, mean, variance = pearson_moments(tables[tables.sum(axis=(1, 2)) > 3])
     if variance < 1e-9:

@@ -1,4 +1,4 @@
-"""Can I rely on this route: a lower bound on success that may be looked at after every run.
+"""An anytime-valid lower bound on a route's success rate: it may be checked after every run.
 
 To test "this edge succeeds with chance p at most", bet a share of one's wealth on each run at the
 odds that p makes fair. If the claim is true, the chance that the wealth *ever* reaches 1/delta is
@@ -21,9 +21,9 @@ from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.core.world.graph import Transition, arrow
 
 _STAKES = np.array([1 - 1e-9, 0.8, 0.55, 0.3, 0.15, 0.06, 0.02])[:, None]
-_SHARES = np.array([0.35, 0.2, 0.15, 0.1, 0.1, 0.05, 0.05])[:, None]  # of the first wealth
-_SURPRISES = np.r_[0.0, np.geomspace(1e-5, 20.0, 3000)]  # the values of -log p that are tried
-_WINS = np.log1p(_STAKES * np.expm1(_SURPRISES))
+_SHARES = np.array([0.35, 0.2, 0.15, 0.1, 0.1, 0.05, 0.05])[:, None]  # of the initial wealth
+_NEG_LOG_P = np.r_[0.0, np.geomspace(1e-5, 20.0, 3000)]  # the values of -log p that are tried
+_WINS = np.log1p(_STAKES * np.expm1(_NEG_LOG_P))
 _MOST_RUNS = 1_000_000
 _SHOWN = 10
 
@@ -53,16 +53,16 @@ class Reliability(TypedDict):
 
 
 def lower_bound(records: Sequence[TrackRecord], delta: float) -> float:
-    """A bound under the chance of crossing all the edges, wrong with chance `delta` at most."""
+    """A lower bound on the chance of crossing all the edges, with confidence 1 - `delta`."""
     if not all(record.successes for record in records):
         return 0.0
     wealth = np.array([_log_wealth(record)[:-1] for record in records])
-    gains = np.array([[record.uses] for record in records]) * _SURPRISES[1:]
+    gains = np.array([[record.uses] for record in records]) * _NEG_LOG_P[1:]
     limit = -math.log(delta)
 
-    # Maximise the sum of surprises subject to the wealth's limit. Any multiplier gives an upper
-    # bound (weak duality), and so does pairing each grid cell's least wealth with its most
-    # surprise. The search can therefore only err toward caution.
+    # Maximise the sum of -log p subject to the limit on log wealth. Any Lagrange multiplier gives
+    # an upper bound (weak duality), and so does pairing each grid interval's least wealth with its
+    # largest -log p. The result is therefore conservative.
     low, high, best = -20.0, 5.0, math.inf
     rows = np.arange(len(records))
     for _ in range(20):
@@ -71,7 +71,7 @@ def lower_bound(records: Sequence[TrackRecord], delta: float) -> float:
         spare = limit - wealth[rows, at].sum()
         best = min(best, gains[rows, at].sum() + math.exp(middle) * spare)
         low, high = (low, middle) if spare > 0 else (middle, high)
-    return math.floor(math.exp(-max(best, _SURPRISES[1])) * 1e4) / 1e4
+    return math.floor(math.exp(-max(best, _NEG_LOG_P[1])) * 1e4) / 1e4
 
 
 def more_runs(records: Sequence[TrackRecord], epsilon: float, delta: float) -> int | None:
@@ -102,7 +102,7 @@ def more_runs(records: Sequence[TrackRecord], epsilon: float, delta: float) -> i
 def reliability(
     runs: Sequence[Run], route: Sequence[Transition], epsilon: float = 0.1, delta: float = 0.05
 ) -> Reliability:
-    """How sure the observed runs make us of a route of one edge or more."""
+    """The confidence bound that the observed runs give for a route of one or more edges."""
     outcomes = Counter((run.transition, run.success) for run in runs)
     records = {
         edge: TrackRecord(outcomes[edge, True], outcomes[edge, False], uses)
@@ -147,7 +147,7 @@ def reliability(
 
 
 def _log_wealth(record: TrackRecord) -> Floats:
-    """The wealth of the mixture of bets against each chance in the grid. It rises along it."""
+    """Log wealth of the mixture of bets against each p in the grid. It increases with -log p."""
     each = np.log(_SHARES) + record.successes * _WINS + record.failures * np.log1p(-_STAKES)
     most = each.max(axis=0)
     return np.asarray(most + np.log(np.exp(each - most).sum(axis=0)))

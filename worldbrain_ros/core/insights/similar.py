@@ -1,4 +1,4 @@
-"""Has this happened before: the past missions most like a given one.
+"""Finds the past missions most like a given one.
 
 Similarity is 0.8 times the Jaccard index of the two routes' places and transitions, plus 0.2 times
 the closeness of occupancy, battery and hour. MinHash buckets shortlist routes, and the missions on
@@ -23,8 +23,8 @@ from worldbrain_ros.core.learning.runs import PastMission
 ROUTE_WEIGHT = 0.8
 
 _BANDS, _ROWS = 24, 3
-_SHORTLIST = 32  # routes, for ten missions
-_FEW_ROUTES = 300  # are all compared exactly
+_SHORTLIST = 32  # routes shortlisted per ten missions requested
+_FEW_ROUTES = 300  # Up to this many routes, all are compared exactly.
 _SHOWN_PLACES = 12
 
 
@@ -33,7 +33,7 @@ class Match(TypedDict):
     similarity: float
     state: str
     code: str
-    path: list[str]  # a long one has "…" for its middle
+    path: list[str]  # the middle of a long path is replaced by "…"
     occupancy: float | None
     battery: float | None
     hour: int
@@ -85,7 +85,7 @@ class MissionIndex:
         self._conditions.extend(_conditions(mission))
 
     def nearest(self, like: PastMission, count: int = 10) -> list[tuple[PastMission, float]]:
-        """The most similar missions that share a place with it, the later first among equals."""
+        """The most similar missions that share a place with `like`. Ties go to the later one."""
         parts = _parts(like.path)
         routes = self._shortlist(like.path, parts, count)
         if not (routes and parts):
@@ -111,12 +111,12 @@ class MissionIndex:
             return list(range(len(self._parts)))
         votes = _joined([self._buckets[key] for key in self._keys(parts) if key in self._buckets])
         routes, hits = np.unique(votes, return_counts=True)
-        if len(routes) <= count:  # Nothing is much like it, so any place in common is a lead.
+        if len(routes) <= count:  # Too few bucket hits: fall back to routes sharing a place.
             passing = [self._visits[place] for place in path if place in self._visits]
-            leads, common = np.unique(_joined(passing), return_counts=True)
-            sizes = np.array([len(self._parts[route]) for route in leads.tolist()])
+            candidates, common = np.unique(_joined(passing), return_counts=True)
+            sizes = np.array([len(self._parts[route]) for route in candidates.tolist()])
             best = np.argsort(-common / (sizes + len(parts)), kind="stable")[:_FEW_ROUTES]
-            return list(leads[best].tolist())
+            return list(candidates[best].tolist())
         order = np.argsort(-hits.astype(np.int8), kind="stable")  # a radix sort
         return list(routes[order[: _SHORTLIST * max(10, count) // 10]].tolist())
 
@@ -127,7 +127,7 @@ class MissionIndex:
 
 
 def similar(index: MissionIndex, like: PastMission | None, count: int = 10) -> Similar:
-    """The missions most like `like`, itself left out. Its outcome plays no part."""
+    """The missions most similar to `like`, excluding itself. Its outcome is ignored."""
     found = index.nearest(like, count) if like else []
     answer = f"Too little data: {len(index)} past missions, and none to compare with."
     if found:
@@ -171,7 +171,7 @@ def _conditions(mission: PastMission) -> list[float]:
 
 
 def _closeness(conditions: Floats, like: PastMission) -> Floats:
-    """From 0 to 1. What `like` lacks is ignored, and what only the other lacks is half way."""
+    """From 0 to 1. A value missing from `like` is ignored; one missing from the other is 0.5."""
     hours = np.abs(conditions[:, 2] - like.hour)
     gap = np.minimum(hours, 24 - hours) / 12
     for column, own in enumerate((like.occupancy, like.battery)):

@@ -1,7 +1,7 @@
-"""How long, and how much charge: a model of the robot, learned from the edges it drives.
+"""Predicts travel time and battery use, learned from the edges that the robot drives.
 
-Time and charge are each a rate per metre. An edge's own rate is drawn toward the robot's average,
-the more so the fewer and noisier its runs are. Before any run, the defaults stand in.
+Time and charge are each a rate per metre. An edge's rate is shrunk toward the robot's average,
+more strongly when its runs are few or noisy. Before any run, the defaults are used.
 """
 
 from __future__ import annotations
@@ -14,30 +14,30 @@ from typing import NamedTuple
 from worldbrain_ros.core.learning.runs import Run
 
 COVERAGE = 0.9
-"""The share of trips that an interval claims to hold."""
+"""The nominal coverage of a prediction interval."""
 
 _Z = 1.645  # the normal quantile for COVERAGE
-_KEEP = 0.995  # the weight a run keeps with each later one
+_DISCOUNT = 0.995  # applied to earlier runs for each new one
 _SHORTEST = 0.1  # metres; a shorter edge says nothing about a rate
 _DEFAULT_MARGIN = 0.2  # the interval around a default: a convention, since nothing was measured
 _RUN_SPREAD = 0.15  # of one run, as a share of its mean, until runs show otherwise
 _EDGE_SPREAD = 0.3  # between the rates of edges, as a share of the robot's, at most
-_DRIFT = 0.02  # the least error that all legs share, however much was measured
-_ABSURD = 4.0  # times the expected value, on top of the slack
+_DRIFT = 0.02  # minimum relative error common to all legs, however much was measured
+_OUTLIER = 4.0  # A value above this many times the expected one, plus slack, is an outlier.
 _JITTER = 0.25  # percent by which any gauge may rise without charging
 _SLACK_SECONDS = 30.0
-_SLACK_PERCENT = 5.0  # the coarsest step of a gauge that is believed
+_SLACK_PERCENT = 5.0  # the coarsest gauge resolution that is accepted
 
 
 class Sums(NamedTuple):
-    """Fading sums of one quantity over runs."""
+    """Exponentially discounted sums of one quantity over runs."""
 
     runs: float = 0.0
     metres: float = 0.0
     total: float = 0.0
     squares: float = 0.0  # of value squared over metres
-    owed: float = 0.0  # what should have been used since the reading last moved
-    suspicion: float = 0.0  # 1 just after an absurd value, then fading
+    owed: float = 0.0  # expected use since the reading last changed
+    suspicion: float = 0.0  # 1 just after an outlier, then decaying
     # A heavy load slows all the legs of a mission at once. That shows in products of residuals.
     mission_residual: float = 0.0
     mission_metres: float = 0.0
@@ -69,15 +69,15 @@ class Sums(NamedTuple):
             return self  # A rise beyond the gauge's noise: the robot was still on its charger.
         expected = max(0.0, self.rate * metres)
         if value == 0 and self.owed > slack:
-            return self  # The gauge is stuck, and driving has not become free.
-        ceiling = _ABSURD * expected + slack
+            return self  # The gauge is stuck: do not learn a drain of zero.
+        ceiling = _OUTLIER * expected + slack
         suspicion = self.suspicion * 0.9
         if self.runs and value > ceiling:
             if self.suspicion < 0.5:
-                return self._replace(suspicion=1.0)  # Once is a glitch. Twice is news.
-            value, suspicion = min(value, _ABSURD * ceiling), 1.0
-        # Nothing could vet the first value, so the second does.
-        keep = 0.0 if self.runs == 1 and expected > _ABSURD * abs(value) + slack else _KEEP
+                return self._replace(suspicion=1.0)  # Skip an outlier unless it recurs.
+            value, suspicion = min(value, _OUTLIER * ceiling), 1.0
+        # Discard the first value if the second shows that it was an outlier.
+        keep = 0.0 if self.runs == 1 and expected > _OUTLIER * abs(value) + slack else _DISCOUNT
         residual = value - expected if self.runs and keep else 0.0
         return Sums(
             runs=self.runs * keep + 1,
@@ -98,7 +98,7 @@ _NO_SUMS = Sums()
 
 @dataclass(frozen=True)
 class Tally:
-    """What the runs of one edge, or of the whole robot, add up to."""
+    """Accumulated statistics of the runs of one edge, or of the whole robot."""
 
     seconds: Sums = _NO_SUMS
     charge: Sums = _NO_SUMS
@@ -137,7 +137,7 @@ class Estimate:
 class Forecast:
     seconds: Estimate
     charge: Estimate  # percent
-    learned: bool  # whether any measurement stands behind it
+    learned: bool  # whether it is based on any measurement
     gauged: bool = False  # whether the charge is measured too, and not from the defaults
 
 
@@ -148,7 +148,7 @@ class Defaults:
     percent_per_second: float
 
 
-class _Running:
+class _RouteSum:
     """One quantity, added up along a route."""
 
     def __init__(self, robot: Sums, default: float, slack: float, measured: bool) -> None:
@@ -162,7 +162,7 @@ class _Running:
             self.noise = (robot.scatter + assumed) / robot.runs  # variance per metre
             self.between = min((_EDGE_SPREAD * self.rate) ** 2, self.noise / typical)
             self.rate_variance = self.noise / robot.metres
-            # Few missions stand behind the shared variance, so it is taken generously.
+            # The between-mission variance is estimated from few missions, so it is doubled.
             self.shared = max(_DRIFT**2, 2 * robot.shared / self.rate**2)
             self.quantile = _Z * (1 + 1 / robot.runs)  # close to Student's t
 
@@ -178,13 +178,13 @@ class _Running:
 
     def _extend_by_known(self, metres: float, edge: Sums) -> None:
         rate = edge.rate
-        if edge.runs == 1 and edge.total > _ABSURD * self.rate * edge.metres + self.slack:
-            rate = self.rate  # A lone absurd value waits for a second.
-        # The robot's noise includes the differences between edges, which a known edge is rid of.
+        if edge.runs == 1 and edge.total > _OUTLIER * self.rate * edge.metres + self.slack:
+            rate = self.rate  # Ignore an outlier while it is the edge's only run.
+        # The robot's noise includes the between-edge variance. Subtract that for a known edge.
         within = max(0.25 * self.noise, self.noise - self.between * edge.metres / edge.runs)
         noise = (edge.scatter + 3 * within) / (edge.runs + 2)
         own = self.between * edge.metres / (self.between * edge.metres + noise)
-        self.mean += max(own * rate + (1 - own) * self.rate, self.rate / _ABSURD) * metres
+        self.mean += max(own * rate + (1 - own) * self.rate, self.rate / _OUTLIER) * metres
         self.variance += noise * metres + (1 - own) * self.between * metres * metres
         self.borrowed += (1 - own) * metres
 
@@ -200,16 +200,17 @@ class _Running:
 class _Trip:
     def __init__(self, robot: Tally, defaults: Defaults) -> None:
         timed = robot.seconds.runs > 0
-        self.seconds = _Running(robot.seconds, 1 / defaults.speed, _SLACK_SECONDS, timed)
+        self.seconds = _RouteSum(robot.seconds, 1 / defaults.speed, _SLACK_SECONDS, timed)
         drain = defaults.percent_per_metre + defaults.percent_per_second * self.seconds.rate
         gauge = robot.charge
-        # A gauge is believed once its fall stands clear of its noise. Until then it can only warn.
+        # Use the gauge once its total drop exceeds twice its noise. Until then it can only raise
+        # the default drain.
         gauged = gauge.runs > 1 and gauge.total > 2 * math.sqrt(
             gauge.scatter * gauge.metres / gauge.runs
         )
         if gauge.runs > 1:
             drain = max(drain, (gauge.total - 1) / gauge.metres)
-        self.charge = _Running(gauge, drain, _SLACK_PERCENT, gauged)
+        self.charge = _RouteSum(gauge, drain, _SLACK_PERCENT, gauged)
 
     def extend(self, metres: float, edge: Tally | None) -> None:
         self.seconds.extend(metres, edge.seconds if edge else None)

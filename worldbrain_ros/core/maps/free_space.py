@@ -12,22 +12,22 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Floats, Ints, Mask, Pose
 from worldbrain_ros.core.maps.grid import Grid
 
-_MOST_CELLS = 3_000_000  # A map that spans more is read in coarser cells.
-_FEW_CELLS = 30_000  # A smaller one is read in thirds of cells, which opens tighter gaps.
+_MOST_CELLS = 3_000_000  # Larger maps are downsampled.
+_FEW_CELLS = 30_000  # Smaller maps are upsampled 3x, so that tighter gaps are passable.
 _AREAS_NAMED = 5
-COMFORT = 0.3  # metres to spare, below which a way counts as longer
+COMFORT = 0.3  # metres of spare clearance below which a move costs extra
 
 
 @dataclass(frozen=True, eq=False)
 class FreeSpace:
-    """The largest connected area of cells that lie wholly clear of everything not known free.
+    """The largest connected area of cells that keep the robot clear of occupied and unknown cells.
 
     A line that stays on these cells has the robot's clearance at every point.
     """
 
     grid: Grid  # 0 on these cells, 100 elsewhere
-    centres: Floats  # of each of these cells, in the world's frame
-    spare: Floats  # each one's clearance beyond the robot's radius
+    centres: Floats  # of these cells, in the world frame
+    spare: Floats  # each cell's clearance beyond the robot's radius
     notes: tuple[str, ...]
 
     def sees(self, starts: Ints, ends: Ints) -> Mask:
@@ -35,19 +35,19 @@ class FreeSpace:
         return ~self.grid.blocks(self.centres[starts], self.centres[ends], lethal=100)
 
     def steps(self) -> Any:
-        """A sparse matrix of the moves between neighbouring cells, dearer close to walls."""
+        """A sparse matrix of move costs between neighbouring cells, higher close to walls."""
         from scipy.sparse import csr_matrix
 
         inside = self.grid.cells == 0
         number = np.cumsum(inside, dtype=np.int32).reshape(inside.shape) - 1
         rows, columns = np.nonzero(inside)
-        toll = self.grid.resolution * (1 + np.maximum(1 - self.spare / COMFORT, 0) / 2) / 2
+        half_cost = self.grid.resolution * (1 + np.maximum(1 - self.spare / COMFORT, 0) / 2) / 2
         moves = []
         for down, right in ((0, 1), (1, 0), (1, 1), (1, -1)):
             row, column = rows + down, columns + right
             legal = inside[row, column] & inside[rows, column] & inside[row, columns]
             a, b = number[rows, columns][legal], number[row, column][legal]
-            moves.append((a, b, (toll[a] + toll[b]) * math.hypot(down, right)))
+            moves.append((a, b, (half_cost[a] + half_cost[b]) * math.hypot(down, right)))
         a, b, cost = map(np.concatenate, zip(*moves, strict=True))
         return csr_matrix((cost, (a, b)), shape=(len(rows), len(rows)))
 
@@ -56,7 +56,7 @@ def free_space(grid: Grid, radius: float) -> FreeSpace:
     from scipy import ndimage
 
     grid, notes = _cropped(grid)
-    # With walls grown by a cell, the distance between centres is the true gap between squares.
+    # After dilating by one cell, centre-to-centre distance equals the gap between cell borders.
     walls = ndimage.binary_dilation(grid.cells != 0, np.ones((3, 3)))
     spare = ndimage.distance_transform_edt(~walls) * grid.resolution - radius
     areas, count = ndimage.label(~walls & (spare > -1e-9))
@@ -92,7 +92,7 @@ def _centres(grid: Grid, cells: Mask) -> Floats:
 
 
 def _cropped(grid: Grid) -> tuple[Grid, list[str]]:
-    """The part that has free cells, walled in all round, with 0 for free and 100 for the rest."""
+    """Crop to the free cells and add an occupied border. Cells are 0 if free, otherwise 100."""
     free = grid.cells == 0
     rows, columns = np.flatnonzero(free.any(axis=1)), np.flatnonzero(free.any(axis=0))
     if not len(rows):

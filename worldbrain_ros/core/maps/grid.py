@@ -1,4 +1,4 @@
-"""An occupancy grid, and what it shows under points, discs and lines."""
+"""An occupancy grid, with queries for points, discs and line segments."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from worldbrain_ros.core.geometry import Floats, Ints, Mask, Pose
 
 UNKNOWN = -1
-_BATCH = 2000  # discs or lines looked at together, which bounds the memory used
+_BATCH = 2000  # discs or lines per batch; bounds memory use
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,15 +26,15 @@ class Grid:
         """World positions as fractional (column, row). A cell's centre is at +0.5."""
         cos, sin = math.cos(self.origin.yaw), math.sin(self.origin.yaw)
         dx, dy = (points - self.origin.point).T
-        turned = np.column_stack((cos * dx + sin * dy, cos * dy - sin * dx))
-        return np.asarray(turned / self.resolution)
+        rotated = np.column_stack((cos * dx + sin * dy, cos * dy - sin * dx))
+        return np.asarray(rotated / self.resolution)
 
     def to_world(self, cells: Floats) -> Floats:
         """The inverse of `to_cells`."""
         cos, sin = math.cos(self.origin.yaw), math.sin(self.origin.yaw)
         dx, dy = cells.T * self.resolution
-        turned = np.column_stack((cos * dx - sin * dy, sin * dx + cos * dy))
-        return np.asarray(turned + self.origin.point)
+        rotated = np.column_stack((cos * dx - sin * dy, sin * dx + cos * dy))
+        return np.asarray(rotated + self.origin.point)
 
     def _read(self, columns: Floats, rows: Floats) -> NDArray[np.int8]:
         height, width = self.cells.shape
@@ -81,8 +81,8 @@ class Grid:
     ) -> Mask:
         """Which lines touch a cell of `lethal` or more. No cell is skipped, however thin a wall.
 
-        A line may climb out of lethal cells that it starts in, for `leave` metres at most, and
-        likewise into ones that it ends in, for its own number of metres in `enter`.
+        Lethal cells at the start of a line are ignored for up to `leave` metres, and those at its
+        end for up to `enter[line]` metres.
         """
         a, b = self.to_cells(starts), self.to_cells(ends)
         size = np.array(self.cells.shape[::-1])
@@ -96,10 +96,10 @@ class Grid:
             np.maximum.at(last_clear, line[~bad], share[~bad])
             line, share = line[bad], share[bad]
             metres = np.hypot(*(ends[batch] - starts[batch]).T)[line]
-            excused = (share <= first_clear[line]) & (share * metres < leave)
+            exempt = (share <= first_clear[line]) & (share * metres < leave)
             if enter is not None:
-                excused |= (share >= last_clear[line]) & ((1 - share) * metres < enter[batch][line])
-            blocked[batch[line[~excused]]] = True
+                exempt |= (share >= last_clear[line]) & ((1 - share) * metres < enter[batch][line])
+            blocked[batch[line[~exempt]]] = True
         return blocked
 
     def _trace(self, a: Floats, b: Floats) -> tuple[Ints, Floats, NDArray[np.int8]]:

@@ -1,4 +1,4 @@
-"""A grid kept up to date by patches, which travel apart from it and may overtake it."""
+"""A grid updated by patches, which come on a separate topic and may arrive before the grid."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from worldbrain_ros.core.maps.grid import Grid
 
-_MOST_PATCHES, _MOST_CELLS = 1000, 8_000_000  # kept for a grid that is still on its way
+_MOST_PATCHES, _MOST_CELLS = 1000, 8_000_000  # buffered for a full grid that arrives late
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +18,7 @@ class Patch:
     column: int
     row: int
     cells: NDArray[np.int8]
-    stamp: int  # 0 if it has none, and then only the order of arrival counts
+    stamp: int  # 0 if unstamped; arrival order then decides
 
     def fits(self, cells: NDArray[np.int8]) -> bool:
         rows, columns = np.subtract(cells.shape, self.cells.shape)
@@ -30,7 +30,7 @@ class Patch:
 
 
 class PatchedGrid:
-    """`grid` is replaced and never changed, so another thread may go on reading the last one."""
+    """`grid` is replaced, never mutated, so another thread can keep reading the previous one."""
 
     def __init__(self) -> None:
         self.grid: Grid | None = None

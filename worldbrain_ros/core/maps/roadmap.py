@@ -1,9 +1,9 @@
 """Builds a sparse route graph from an occupancy grid.
 
 Places are spread over the free space, widest spots first, so that they sit in the middle of rooms
-and aisles. Each cell belongs to the place that is nearest by way of free space. Places whose cells
-meet get a way between them, bent round corners if need be, which makes the graph connected. Last,
-edges and places that save little are dropped.
+and aisles. Each cell is assigned to the place nearest to it through free space. Places with
+adjacent regions are joined, with extra places at corners if needed, which makes the graph
+connected. Last, edges and places that barely shorten any route are dropped.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from worldbrain_ros.core.world.graph import World
 _PLACES_WANTED = 110
 _SPACING = (0.6, 3.0)  # metres between places, least and most
 _REACH = 2.2  # the longest edge worth trying, in spacings
-_DETOUR = 1.25  # A way is added only where the existing one is this many times longer.
+_DETOUR = 1.25  # An edge is added only if the existing route is this many times longer.
 
 
 def build_roadmap(
@@ -61,30 +61,30 @@ def build_roadmap(
 
 
 def _spread(space: FreeSpace, steps: Any, spacing: float) -> tuple[list[int], Floats, Ints, Ints]:
-    """The places' cells. Then for each cell: the way's length, next cell and end, to its place."""
+    """The seed cells, then for each cell: the distance to its seed, the next cell and the seed."""
     from scipy.sparse.csgraph import dijkstra
     from scipy.spatial import cKDTree
 
     tree = cKDTree(space.centres)
     widest_first = np.argsort(-np.minimum(space.spare, spacing / 2), kind="stable")
     seeds: list[int] = []
-    wanting = space.spare >= min(COMFORT, space.spare.max() / 3)
-    while wanting.any():  # Further rounds serve narrow ways, and cells behind a wall.
-        for cell in widest_first[wanting[widest_first]].tolist():
-            if wanting[cell]:
+    uncovered = space.spare >= min(COMFORT, space.spare.max() / 3)
+    while uncovered.any():  # Later rounds cover narrow passages and cells behind a wall.
+        for cell in widest_first[uncovered[widest_first]].tolist():
+            if uncovered[cell]:
                 seeds.append(cell)
-                wanting[tree.query_ball_point(space.centres[cell], spacing)] = False
+                uncovered[tree.query_ball_point(space.centres[cell], spacing)] = False
         distance, toward, owner = dijkstra(
             steps, directed=False, indices=seeds, min_only=True, return_predecessors=True
         )
-        wanting = distance > 1.7 * spacing
+        uncovered = distance > 1.7 * spacing
     return seeds, distance, toward, owner
 
 
 def _crossings(steps: Any, distance: Floats, toward: Ints, owner: Ints) -> Iterator[list[int]]:
-    """For each two places whose cells meet, the best path of cells between them, shortest first."""
+    """The cheapest path of cells between each pair of adjacent regions' seeds, shortest first."""
 
-    def home(cell: int) -> list[int]:
+    def path_to_seed(cell: int) -> list[int]:
         path = [cell]
         while toward[path[-1]] >= 0:
             path.append(int(toward[path[-1]]))
@@ -97,7 +97,7 @@ def _crossings(steps: Any, distance: Floats, toward: Ints, owner: Ints) -> Itera
     pairs = np.sort(np.column_stack((owner[a], owner[b]))[order], axis=1).astype(np.int64)
     firsts = np.unique(pairs[:, 0] * len(owner) + pairs[:, 1], return_index=True)[1]
     for move in order[np.sort(firsts)]:
-        yield home(int(a[move]))[::-1] + home(int(b[move]))
+        yield path_to_seed(int(a[move]))[::-1] + path_to_seed(int(b[move]))
 
 
 Links = dict[int, dict[int, float]]
@@ -105,7 +105,7 @@ Links = dict[int, dict[int, float]]
 
 
 class _Roads:
-    """Places, each joined to all the near ones that it can see."""
+    """Places, each joined to every place within reach and in line of sight."""
 
     def __init__(self, space: FreeSpace, reach: float) -> None:
         self._space, self._reach = space, reach
@@ -121,7 +121,7 @@ class _Roads:
             self._join(cell, other)
 
     def follow(self, path: list[int]) -> None:
-        """See that there is a way between the path's ends that is not much longer than it."""
+        """Ensure that the path's ends are joined by a route not much longer than the path."""
         start, end = path[0], path[-1]
         points = self._space.centres[path]
         length = float(np.hypot(*np.diff(points, axis=0).T).sum())
@@ -137,7 +137,7 @@ class _Roads:
         self.follow(path[bend:])
 
     def thin(self) -> None:
-        """The greedy spanner: no edge is left whose ends the shorter edges join nearly as well."""
+        """Greedy spanner: drop each edge whose ends shorter edges join with only a small detour."""
         kept: Links = {cell: {} for cell in self.links}
         edges = [(m, a, b) for a, near in self.links.items() for b, m in near.items() if a < b]
         for metres, a, b in sorted(edges):
@@ -149,13 +149,13 @@ class _Roads:
         """Drop each place that has a close neighbour which can take over all its edges."""
         for cell in sorted(self.links, key=lambda cell: self._space.spare[cell]):
             near = self.links[cell]
-            for heir in (other for other, metres in near.items() if metres < within):
-                others = np.array([other for other in near if other != heir], dtype=np.intp)
-                if self._space.sees(np.full(len(others), heir), others).all():
+            for survivor in (other for other, metres in near.items() if metres < within):
+                others = np.array([other for other in near if other != survivor], dtype=np.intp)
+                if self._space.sees(np.full(len(others), survivor), others).all():
                     for other in self.links.pop(cell):
                         del self.links[other][cell]
                     for other in others.tolist():
-                        self._join(heir, other)
+                        self._join(survivor, other)
                     break
 
     def _join(self, a: int, b: int) -> None:
@@ -167,7 +167,7 @@ class _Roads:
 
 
 def _within(links: Links, start: int, end: int, limit: float) -> bool:
-    """Whether a way of `limit` metres or less joins two places of a graph still being built."""
+    """Whether a route of `limit` metres or less joins two places of a graph still being built."""
     queue, settled = [(0.0, start)], set()
     while queue and end not in settled:
         metres, cell = heapq.heappop(queue)

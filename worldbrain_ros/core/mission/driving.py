@@ -1,4 +1,4 @@
-"""The mission machine's part for a leg being driven: arrival, progress and broken assumptions."""
+"""The mission machine while driving a leg: arrival, progress and broken assumptions."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from worldbrain_ros.core.planning.plan import Leg, Plan
 from worldbrain_ros.core.world.graph import arrow
 
 _PROGRESS = 0.05  # metres nearer that count as progress
-_POSE_LAG_S = 2.0  # after the driver's word or the last progress, the pose must agree by then
+_POSE_LAG_S = 2.0  # time for the pose to confirm arrival, from the report or the last progress
 
 
 def drive(reaction: Reaction, event: Sensed) -> None:
@@ -37,7 +37,7 @@ def drive(reaction: Reaction, event: Sensed) -> None:
 
 
 def _depart(reaction: Reaction, event: Sensed, leg: Leg, pose: Pose) -> None:
-    # Nobody has looked for walls between the leg and a robot that has since left it.
+    # The robot may have moved off the leg, and the way back to it was not checked for obstacles.
     off_course = distance_to_segment(pose.point, leg.start, leg.end)
     if off_course > 2 * reaction.settings.mission.arrival_tolerance:
         reaction.replan(Cause(Code.STRAYED, "The robot moved while its route was planned."))
@@ -84,7 +84,7 @@ def _arrived(reaction: Reaction, leg: Leg, pose: Pose) -> bool:
 
 
 def _awaits_driver(reaction: Reaction, event: Sensed, plan: Plan) -> bool:
-    """A driver that reports gets to finish its last approach, unless it never says so."""
+    """On the last leg, wait for the driver's result, unless progress times out first."""
     attempt, last_leg = reaction.mission.attempt, reaction.mission.leg == len(plan.legs) - 1
     if not (event.awaits_driver and last_leg and attempt):
         return False
@@ -136,7 +136,7 @@ def _shortfall(reaction: Reaction, event: Sensed, plan: Plan, distance: float) -
 
 
 def _stray(reaction: Reaction, event: Sensed, leg: Leg, reason: str) -> None:
-    """Once may be a jump in localisation. Twice on one edge, it cannot be driven as drawn."""
+    """Replan the first time, which may be a localisation jump. Twice on one edge fails it."""
     if leg.transition and reaction.mission.strayed_on == leg.transition:
         _fail_leg(reaction, event, leg, reason)
     else:
@@ -146,7 +146,7 @@ def _stray(reaction: Reaction, event: Sensed, leg: Leg, reason: str) -> None:
 
 def _fail_leg(reaction: Reaction, event: Sensed, leg: Leg, reason: str) -> None:
     order, battery = reaction.mission.order, event.readings.battery
-    if battery is not None and battery <= reaction.settings.battery.noise:  # no fault of the edge's
+    if battery is not None and battery <= reaction.settings.battery.noise:  # not the edge's fault
         reaction.end("failed", Cause(Code.BATTERY_LOW, f"The battery is flat. {reason}"))
     elif not event.followed:
         hint = "Nothing subscribes to the path or the waypoints. Start waypoint_follower."

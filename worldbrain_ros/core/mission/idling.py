@@ -1,4 +1,4 @@
-"""The mission machine's part between missions: whether to set off for a dock unasked."""
+"""The mission machine while idle: decides whether to return to a dock automatically."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def idle(reaction: Reaction, event: Sensed) -> None:
 
 
 def _notice_charging(reaction: Reaction, battery: float) -> None:
-    """A stranded robot that someone has charged must not drive off under their hands."""
+    """Cancel the retry once someone charges a stranded robot, which must not then drive off."""
     if (stranded := reaction.state.stranded) is None:
         return
     if stranded.battery is None:
@@ -40,7 +40,7 @@ def _needed_to_return(reaction: Reaction, drain: float) -> float:
     last, battery = reaction.state.mission, reaction.settings.battery
     if last is None or last.plan is None or not last.plan.levels:
         return 0.0
-    # It stands somewhere on its last plan, so what is left of that gets it home.
+    # The robot is somewhere on its last plan, so the charge for the rest of it is enough.
     return last.plan.needs(last.leg, math.inf, drain) + battery.reserve + battery.noise
 
 

@@ -25,7 +25,7 @@ from worldbrain_ros.core.mission.state import Mission, MissionState, State
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.settings import Settings
 
-_RETRY_S = 1.0  # between looks for a route while waiting
+_RETRY_S = 1.0  # between planning attempts while waiting
 _MAY_CLEAR = (Code.BLOCKED, Code.NO_WAY_HOME)
 _ESTOP = Cause(Code.ESTOP, "The e-stop is latched. Only the operator can release it.")
 
@@ -52,7 +52,7 @@ def step(state: State, event: Event, now: float, settings: Settings) -> tuple[St
 
 
 def objection_to(state: State, replacing: bool) -> Cause | None:
-    """Why no mission can start now, whatever it is."""
+    """Why no mission at all can start, or None."""
     if state.estop:
         return _ESTOP
     if state.running and not replacing:
@@ -146,7 +146,7 @@ def _reported(reaction: Reaction, event: DriverReport) -> None:
         _stop(reaction, Stop(Cause(Code.PREEMPTED, event.reason)))
     elif event.outcome == "unavailable":
         reaction.end("failed", Cause(Code.DRIVER_UNAVAILABLE, event.reason))
-    elif attempt:  # The next look at the pose decides what it comes to.
+    elif attempt:  # The next Sensed event checks the report against the pose.
         failure = event.reason if event.outcome == "failed" else None
         reaction.update(attempt=replace(attempt, finished=reaction.now, failure=failure))
 

@@ -17,7 +17,7 @@ Outcome = Literal["arrived", "failed", "preempted", "unavailable"]
 @dataclass(frozen=True)
 class Start:
     order: Order
-    decision: Plan | Cause | None = None  # None has the machine ask for a plan
+    decision: Plan | Cause | None = None  # if None, the machine requests a plan
     replace: bool = False
     stops_seen: int | None = None  # State.stops when the order was given
     cause: Cause | None = None  # why the robot sets off by itself
@@ -31,7 +31,7 @@ class Planned:
 
 @dataclass(frozen=True)
 class Sensed:
-    """A look at the robot and at the leg that it is on."""
+    """A snapshot of the robot's sensors and of its current leg."""
 
     readings: Readings
     hour: int = 0
@@ -42,8 +42,8 @@ class Sensed:
     has_dock: bool = True
     dock_distance: float | None = None  # to the nearest on this floor, for an idle robot
     agent_present: bool = True
-    awaits_driver: bool = False  # the last leg needs the driver's word as well as the pose
-    followed: bool = True  # something hears what the robot is told to drive
+    awaits_driver: bool = False  # the last leg needs the driver's result as well as the pose
+    followed: bool = True  # something subscribes to the path or the waypoints
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The moves that the machine can make in answer to one event."""
+"""The state changes and commands with which the mission machine responds to one event."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from worldbrain_ros.core.mission.messages import Command, Ended, GoHome, Halt, N
 from worldbrain_ros.core.mission.state import Mission, MissionState, State, Stranded
 from worldbrain_ros.core.settings import Settings
 
-_RETURN_PAUSES_S = (10.0, 30.0, 60.0, 180.0)  # after each return that fails in a row
+_RETURN_PAUSES_S = (10.0, 30.0, 60.0, 180.0)  # after each consecutive failed return to a dock
 
 
 class Reaction:
@@ -30,7 +30,7 @@ class Reaction:
         self.state = replace(self.state, mission=replace(self.mission, **changes))
 
     def new_token(self) -> int:
-        """Make every answer that is still on its way a late one."""
+        """Invalidate every pending plan request and driver report."""
         self.state = replace(self.state, token=self.state.token + 1)
         return self.state.token
 
@@ -54,7 +54,7 @@ class Reaction:
         self.commands += [Halt(), Ended(self.mission), note]
 
     def _back_off(self, failed_return: bool) -> None:
-        """A robot that cannot get home tries again, but does not wear itself out."""
+        """Schedule a retry of a failed return to a dock, with increasing delays."""
         stranded, failures = None, self.state.stranded.failures if self.state.stranded else 0
         if failed_return:
             pause = _RETURN_PAUSES_S[min(failures, len(_RETURN_PAUSES_S) - 1)]

@@ -1,4 +1,4 @@
-"""What the mission machine remembers."""
+"""The mission machine's state."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ Phase = Literal["planning", "driving", "waiting"]
 
 @dataclass(frozen=True)
 class Conditions:
-    """How things stood when a leg or a mission began."""
+    """The conditions when a leg or a mission began."""
 
     time: float
     battery: float | None
@@ -31,7 +31,7 @@ class Attempt:
     began: Conditions
     nearest: float  # the closest that the robot has come to its end
     progressed: float  # when that last improved
-    finished: float | None = None  # when the driver said that it was done
+    finished: float | None = None  # when the driver reported a result
     failure: str | None = None  # why, if it gave up
 
 
@@ -47,9 +47,9 @@ class Mission:
     visited: tuple[str, ...] = ()
     began: Conditions | None = None
     replans: int = 0
-    setbacks: int = 0  # replans since it last got somewhere new
+    setbacks: int = 0  # replans since it last reached a new place or a via
     blocked_since: float | None = None
-    retry_at: float | None = None  # while waiting: when to ask for a plan, unless it has asked
+    retry_at: float | None = None  # while waiting: when to request a plan; None once requested
     strayed_on: Transition | None = None
 
     @property
@@ -77,11 +77,11 @@ class Mission:
 
 @dataclass(frozen=True)
 class Stranded:
-    """The robot was due home, and its own trip there failed."""
+    """The state after a return to a dock has failed."""
 
-    failures: int  # in a row
+    failures: int  # consecutive
     retry_at: float
-    battery: float | None = None  # as first seen afterwards; more means that someone charged it
+    battery: float | None = None  # first reading afterwards; a rise means that someone charged it
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,8 @@ class State:
     mission: Mission | None = None  # the running one, else the latest that was not refused
     estop: bool = False  # latched
     parked: bool = False  # someone stopped it, so it never sets off by itself
-    stops: int = 0  # how many there have been; an order given before the latest is void
-    token: int = 0  # names the plan request or drive in force, so late answers are ignored
+    stops: int = 0  # count of stops; an order given before the latest stop does not start
+    token: int = 0  # identifies the current plan request or drive, so late answers are ignored
     stranded: Stranded | None = None
 
     @property

@@ -23,11 +23,11 @@ Restriction = tuple[Kind, int]
 
 Restrictions = frozenset[Restriction]
 ROUNDING = 1e-9
-_EFFORT = 3_000_000  # edges that the search for a smallest set may look at, roughly
+_EDGE_BUDGET = 3_000_000  # approximate edge visits allowed in the search for a smallest set
 
 
 def lifted(costs: Costs, limits: Iterable[Restriction], source: str = "") -> Costs:
-    """The costs without these limits, or only without one source's part in them."""
+    """The costs without these restrictions, or only without one source's part in them."""
     gone, rules = list(limits), []
     for rule in costs.rules:
         freed = [t for kind, t in gone if kind == rule.kind and source in ("", rule.source)]
@@ -38,7 +38,7 @@ def lifted(costs: Costs, limits: Iterable[Restriction], source: str = "") -> Cos
 
 
 def causes(costs: Costs, limits: Iterable[Restriction]) -> list[tuple[Rule, int]]:
-    """The constraints behind these limits: each is one rule on one place or edge."""
+    """The constraints behind these restrictions: each is one rule on one place or edge."""
     return [
         (rule, target)
         for kind, target in sorted(limits)
@@ -75,7 +75,7 @@ class ExpectedRoute:
         return not ahead
 
     def hops(self, costs: Costs) -> list[list[int]]:
-        """The parallel edges of each step of an exact wish."""
+        """The parallel edges of each step of an exact route."""
         return [costs.world.edges_between(a, b) for a, b in pairwise((self.start, *self.stops))]
 
     def route(self, costs: Costs) -> Route | NoRoute:
@@ -93,7 +93,10 @@ class ExpectedRoute:
         return Route(self.start, edges, cost)
 
     def obstacles(self, costs: Costs) -> tuple[int, Restrictions] | None:
-        """How few constraints forbid a route that meets it, and theirs. None if none does."""
+        """The fewest constraints on any matching route, and their restrictions.
+
+        None if no route matches.
+        """
         world = costs.world
         closed, hard = np.zeros(len(world.w)), np.zeros(len(world.places))
         for rule in costs.rules:
@@ -105,7 +108,7 @@ class ExpectedRoute:
                 return None
             edges = [min(parallel, key=lambda e: (closed[e], world.w[e])) for parallel in hops]
         else:
-            # Among routes with equally few, the lightest. Its weight adds up to less than one.
+            # Break ties by weight, scaled so that a whole route adds less than one constraint.
             closed_or_long = closed + world.w / (2 * world.w.sum() or 1)
             for a, b in pairwise((self.start, *self.stops)):
                 found = costs.router.search(a, [b], closed_or_long, hard, guided=False)
@@ -118,33 +121,36 @@ class ExpectedRoute:
 
 @dataclass(frozen=True)
 class Lifting:
-    limits: Restrictions | None  # with these lifted, the planner meets the wish
-    certain: bool  # that no smaller set would do, or with no limits, that no set would
+    limits: Restrictions | None  # with these lifted, the planner takes the expected route
+    certain: bool  # proved that no smaller set works or, if `limits` is None, that none does
 
 
 def smallest_lifting(costs: Costs, expectation: ExpectedRoute, tries: int | None = None) -> Lifting:
-    """The fewest constraints without which the planner meets the wish.
+    """The fewest constraints to lift so that the planner takes the expected route.
 
-    There can be exponentially many sets, so the search gives up after `tries`, and then says so.
-    What it returns is always confirmed by planning. "No smaller set would do" leaves out sets that
-    only bring about a tie, since it is luck which way that breaks.
+    There can be exponentially many sets, so the search gives up after `tries` and clears `certain`.
+    The result is always confirmed by planning. Minimality ignores sets that only produce a tie,
+    since ties are broken arbitrarily.
     """
     search = _Search(costs, expectation)
     if tries is None:
         searches = 3 if expectation.exact else 2 + 2 * len(expectation.stops)
-        tries = max(4, _EFFORT // (searches * (len(costs.world.w) + 200)))
+        tries = max(4, _EDGE_BUDGET // (searches * (len(costs.world.w) + 200)))
     return search.best_first(tries)
 
 
 class _Node(NamedTuple):
     limits: Restrictions  # lifted so far
-    place: int  # where on the route the last of them lies, for a wish that is not exact
-    passed: int  # how many stops are behind it there
+    place: int  # where on the route the last of them lies, if the route is not exact
+    passed: int  # how many stops have been passed at that place
 
 
 class _Search:
-    """Best first over sets of limits. A set that fails is extended in several ways, one of which
-    leads to any smallest set that holds it. So the first that works is a smallest."""
+    """Best-first search over sets of restrictions.
+
+    A set that fails is extended in several ways, and each smallest solution that contains it also
+    contains one of the extensions. The first set that works is therefore a smallest.
+    """
 
     def __init__(self, costs: Costs, expectation: ExpectedRoute) -> None:
         self._costs, self._expectation, self._world = costs, expectation, costs.world
@@ -177,7 +183,9 @@ class _Search:
             if self._meets(rival := self._plan(costs)):
                 return Lifting(node.limits, certain=True)
             wider = (
-                self._outbid(node, costs, rival) if expectation.exact else self._onward(node, costs)
+                self._extend_exact(node, costs, rival)
+                if expectation.exact
+                else self._extend_via(node, costs)
             )
             for more in wider:
                 if more not in seen:
@@ -193,13 +201,13 @@ class _Search:
         return isinstance(answer, Route) and self._expectation.met_by(answer.places(self._world))
 
     def _obvious(self) -> Restrictions:
-        """All that lies on the route which would meet the wish best if nothing did."""
+        """The restrictions on the cheapest matching route of the unrestricted graph."""
         route = self._expectation.route(self._free)
         edges = route.edges if isinstance(route, Route) else []
         return restrictions_on(self._costs, edges, "hard", "soft", "closed")
 
     def _could_win(self) -> bool:
-        """For an exact wish. Lifting anything that is not on its route only helps its rivals."""
+        """Whether an exact route can be the cheapest. Lifting anything off it only helps others."""
         costs, places = (
             lifted(self._costs, self._obvious()),
             (self._expectation.start, *self._expectation.stops),
@@ -209,8 +217,8 @@ class _Search:
             return False
         return len(set(places)) == len(places) and as_expected.cost <= best.cost * (1 + ROUNDING)
 
-    def _outbid(self, node: _Node, costs: Costs, rival: Route | NoRoute) -> list[_Node]:
-        """For an exact wish: open its first shut step, or else make it cheaper than its rival."""
+    def _extend_exact(self, node: _Node, costs: Costs, rival: Route | NoRoute) -> list[_Node]:
+        """Unblock an exact route's first blocked step, or else lower its cost against `rival`."""
         world, as_expected = self._world, self._expectation.route(costs)
         if isinstance(as_expected, NoRoute):
             step = world.edges_between(as_expected.start, as_expected.goals[0])
@@ -221,10 +229,12 @@ class _Search:
             limits = restrictions_on(costs, edges, "soft", "closed") - {("soft", p) for p in shared}
         return [node._replace(limits=node.limits | {limit}) for limit in sorted(limits)]
 
-    def _onward(self, node: _Node, costs: Costs) -> Iterator[_Node]:
-        """Lift the next limits along the route. Each beginning of a cheapest route is itself a
-        cheapest route, and stays one when the limits farther on are put back. So only cheapest
-        steps lead from the last limit to the next."""
+    def _extend_via(self, node: _Node, costs: Costs) -> Iterator[_Node]:
+        """Lift the next restrictions along the route.
+
+        Each prefix of a cheapest route is itself a cheapest route, and stays one when later
+        restrictions are restored. So only cheapest steps lead from one restriction to the next.
+        """
         world, stops = self._world, self._expectation.stops
         reach = costs.router.costs_from(self._expectation.start, costs.edge_cost, costs.toll)
         ceiling = reach * (1 + ROUNDING)
@@ -239,7 +249,7 @@ class _Search:
                     continue
                 for limits, price in self._prices(edge, node.limits):
                     cost = reach[here] + price
-                    ahead = zip(stops[passed:], self._at_best(there, passed), strict=True)
+                    ahead = zip(stops[passed:], self._lower_bounds(there, passed), strict=True)
                     if cost > ceiling[there] or any(cost + c > ceiling[s] for s, c in ahead):
                         continue
                     if limits:
@@ -264,7 +274,7 @@ class _Search:
         if tolled and there != self._goal:
             yield needed | {soft}, price
 
-    def _at_best(self, place: int, passed: int) -> Iterator[float]:
+    def _lower_bounds(self, place: int, passed: int) -> Iterator[float]:
         """The least that reaching each remaining stop in turn could cost, with all lifted."""
         total = 0.0
         for stop in self._expectation.stops[passed:]:
@@ -281,7 +291,7 @@ class _Search:
         return {stop: backward.costs_from(stop, steps, no_toll) for stop in self._expectation.stops}
 
     def _sufficient(self, tries: int) -> Restrictions | None:
-        """The obvious set, if it works, less what it is soon seen to do without."""
+        """The `_obvious` set if it works, greedily reduced in at most `tries` attempts."""
         limits = self._obvious()
         if not self._meets(self._plan(lifted(self._costs, limits))):
             return None

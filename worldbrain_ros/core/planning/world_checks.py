@@ -33,7 +33,7 @@ KINDS: dict[str, tuple[Severity, str]] = {
     "floor_change": ("warning", "Edges between floors, which can be planned but not driven"),
     "no_position": ("warning", "Places without a position, which cannot be driven to"),
     "stacked_places": ("warning", "Places on top of each other"),
-    "duplicate_name": ("warning", "Duplicate names, but for case, spaces or Unicode form"),
+    "duplicate_name": ("warning", "Names that differ only in case, spaces or Unicode form"),
     "duplicate_edge": ("warning", "Duplicate edges"),
     "self_loop": ("warning", "Edges from a place to itself"),
     "place_off_map": ("warning", "Places in unknown space or off the map"),
@@ -95,16 +95,16 @@ def _components(size: int, src: Ints, dst: Ints, connection: str) -> Ints:
 
 def _connections(world: World) -> FaultsByKind:
     size, src, dst = len(world.places), world.src, world.dst
-    island, circuit = (_components(size, src, dst, kind) for kind in ("weak", "strong"))
-    # Each island's heart is its largest set of mutually reachable places; a dock breaks ties.
-    rank = np.bincount(circuit)[circuit] * 2 + np.isin(np.arange(size), world.docks)
+    island, strong = (_components(size, src, dst, kind) for kind in ("weak", "strong"))
+    # Each island's core is its largest strongly connected component; a dock breaks ties.
+    rank = np.bincount(strong)[strong] * 2 + np.isin(np.arange(size), world.docks)
     by_rank = np.argsort(-rank, kind="stable")
-    hearts = by_rank[np.unique(island[by_rank], return_index=True)[1]]
+    cores = by_rank[np.unique(island[by_rank], return_index=True)[1]]
     mainland = island[by_rank[np.bincount(island)[island[by_rank]].argmax()]]
-    returns = _reached(size, dst, src, hearts)
+    returns = _reached(size, dst, src, cores)
     yield "island", _named(world, island != mainland)
     yield "trap", _named(world, ~returns)
-    yield "unreachable", _named(world, returns & ~_reached(size, src, dst, hearts))
+    yield "unreachable", _named(world, returns & ~_reached(size, src, dst, cores))
 
 
 def _ways_home(world: World, settings: Settings) -> FaultsByKind:
@@ -143,15 +143,15 @@ def _places(world: World) -> FaultsByKind:
     yield "duplicate_name", _groups(world, ((fold(n), p) for p, n in enumerate(world.places)))
     if not len(placed):
         return
-    # Floors are set a metre apart. Equal spots are merged first, or the tree would degenerate.
+    # Floors are offset by 1 m in z. Equal points are merged first, or the k-d tree degenerates.
     storey = np.unique(world.floors or [""] * len(world.places), return_inverse=True)[1]
     spots, spot = np.unique(
         np.column_stack((world.xy, storey))[placed], axis=0, return_inverse=True
     )
     gaps, nearest = cKDTree(spots).query(spots, k=2, distance_upper_bound=SAME_SPOT)
     close = np.flatnonzero(np.isfinite(gaps[:, 1]))
-    pile = _components(len(spots), close, nearest[close, 1], "weak")[spot.ravel()]
-    yield "stacked_places", _groups(world, zip(pile.tolist(), placed.tolist(), strict=True))
+    cluster = _components(len(spots), close, nearest[close, 1], "weak")[spot.ravel()]
+    yield "stacked_places", _groups(world, zip(cluster.tolist(), placed.tolist(), strict=True))
 
 
 def _edges(world: World) -> FaultsByKind:

@@ -1,4 +1,4 @@
-"""Making sense of battery gauges, few of which follow the message's rules."""
+"""Interprets battery readings, which often break the conventions of sensor_msgs/BatteryState."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.settings import BatterySettings
 
 _MOST_SOURCES = 16
-_ABSURD = 200.0  # percent; some gauges overshoot 100, but 255 is an error code
+_MAX_PERCENT = 200.0  # percent; some gauges overshoot 100, but 255 is an error code
 _SHORTEST_TRIP = 1.0  # metres over which a drain can be measured
-_STRIDE = 0.1  # metres; shorter moves wait, so that a jittering pose adds no distance
+_MIN_MOVE = 0.1  # metres; shorter moves accumulate, so that pose jitter adds no distance
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class BatteryReading:
 
 @dataclass
 class _ChargeSource:
-    runs_to_100: bool = False  # once settled, never unsettled
+    runs_to_100: bool = False  # the scale is 0 to 100, not 0 to 1; never reset
     last: float | None = None
     heard: float = -math.inf
 
@@ -40,14 +40,14 @@ class Gauge:
         self._sources: dict[str, _ChargeSource] = {}
         self.low = False  # set below battery.low, and cleared only at battery.resume
         self.heard: float | None = None  # when the last usable reading came
-        self.unusable: BatteryReading | None = None  # the last reading, if it said nothing
+        self.unusable: BatteryReading | None = None  # the last reading, if it gave no charge
 
     def take(self, reading: BatteryReading, now: float) -> None:
         if reading.source not in self._sources and len(self._sources) >= _MOST_SOURCES:
             del self._sources[min(self._sources, key=lambda name: self._sources[name].heard)]
         source = self._sources.setdefault(reading.source, _ChargeSource())
         percent = self._interpret(reading, source)
-        if percent is None or percent > _ABSURD:
+        if percent is None or percent > _MAX_PERCENT:
             self.unusable = reading
             return
         source.last, source.heard = min(percent, 100.0), now
@@ -65,7 +65,7 @@ class Gauge:
         value = reading.percentage
         has_charge = 0 < reading.capacity < math.inf and reading.charge > 0
         share = reading.charge / reading.capacity if has_charge else None
-        if 0 < value <= _ABSURD:
+        if 0 < value <= _MAX_PERCENT:
             # The fields are float32: round, or 0.2 would fall on the wrong side of 20%.
             return round(value * self._scale(value, share, source), 4)
         if share is not None:
@@ -94,17 +94,17 @@ class _Discharge:
     largest_drop: float = 0.0
 
     def extend(self, at: Point, battery: float) -> None:
-        if (stride := math.dist(at, self.at)) >= _STRIDE:
-            self.metres, self.at = self.metres + stride, at
+        if (moved := math.dist(at, self.at)) >= _MIN_MOVE:
+            self.metres, self.at = self.metres + moved, at
         self.largest_drop = max(self.largest_drop, self.lowest - battery)
         self.lowest = min(self.lowest, battery)
 
 
 class DrainMeter:
-    """Percent per metre, as measured: the steepest of the trips since the battery was charged.
+    """Measured drain in percent per metre: the highest of any trip since the last charge.
 
-    Each trip's largest single drop is left out, so that a gauge that moves in steps, or jumps
-    once, does not pass for a steep drain.
+    Each trip's largest single drop is excluded, so that a gauge that moves in steps, or jumps
+    once, is not mistaken for a high drain.
     """
 
     def __init__(self, noise: float) -> None:

@@ -27,7 +27,7 @@ class SteeringSettings(Group):
 class Course:
     start: Point
     end: Point
-    then: Point | None = None  # the waypoint after, which tells how sharp the corner is
+    then: Point | None = None  # the next waypoint, which gives the angle of the corner
     heading: float | None = None  # to face at the end
 
 
@@ -50,7 +50,7 @@ def steer(
     else:
         aim = _aim(pose.point, course, limits.lookahead)
         error = wrap(math.atan2(aim[1] - pose.y, aim[0] - pose.x) - pose.yaw)
-        braking = math.sqrt(limits.max_acceleration * (left + _run_on(course)))
+        braking = math.sqrt(limits.max_acceleration * (left + _braking_room(course)))
         on_course = max(0.0, 1 - (error / _TURN_FIRST) ** 2)
         speed = min(limits.max_speed, braking, left / dt if dt > 0 else 0.0) * on_course
     stopping = math.sqrt(limits.max_turn_acceleration * abs(error))
@@ -72,7 +72,7 @@ def _aim(at: Point, course: Course, lookahead: float) -> Point:
     return (x + (course.end[0] - x) * lookahead / rest, y + (course.end[1] - y) * lookahead / rest)
 
 
-def _run_on(course: Course) -> float:
+def _braking_room(course: Course) -> float:
     """The metres of the next leg that can be used for braking: none round a sharp corner."""
     if course.then is None:
         return 0.0

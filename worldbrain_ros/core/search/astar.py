@@ -1,6 +1,6 @@
-"""The one A* loop. Python interprets it as it stands, and numba compiles the same source.
+"""The A* loop. The same source runs as plain Python and compiled by numba.
 
-The queue is a four-way heap in plain arrays, which compiles to much faster code than heapq does.
+The queue is a 4-ary heap in plain arrays, which compiles to much faster code than heapq does.
 `slot[place]` is the place's index in it, so that a place is never queued twice.
 """
 
@@ -14,8 +14,8 @@ from typing import Any
 Vector = Any  # a numpy array when compiled, and a memoryview of it when interpreted
 Kernel = Callable[..., tuple[float, int, int, int]]
 
-# Estimates are shrunk by more than rounding can add to them, in float32 bounds or along a route of
-# millions of steps. The cost found is therefore the least to the last bit, as Dijkstra's would be.
+# The heuristic is scaled down by more than the rounding error of float32 bounds or of a route of
+# millions of steps. It stays admissible, so the cost found equals Dijkstra's to the last bit.
 MARGIN = 2.0**-21
 _UNQUEUED = -1
 
@@ -24,20 +24,20 @@ def astar(start: int, graph: Vector, guide: Vector, scratch: Vector) -> tuple[fl
     """Search from `start` until a place marked in `is_goal` is settled.
 
     Returns the cost, the number of edges left in `queue` (the route, last edge first), the number
-    of places expanded, and the number listed in `seen`. `best` must come in infinite, and is
-    changed at the places seen.
+    of places expanded, and the number listed in `seen`. `best` must be all infinite on entry,
+    and is changed at the places seen.
     """
     first_edge, src, dst, edge_cost, toll = graph
     is_goal, best, bound, keys, queue, slot, came_by, seen = scratch
     table, columns, signs, offsets = guide
     width = len(table) // len(best)
     best[start], seen[0] = 0.0, start
-    _rise(keys, queue, slot, 0, 0.0, start)
+    _sift_up(keys, queue, slot, 0, 0.0, start)
     queued, expanded, count = 1, 0, 1
     while queued:
         place = queue[0]
         queued -= 1
-        _drop_first(keys, queue, slot, queued)
+        _pop_min(keys, queue, slot, queued)
         slot[place] = _UNQUEUED
         cost = best[place]
         expanded += 1
@@ -65,12 +65,14 @@ def astar(start: int, graph: Vector, guide: Vector, scratch: Vector) -> tuple[fl
             if at == _UNQUEUED:
                 at = queued
                 queued += 1
-            _rise(keys, queue, slot, at, max(total, (total + bound[there]) * (1 - MARGIN)), there)
+            _sift_up(
+                keys, queue, slot, at, max(total, (total + bound[there]) * (1 - MARGIN)), there
+            )
     return inf, 0, expanded, count
 
 
-def _rise(keys: Vector, queue: Vector, slot: Vector, at: int, key: float, place: int) -> None:
-    """Put `place` at index `at` of the heap, or as far above it as its key belongs."""
+def _sift_up(keys: Vector, queue: Vector, slot: Vector, at: int, key: float, place: int) -> None:
+    """Put `place` at index `at` of the heap, and sift it up."""
     while at > 0 and keys[(at - 1) >> 2] > key:
         parent = (at - 1) >> 2
         keys[at], queue[at] = keys[parent], queue[parent]
@@ -79,7 +81,7 @@ def _rise(keys: Vector, queue: Vector, slot: Vector, at: int, key: float, place:
     keys[at], queue[at], slot[place] = key, place, at
 
 
-def _drop_first(keys: Vector, queue: Vector, slot: Vector, last: int) -> None:
+def _pop_min(keys: Vector, queue: Vector, slot: Vector, last: int) -> None:
     """Remove the top of the heap, whose final index is `last`."""
     key, place = keys[last], queue[last]
     keys[last] = keys[last + 1] = keys[last + 2] = inf  # so that every parent has four children
@@ -91,7 +93,7 @@ def _drop_first(keys: Vector, queue: Vector, slot: Vector, last: int) -> None:
         keys[at], queue[at] = keys[child], queue[child]
         slot[queue[at]] = at
         at, child = child, 4 * child + 1
-    _rise(keys, queue, slot, at, key, place)
+    _sift_up(keys, queue, slot, at, key, place)
 
 
 def interpreted(start: int, *groups: Vector) -> tuple[float, int, int, int]:
@@ -111,7 +113,7 @@ def compile_kernel() -> Kernel:
         items = (getattr(types, kind) for kind in kinds.split())
         return types.Tuple([types.Array(item, 1, "C", readonly=readonly) for item in items])
 
-    for helper in (_rise, _drop_first):
+    for helper in (_sift_up, _pop_min):
         register_jitable(_nrt=False, forceinline=True)(helper)
     # With its signature given, it is compiled here and never again during a search.
     signature = (

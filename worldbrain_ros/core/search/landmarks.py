@@ -13,18 +13,18 @@ from worldbrain_ros.core.world.graph import World
 
 _COLUMNS = 32  # of float32 for each place
 _TERMS = 8  # A search uses this many bounds: those that are tightest at its start.
-# Weights are lowered into this range or to zero, so that float32 holds every distance. No way at
-# all is stored as _NEVER, not infinity, because the search subtracts one distance from another.
-_LIGHTEST, _HEAVIEST, _NEVER = 1e-20, 1e20, 1e36
+# Weights are rounded down into this range or to zero, so that float32 holds every distance.
+# Unreachable is a finite value, because the search subtracts one distance from another.
+_MIN_WEIGHT, _MAX_WEIGHT, _UNREACHABLE = 1e-20, 1e20, 1e36
 
 
 class Landmarks:
-    """A function of the world's edges and weights alone, so it holds whatever the coordinates.
+    """Depends only on the world's edges and weights, so the bounds hold for any coordinates.
 
-    By the triangle inequality, the way from p to a goal costs at least d(p, L) - d(goal, L), and
+    By the triangle inequality, a route from p to a goal costs at least d(p, L) - d(goal, L), and
     at least d(L, goal) - d(L, p). Each column of the table is one of those two distances, or both
-    where every edge has a twin that runs back at the same weight. Each island of the world has
-    its own landmarks, and they share the columns.
+    if every edge has a reverse edge of the same weight. Each connected component (island) has its
+    own landmarks, and they share the columns.
     """
 
     def __init__(self, world: World) -> None:
@@ -52,7 +52,7 @@ class Landmarks:
         merit = _remoteness(distances(self._best_of_each(np.ones(len(table)))))
         for column in outward:
             found = distances(self._best_of_each(merit))
-            table[:, column : column + len(graphs)] = np.minimum(found, _NEVER).T
+            table[:, column : column + len(graphs)] = np.minimum(found, _UNREACHABLE).T
             merit = _remoteness(found) * (merit if column else 1)
         self._table = table
 
@@ -73,14 +73,14 @@ class Landmarks:
 
 
 def _remoteness(distances: Floats) -> Floats:
-    """From 0 at the landmark to 1 at the farthest place, and at those with no way to or from it."""
+    """From 0 at the landmark to 1 at the farthest place, and at places not connected to it."""
     nearer = distances.min(axis=0)
     farthest = nearer[np.isfinite(nearer)].max()
     return np.asarray(np.minimum(nearer / (farthest or 1), 1))
 
 
 def _matrix(world: World) -> Any:
-    """The lightest edge between each two places, as a sparse matrix whose zeros are edges too."""
+    """A sparse matrix of the least edge weight for each pair. Explicit zeros are edges too."""
     from scipy.sparse import csr_matrix
 
     count = len(world.places)
@@ -88,7 +88,7 @@ def _matrix(world: World) -> Any:
     order = np.argsort(pairs, kind="stable")
     starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
     w = np.minimum.reduceat(world.w[order], starts)
-    w = np.where(w < _LIGHTEST, 0, np.minimum(w, _HEAVIEST))
+    w = np.where(w < _MIN_WEIGHT, 0, np.minimum(w, _MAX_WEIGHT))
     kept = order[starts]
     first_edge = np.searchsorted(world.src[kept], np.arange(count + 1)).astype(np.int32)
     return csr_matrix((w, world.dst[kept], first_edge), shape=(count, count))
