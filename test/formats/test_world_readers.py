@@ -119,7 +119,7 @@ def test_lif():
         "Curved edges are measured and driven as straight lines: N2→N3.",
         "Stations without exactly one known node are not aliases: Rack.",
         "Vehicle restrictions are not applied: N1→N2.",
-        "What lists no vehicle type is used all the same: N2→N1.",
+        "Nodes and edges with no vehicle type are still used: N2→N1.",
         "Labels that fit several places are not aliases: Corner.",
     }
 

@@ -51,7 +51,7 @@ def located(steps: Iterable[str | int]) -> str:
 
 
 def name_problem(name: str) -> str | None:
-    """Why `name` cannot name anything, if it cannot."""
+    """Why `name` is not a valid name, or None if it is."""
     if len(name) > MAX_NAME_LENGTH:
         return f"a name may have {MAX_NAME_LENGTH} characters at most, and this has {len(name)}"
     if not name or name.isspace():
@@ -108,7 +108,7 @@ def flag(value: object, where: str) -> bool:
 
 
 def is_set(value: object) -> bool:
-    """Whether an optional field says anything: it is not absent, empty, false or zero."""
+    """Whether an optional field is set: not absent, empty, false or zero."""
     if isinstance(value, str):
         return not _NOTHING.fullmatch(value[:60].strip().lower())
     return bool(value)
@@ -132,7 +132,7 @@ def items(value: object, where: str) -> list[Any]:
 
 
 def records(value: object, where: str) -> Iterator[tuple[Fields, str]]:
-    """Each object of a list, with where it is."""
+    """Each object of a list, with its location in the document."""
     for index, item in enumerate(items(value, where)):
         at = f"{where}[{index}]"
         yield record(item, at), at

@@ -1,7 +1,7 @@
 """YAML to plain data, built straight from the parser's events.
 
-PyYAML's own loaders would turn `no` and `007` into other things, let a repeated key win in
-silence, and recurse without limit. They are also several times slower.
+PyYAML's own loaders would convert `no` and `007` to a bool and an int, silently accept a repeated
+key, and recurse without limit. They are also several times slower.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ def parse_yaml(text: str) -> Any:
             problem += ". Indent with spaces, and quote text that starts with a symbol"
         if (found := text.find("\xa0")) >= 0:
             line = text.count("\n", 0, found) + 1
-            problem += f". Line {line} has a no-break space, which YAML does not take for a space"
+            problem += f". Line {line} has a no-break space, which YAML does not treat as a space"
         raise invalid(_at(error.problem_mark), f"not valid YAML: {problem}.") from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise invalid("", f"not valid JSON or YAML: {str(error).splitlines()[0]}.") from None
@@ -51,7 +51,7 @@ def _refuse(event: Any, problem: str) -> BrainError:
 
 
 def _lacks_a_space(key: str, value: object) -> bool:
-    """Such as {w:2}, which is valid YAML and would lose the weight in silence."""
+    """Such as {w:2}, which is valid YAML and would silently lose the weight."""
     return (value is None and ":" in key) or key.startswith("\xa0\xa0")
 
 

@@ -1,11 +1,11 @@
-"""Values as text, and references to large ones.
+"""Canonical JSON encoding, and references to large values (blobs).
 
 Canonical JSON has sorted keys, no spaces and only ASCII. Numbers are as Python writes them, which
 includes NaN and Infinity.
 
-A blob is a value known by the SHA-256 of its canonical JSON. A reference to one is a `Ref`, and is
-told from users' data by its type, never by its content. In text it is {"$blob": digest}, and any
-other key "$blob", "$$blob" and so on is written with one more "$", which reading takes off again.
+A blob is a value identified by the SHA-256 of its canonical JSON. A reference to one is a `Ref`,
+distinguished from user data by its type, never by its content. It is encoded as {"$blob": digest}.
+Any other key "$blob", "$$blob" and so on is escaped with one more "$", which decoding removes.
 """
 
 from __future__ import annotations
@@ -22,10 +22,10 @@ _REFERENCE = re.compile(rb'\{"\$blob":"([0-9a-f]{64})"\}')
 
 
 class Ref(dict[str, str]):
-    """Stands for a blob. A copy made through JSON or dict() is ordinary data."""
+    """A reference to a blob. A copy made through JSON or dict() is ordinary data."""
 
     packed: Mapping[str, bytes] = {}  # if newly made: it and the blobs it refers to, compressed
-    archive: int | None = None  # if read from an archive: the last record of that
+    archive: int | None = None  # if read from an archive: that archive's last record number
 
     @property
     def digest(self) -> str:
@@ -63,7 +63,7 @@ def encode(value: Any) -> tuple[bytes, list[Ref]]:
         return part
 
     text = dumps(value, sort_keys=True)
-    if '$blob"' in text:  # A large world seldom has one, and is spared the walk.
+    if '$blob"' in text:  # Rare, so most large worlds skip the traversal.
         text = dumps(escape(value), sort_keys=True)
     return text.encode(), refs
 

@@ -1,11 +1,12 @@
 """One SQLite file, shared by threads and processes.
 
 The file is worldbrain.db in the state folder, in WAL mode with synchronous FULL: once `write()`
-has returned, its changes survive a crash. All writing goes through one connection. Readers borrow
-others, so they never wait for it. In memory there is only the one, and readers take turns with it.
+has returned, its changes survive a crash. All writing goes through one connection. Readers use a
+pool of others, so they never wait for it. An in-memory database has one connection, under a lock.
 
-A file that is someone else's, newer or damaged is refused and left alone. Up to 64 MiB the whole
-file is checked on opening. In a larger one, damage shows when it is read, and writing then stops.
+A file that belongs to another program, has a newer schema or is damaged is refused and not changed.
+Up to 64 MiB the whole file is checked on opening. In a larger one, damage is detected when it is
+read, and writing then stops.
 """
 
 from __future__ import annotations
@@ -41,12 +42,12 @@ class Database:
         self._after_commit: list[Callable[[], None]] = []
         self._before_close: list[Callable[[], None]] = []
         self._closed = self._refused = self._changed = False
-        self._data_version: int | None = None  # moves when someone else commits
-        self._vetted_version: int | None = None
+        self._data_version: int | None = None  # changes when another connection commits
+        self._checked_version: int | None = None
         with explained(self.name):
             if self.file:
                 self.file.parent.mkdir(parents=True, exist_ok=True)
-                _refuse_remains(self.file)
+                _refuse_truncated(self.file)
             self._writer = self._connect(wait_s=0)
         try:
             self._prepare()
@@ -62,7 +63,7 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[None]:
-        """One atomic, durable transaction. An inner one that raises undoes only its own part."""
+        """One atomic, durable transaction. A nested one that raises rolls back to its savepoint."""
         if self.in_write:
             with self._transaction("SAVEPOINT s", "RELEASE s", "ROLLBACK TO s", "RELEASE s"):
                 yield
@@ -73,7 +74,7 @@ class Database:
             with self._transaction("BEGIN IMMEDIATE", "COMMIT", "ROLLBACK"):
                 self._writing = threading.get_ident()
                 try:
-                    self._notice_others()
+                    self._check_external_commits()
                     yield
                     self._require_transaction()
                 finally:
@@ -120,7 +121,7 @@ class Database:
     def changed_elsewhere(self) -> bool:
         """True once after another process or Database has committed. It never waits.
 
-        While another thread waits to begin writing, the news is held over to a later call.
+        While another thread waits to begin writing, the change is reported by a later call.
         """
         if self.file is None:
             return False
@@ -136,7 +137,7 @@ class Database:
         return True
 
     def after_commit(self, action: Callable[[], None]) -> None:
-        """Inside `write()`: runs `action`, which must not raise, unless this part is undone."""
+        """Inside `write()`: runs `action` on commit, but not on rollback. It must not raise."""
         self._after_commit.append(action)
 
     def before_close(self, action: Callable[[], None]) -> None:
@@ -150,7 +151,7 @@ class Database:
             self._close_readers()
             with ExitStack() as stack:
                 if self._refused and self.file and _size(self.file, "-wal"):
-                    # The last connection to close copies the log into the file, unless read-only.
+                    # The last connection to close checkpoints the WAL, unless it is read-only.
                     with suppress(sqlite3.Error):
                         last = stack.enter_context(closing(open_read_only(self.file)))
                         last.execute("PRAGMA schema_version")
@@ -169,15 +170,15 @@ class Database:
     def _prepare(self) -> None:
         version = self._schema_version()
         small = self.file is not None and _size(self.file) <= _CHECKED_BYTES
-        if small and (found := self._patiently("PRAGMA quick_check(1)")[0][0]) != "ok":
+        if small and (found := self._retry_while_locked("PRAGMA quick_check(1)")[0][0]) != "ok":
             raise failure(self.name, DAMAGED, " ".join(found.split()))
         for setting in (
             "synchronous = FULL",
             "journal_mode = WAL",
             f"journal_size_limit = {8 << 20}",
-            "secure_delete = OFF",  # Where it is the default, archiving writes all it frees.
+            "secure_delete = OFF",  # If on, archiving would overwrite every freed page.
         ):
-            self._patiently(f"PRAGMA {setting}")
+            self._retry_while_locked(f"PRAGMA {setting}")
         if version < len(schema.MIGRATIONS):
             with self.write():
                 for migration in schema.MIGRATIONS[self._schema_version() :]:
@@ -185,11 +186,11 @@ class Database:
                         self.execute(statement)
                 self.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
                 self.execute(f"PRAGMA user_version = {len(schema.MIGRATIONS)}")
-        self._data_version = self._patiently("PRAGMA data_version")[0][0]
+        self._data_version = self._retry_while_locked("PRAGMA data_version")[0][0]
         self._changed = False
 
     def _schema_version(self) -> int:
-        [(application, version, tables)] = self._patiently(
+        [(application, version, tables)] = self._retry_while_locked(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
             " FROM pragma_application_id, pragma_user_version"
         )
@@ -208,12 +209,12 @@ class Database:
         if version != self._data_version:
             self._data_version, self._changed = version, True
 
-    def _notice_others(self) -> None:
+    def _check_external_commits(self) -> None:
         with explained(self.name):
             self._read_data_version()
-        if self._data_version != self._vetted_version:
+        if self._data_version != self._checked_version:
             self._schema_version()  # A newer WorldBrain may have migrated the file meanwhile.
-            self._vetted_version = self._data_version
+            self._checked_version = self._data_version
 
     @contextmanager
     def _writer_lock(self) -> Iterator[None]:
@@ -226,7 +227,7 @@ class Database:
 
     @contextmanager
     def _transaction(self, begin: str, commit: str, *undo: str) -> Iterator[None]:
-        run = self.query if self.in_write else self._patiently
+        run = self.query if self.in_write else self._retry_while_locked
         waiting = len(self._after_commit)
         run(begin)
         try:
@@ -234,19 +235,19 @@ class Database:
             run(commit)
         except BaseException:
             del self._after_commit[waiting:]
-            with suppress(sqlite3.Error):  # After some failures SQLite has undone it already.
+            with suppress(sqlite3.Error):  # After some failures SQLite has already rolled back.
                 for statement in undo:
                     self._writer.execute(statement)
             raise
 
     def _require_transaction(self) -> None:
-        """SQLite ends a transaction on a full disk. What follows must not be stored without it."""
+        """SQLite rolls back on a full disk. Later statements must not run in autocommit mode."""
         with explained(self.name):
             if not self._writer.in_transaction:
                 raise failure(self.name, "lost this change to an earlier failure. Try again")
 
-    def _patiently(self, sql: str) -> list[Any]:
-        """Polls for the file's lock. SQLite's own wait backs off until a busy peer starves it."""
+    def _retry_while_locked(self, sql: str) -> list[Any]:
+        """Polls for the lock. SQLite's busy handler backs off, so a busy writer can starve it."""
         deadline = time.monotonic() + self._wait_s
         with explained(self.name):
             while True:
@@ -272,8 +273,8 @@ def _size(file: Path, suffix: str = "") -> int:
         return 0
 
 
-def _refuse_remains(file: Path) -> None:
-    """SQLite would take a file cut down to nothing for a new one, and delete its log."""
-    logged, stored = _size(file, "-wal"), _size(file)
-    if stored < 100 and (stored or logged):
+def _refuse_truncated(file: Path) -> None:
+    """SQLite would treat a truncated file as a new database, and delete its WAL."""
+    wal_size, file_size = _size(file, "-wal"), _size(file)
+    if file_size < 100 and (file_size or wal_size):
         raise failure(file, DAMAGED, "it is missing or cut short")

@@ -1,4 +1,4 @@
-"""Turns what SQLite and the system report into a cause and a remedy."""
+"""Translates SQLite and OS errors into a cause and a remedy."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ _FAILING = (
     "Free some space, or check the disk"
 )
 _READ_ONLY = (
-    "cannot be opened for writing: it or its folder is read-only or out of reach. "
+    "cannot be opened for writing: it or its folder is read-only or inaccessible. "
     "Check the permissions, or choose another folder"
 )
 
-# By wording, since sqlite3 gives no error codes before Python 3.11.
+# Matched by message text, since sqlite3 gives no error codes before Python 3.11.
 _CAUSES = {
     DAMAGED: ("malformed", "not a database", "no such table", "decode", "file format"),
     BUSY: ("locked",),
@@ -40,9 +40,9 @@ def failure(file: object, problem: str, detail: object = "") -> BrainError:
 
 
 def cause(error: Exception) -> str:
-    said = (getattr(error, "strerror", None) or str(error)).lower()
-    for problem, signs in _CAUSES.items():
-        if any(sign in said for sign in signs):
+    text = (getattr(error, "strerror", None) or str(error)).lower()
+    for problem, fragments in _CAUSES.items():
+        if any(fragment in text for fragment in fragments):
             return problem
     return "cannot be used. Check the path, or choose another"
 

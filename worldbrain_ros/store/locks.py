@@ -1,6 +1,6 @@
-"""Locks on files, which end with their process however it dies.
+"""File locks that are released when their process exits, even if it is killed.
 
-They are SQLite's own, so they work wherever it does and also between objects in one process.
+They are SQLite locks, so they work wherever SQLite does, and also between objects in one process.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from worldbrain_ros.store.failures import BUSY, cause, explained
 
 
 def try_lock(file: Path, wait_s: float = 0) -> sqlite3.Connection | None:
-    """The lock, to be closed when done with, or None if someone else has it."""
+    """Take the lock, or return None if it is held. Close the connection to release it."""
     with explained(file):
         file.parent.mkdir(exist_ok=True)
         lock = sqlite3.connect(file, timeout=wait_s, isolation_level=None, check_same_thread=False)
@@ -32,7 +32,7 @@ def open_read_only(file: Path) -> sqlite3.Connection:
 
 
 def is_locked(file: Path) -> bool:
-    """Looks without taking the lock, so two who look do not mistake each other for its holder."""
+    """Tests without taking the lock, so concurrent callers do not see each other as the holder."""
     try:
         probe = open_read_only(file)
     except sqlite3.Error:

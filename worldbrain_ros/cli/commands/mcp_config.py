@@ -1,4 +1,4 @@
-"""`worldbrain mcp-config`: the entry that makes an MCP client start this very installation."""
+"""`worldbrain mcp-config`: the entry that makes an MCP client start this installation."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _CLIENTS: dict[str, tuple[dict[str, Any], str]] = {
 # What sourcing a workspace sets. Clients pass on little but HOME and PATH.
 _SEARCH_PATHS = ("PYTHONPATH", "AMENT_PREFIX_PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 _FOLDERS = ("PYTHONUSERBASE", "XDG_STATE_HOME")
-# Named one by one, so that no token in some other ROS_ variable is ever printed.
+# An allowlist, so that no secret in another ROS_ variable is ever printed.
 _ROS_SETTINGS = re.compile(
     r"ROS_(DISTRO|DOMAIN_ID|AUTOMATIC_DISCOVERY_RANGE|LOCALHOST_ONLY|STATIC_PEERS|DISCOVERY_SERVER"
     r"|SUPER_CLIENT|HOME|LOG_DIR|SECURITY_(ENABLE|STRATEGY|KEYSTORE|ENCLAVE_OVERRIDE))"
@@ -37,7 +37,7 @@ _ROS_SETTINGS = re.compile(
     r"|ZENOH_(SESSION_CONFIG_URI|CONFIG_OVERRIDE|ROUTER_CHECK_ATTEMPTS)"
     r"|_ROS_WHEELS_BOOTSTRAP_COMPLETE"
 )
-# No terminal and no prompt, since stdio is the protocol's. A dead link ends within 15 s.
+# No terminal and no prompt, since stdio carries MCP. A dead connection closes within 15 s.
 _SSH_OPTIONS = ("-T", "-o", "BatchMode=yes", "-o", "ServerAliveInterval=5")
 
 
@@ -57,7 +57,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    _try_out(args)
+    _validate(args)
     command = [sys.executable, *_program(), "mcp", *_options(args)]
     environment = _environment(args)
     entry: dict[str, Any]
@@ -74,12 +74,15 @@ def run(args: argparse.Namespace) -> int:
     if args.ssh:
         print(f"`ssh {args.ssh} true` must work there without a prompt.", file=sys.stderr)
     elif not (args.ros or args.sim):
-        print("It has no robot. Add --ros for the running node, or --sim.", file=sys.stderr)
+        print(
+            "This entry connects to no robot. Add --ros for the running node, or --sim.",
+            file=sys.stderr,
+        )
     return 0
 
 
-def _try_out(args: argparse.Namespace) -> None:
-    """Fail here, where the message is seen, on what would fail inside the client."""
+def _validate(args: argparse.Namespace) -> None:
+    """Check the options here, since the MCP client may hide the bridge's start-up errors."""
     require_sdk()
     if args.domain is not None and not args.ros:
         raise BrainError(Code.INVALID_ARGUMENT, "--domain needs --ros.")
@@ -100,13 +103,13 @@ def _try_out(args: argparse.Namespace) -> None:
 
 
 def _program() -> list[str]:
-    """The script if there is one: with -m, a file in the client's folder could hide a module."""
+    """Prefer the script: with -m, a file in the client's working directory can shadow a module."""
     script = Path(sys.argv[0])
     return [_absolute(script)] if script.name == "worldbrain" else ["-m", "worldbrain_ros"]
 
 
 def _options(args: argparse.Namespace) -> list[str]:
-    """The same options for `worldbrain mcp`. A client starts it in a folder of its own choice."""
+    """The options for `worldbrain mcp`, with absolute paths, since the client picks the cwd."""
     words = [f"--{mode}" for mode in ("ros", "sim") if getattr(args, mode)]
     values = [
         ("--namespace", args.namespace),

@@ -1,4 +1,4 @@
-"""What the readers of other people's formats have in common."""
+"""Code shared by the readers of third-party route graph formats."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from worldbrain_ros.formats import fields
 from worldbrain_ros.formats.fields import Fields
 
 Keys = Mapping[str, str | None]
-"""The keys an object may have: what to say when one is set, or None if there is nothing to say."""
+"""The keys an object may have, each with the note to add when it is set, or None for no note."""
 
 SPEED_LIMITS = "Speed limits are not applied"
 CURVES = "Curved edges are measured and driven as straight lines"
@@ -22,12 +22,12 @@ _UNUSED = "Keys that are not used"
 
 
 def quiet(*keys: str) -> dict[str, str | None]:
-    """Keys that are honoured, or that only describe."""
+    """Keys that need no note: they are supported, or purely descriptive."""
     return dict.fromkeys(keys)
 
 
 class Notes:
-    """What a file says that is not honoured: one line for each kind, with a few examples."""
+    """The unsupported content of a file: one line for each kind, with a few examples."""
 
     def __init__(self) -> None:
         self._subjects: dict[str, dict[str, None]] = defaultdict(dict)
@@ -36,7 +36,7 @@ class Notes:
         self._subjects[remark][subject] = None
 
     def review(self, holder: Fields, keys: Keys, subject: str) -> None:
-        """Note everything that `holder` says and that is not honoured, unknown keys included."""
+        """Add a note for each unsupported or unknown key that is set in `holder`."""
         for key, value in holder.items():
             remark = keys.get(key, _UNUSED)
             if remark and fields.is_set(value):
@@ -77,7 +77,7 @@ class Draft:
             self.floors[name] = floor
 
     def add_label(self, label: object, place: str) -> None:
-        """Offer another name for a place. It becomes an alias if nothing else has it."""
+        """Record another name for a place. It becomes an alias if no other place has it."""
         if (text := fields.label(label)) and text != place:
             self._labels[text][place] = None
         elif not text and fields.is_set(label):
@@ -93,13 +93,13 @@ class Draft:
         """The place that `name` refers to."""
         if name in self.coord:
             return name
-        # Ids are written by programs, so a loose match is offered and never taken.
+        # Ids are written by programs, so a fuzzy match is only suggested, never accepted.
         nearest = ", ".join(Names(list(self.coord), {}).nearest(name))
         hint = f" Nearest names: {nearest}." if nearest else ""
         raise fields.invalid(where, f"{name!r} is not a place in this file.{hint}")
 
     def drop_placeholder_headings(self) -> None:
-        """Editors fill in 0 everywhere, and nobody means the robot to face east at every stop."""
+        """Drop the headings if every place has 0, which is what editors fill in by default."""
         if 1 < len(self.headings) == len(self.coord) and not any(self.headings.values()):
             for place in self.headings:
                 self.notes.add("A heading of 0 on every place is taken for a placeholder", place)
@@ -124,7 +124,7 @@ class Draft:
         }
 
     def _one_frame(self) -> tuple[str, Fields]:
-        """The most used frame and the positions in it. Any other would send the robot astray."""
+        """The most used frame and the positions in it. Positions in other frames are dropped."""
         [(frame, _)] = Counter(self._frames.values()).most_common(1)
         if frame != "map":
             self.notes.add("Positions are in a frame other than map, which TF must know", frame)

@@ -79,7 +79,7 @@ def _id(properties: Fields, key: str, where: str) -> str:
 
 
 def _details(draft: Draft, properties: Fields, keys: Keys, subject: str) -> Fields:
-    """The properties and their metadata as one record, after noting what is not honoured."""
+    """The properties and their metadata as one record, after noting unsupported keys."""
     metadata = properties.get("metadata")
     details = {**metadata, **properties} if isinstance(metadata, dict) else properties
     draft.notes.review(details, keys, subject)
@@ -123,7 +123,7 @@ def _edge(draft: Draft, geometry: Fields, properties: Fields, where: str) -> Non
 
 
 def _is_curved(drawn: Any) -> bool:
-    """Nav2 ignores how an edge is drawn, so a drawing that makes no sense is not an error."""
+    """Nav2 ignores an edge's geometry, so malformed coordinates are not an error."""
     try:
         if isinstance(drawn[0][0], list):
             drawn = [point for part in drawn for point in part]
@@ -136,7 +136,7 @@ def _is_curved(drawn: Any) -> bool:
 
 
 def write(world: World) -> Fields:
-    """The world as Nav2's route server reads it, with the rest where `read` finds it again."""
+    """The world as a Nav2 route graph, with extra keys from which `read` restores the rest."""
     if bare := [name for place, name in enumerate(world.places) if not world.position(place)]:
         raise invalid("", f"GeoJSON needs a position for every place. None for: {listing(bare)}.")
     taken = {fold(name) for name in (*world.places, *world.aliases)}
@@ -180,6 +180,6 @@ def _lines(world: World, ids: list[int], unused: Iterator[int]) -> Iterator[Fiel
     for start, end, w, metres in zip(*(column.tolist() for column in columns), strict=True):
         properties: Fields = {"id": next(unused), "startid": ids[start], "endid": ids[end]}
         if w != metres:
-            # Nav2's scorers replace a cost unless it is marked so.
+            # Nav2's scorers replace a cost unless `overridable` is false.
             properties |= {"cost": max(w, LEAST_COST), "overridable": False}
         yield _feature("MultiLineString", [[xy[start], xy[end]]], properties)

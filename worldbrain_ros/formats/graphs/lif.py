@@ -152,7 +152,9 @@ class _Reader:
     def spec(self) -> Fields:
         every_type = frozenset().union(*self._users)
         for types, subjects in self._users.items():
-            remark = RESTRICTIONS if types else "What lists no vehicle type is used all the same"
+            remark = (
+                RESTRICTIONS if types else "Nodes and edges with no vehicle type are still used"
+            )
             for subject in () if types == every_type and types else subjects:
                 self.draft.notes.add(remark, subject)
         self._assign_floors()

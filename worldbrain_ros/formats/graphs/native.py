@@ -1,7 +1,7 @@
 """WorldBrain's own JSON and YAML, as people write it by hand.
 
-`WorldSpec` is strict. This turns text into the numbers and flags it wants, and sets extra keys
-aside, unless one looks like a slip that would change where the robot goes.
+`WorldSpec` is strict. This converts text to the numbers and booleans it expects, and ignores extra
+keys, unless one looks like a typo that would change where the robot goes.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from worldbrain_ros.formats.spec import VERSION, WorldSpec
 _WORLD_KEYS = quiet(*WorldSpec.model_fields)
 _EDGE_KEYS = quiet("from", "to", "w", "both")
 _KEEPOUT_KEYS = quiet("place", "x", "y", "radius", "name", "floor")
-_OTHER_WORDS = {
+_SYNONYMS = {
     "keepout": ("keepoutzones", "keepoutplaces", "nogo", "nogozones", "forbidden", "avoid", "hard"),
     "coord": ("coordinates", "positions"),
     "docks": ("charger", "chargers"),
@@ -35,7 +35,7 @@ _OTHER_WORDS = {
 
 
 def read(document: Fields) -> Fields:
-    """The spec that the document means."""
+    """Convert the document to the fields of a `WorldSpec`."""
     notes = Notes()
     _check_version(document.get("version"))
     given = _known_keys(document, _WORLD_KEYS, "", notes)
@@ -62,11 +62,11 @@ def _check_version(value: object) -> None:
 
 
 @lru_cache(maxsize=256)
-def _meant(key: str, known: tuple[str, ...]) -> str | None:
+def _intended_key(key: str, known: tuple[str, ...]) -> str | None:
     """The known key of which `key` seems to be a misspelling."""
     bare = re.sub(r"[\W_]", "", fold(key))
     for wanted in known:
-        if bare in _OTHER_WORDS.get(wanted, ()):
+        if bare in _SYNONYMS.get(wanted, ()):
             return wanted
     if "keepout" in known and "keepout" in bare:
         return "keepout"
@@ -76,8 +76,8 @@ def _meant(key: str, known: tuple[str, ...]) -> str | None:
 
 def refuse_misspellings(holder: Fields, known: tuple[str, ...], where: str) -> None:
     for key in holder:
-        wanted = None if key in known else _meant(key[:60], known)
-        # Beside the real key a look-alike is only an extra, but a keep-out is never guessed at.
+        wanted = None if key in known else _intended_key(key[:60], known)
+        # A similar key is allowed if the real one is present too, unless it resembles `keepout`.
         if wanted and (wanted not in holder or wanted == "keepout"):
             problem = f"the key {shown(key)} is not known. Did you mean {wanted!r}?"
             raise invalid(where, f"{problem} If not, give it a name less like that one.")
@@ -151,7 +151,7 @@ def _table(reader: Callable[[object, str], Any]) -> Callable[[object, str], Fiel
         for key, item in fields.optional_record(value, where).items():
             try:
                 table[key] = reader(item, "")
-            except BrainError:  # Spelling out each place beforehand would slow a large world.
+            except BrainError:  # Build the error's location only on failure, for speed.
                 table[key] = reader(item, located((where, key)))
         return table
 

@@ -17,7 +17,7 @@ _CHARGER_NAME = re.compile(r"charging_?point\d*|dock-\d+", re.IGNORECASE)
 _RESTRICTION_KEYS = ("restrictions_planning", "restrictions_runtime")
 _FLOORS = ("floor", "level")
 
-_TOLERANCES = "Goal tolerances and influence zones give way to the arrival tolerance"
+_TOLERANCES = "Goal tolerances and influence zones are replaced by the arrival tolerance"
 _FILE_KEYS = quiet("name", "pointset", "metric_map", "meta", "nodes", "transformation", "verts")
 _NODE_KEYS = quiet(
     *("name", "pose", "edges", "parent_frame", "properties", "map", "pointset"),

@@ -30,7 +30,7 @@ def one_line(text: str, limit: int) -> str:
 
 
 class Fonts:
-    """The fonts for a known set of texts. A character that none has shows as its code point."""
+    """The fonts for a known set of texts. A character with no glyph is shown as its code point."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self.missing = set("".join(texts)) | set(map(chr, range(33, 127)))
@@ -48,7 +48,9 @@ class Fonts:
     def runs(self, text: str, size: int) -> list[tuple[str, Font]]:
         """`text` in pieces, each with the font that shows it."""
         parts = itertools.groupby(text, self.missing.__contains__)
-        text = "".join(_spelt(list(part)) if lacking else "".join(part) for lacking, part in parts)
+        text = "".join(
+            _code_points(list(part)) if lacking else "".join(part) for lacking, part in parts
+        )
         pieces = itertools.groupby(text, lambda c: self._files.get(c, self._files.get("a")))
         return [("".join(piece), self._load(file, size)) for file, piece in pieces]
 
@@ -59,7 +61,7 @@ class Fonts:
         return self._loaded[file, size]
 
 
-def _spelt(characters: list[str]) -> str:
+def _code_points(characters: list[str]) -> str:
     codes = [f"{ord(c):04X}" for c in characters]
     return f"<{' '.join(codes) if len(codes) < 4 else f'{codes[0]}..{codes[-1]}'}>"
 
@@ -85,15 +87,15 @@ def _installed() -> Iterator[Path]:
 
     def rank(file: Path) -> tuple[int, bool, str]:
         name = file.name.lower()
-        liked = (i for i, start in enumerate(_PREFERRED) if name.startswith(start))
-        return (next(liked, len(_PREFERRED)), any(style in name for style in _STYLES), name)
+        preferred = (i for i, start in enumerate(_PREFERRED) if name.startswith(start))
+        return (next(preferred, len(_PREFERRED)), any(style in name for style in _STYLES), name)
 
     files = (file for folder in folders for file in folder.rglob("*.[toTO][tT][fcFC]"))
     return iter(sorted(files, key=rank))
 
 
 def _glyphs_in(file: Path, characters: set[str]) -> set[str]:
-    """Those that the font draws differently from its box for a missing glyph."""
+    """The characters that the font draws differently from its missing-glyph box."""
     try:
         font = ImageFont.truetype(str(file), 16, layout_engine=_UNSHAPED)
         box = bytes(font.getmask(_NO_SUCH_CHARACTER))

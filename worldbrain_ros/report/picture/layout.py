@@ -14,18 +14,18 @@ _SIDES = ((0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1))
 
 
 def positions(world: World) -> Floats:
-    """A position for every place. Those without one line up below the rest, if there is a rest."""
-    lost = np.isnan(world.xy).any(axis=1)
-    if not lost.any():
+    """A position for every place. Those without one go in rows below any that have one."""
+    unplaced = np.isnan(world.xy).any(axis=1)
+    if not unplaced.any():
         return world.xy
-    if lost.all():
+    if unplaced.all():
         return _by_hops(world)
-    low, high = world.xy[~lost].min(axis=0), world.xy[~lost].max(axis=0)
-    across = max(8, math.isqrt(4 * int(lost.sum())))
+    low, high = world.xy[~unplaced].min(axis=0), world.xy[~unplaced].max(axis=0)
+    across = max(8, math.isqrt(4 * int(unplaced.sum())))
     gap = (float((high - low).max()) or 1.0) / across
-    rows, columns = np.divmod(np.arange(lost.sum()), across)
+    rows, columns = np.divmod(np.arange(unplaced.sum()), across)
     xy = world.xy.copy()
-    xy[lost] = low + gap * np.column_stack((columns + 0.5, -1 - rows))
+    xy[unplaced] = low + gap * np.column_stack((columns + 0.5, -1 - rows))
     return xy
 
 
@@ -57,7 +57,7 @@ def _by_hops(world: World) -> Floats:
 
 
 class Space:
-    """Hands out room for labels. They never cover a mark or each other, and they shun lines."""
+    """Allocates room for labels. They never cover a mark or each other, and they avoid lines."""
 
     def __init__(self, width: int, height: int) -> None:
         self._cost = np.zeros((height, width))
@@ -77,7 +77,7 @@ class Space:
         self._cost[pixels] += weight
 
     def beside(self, at: Point, gap: float, width: float, height: float) -> Point | None:
-        """Take the best free box `gap` away from `at`, and give the middle of its left side."""
+        """Reserve the best free box `gap` away from `at`. Returns the middle of its left side."""
         best, least = None, math.inf
         for rank, (dx, dy) in enumerate(_SIDES):
             away = gap + (0 if dx and dy else 1.5)

@@ -22,7 +22,7 @@ _MOST_LABELS = 400
 
 def paint(scene: Scene) -> bytes:
     world = scene.world
-    if np.isnan(world.xy).all():  # Nothing that has a position can be drawn beside such places.
+    if np.isnan(world.xy).all():  # The layout is not to scale, so omit what has coordinates.
         scene = replace(scene, grid=None, robot=None, keepouts=())
     xy, labels, floors = positions(world), _labels(scene), _floors(scene)
     shown = sorted(floors[:_MOST_FLOORS])
@@ -76,7 +76,7 @@ def _labels(scene: Scene) -> dict[int, str]:
 
 
 def _floors(scene: Scene) -> list[str]:
-    """Every floor, the most important first. The robot and its map are taken to be on that one."""
+    """Every floor, the most important first. The robot and its map are drawn on the first."""
     world = scene.world
     if len(set(world.floors)) < 2:
         return [""]

@@ -67,7 +67,7 @@ class Panel:
         self.used.add(symbol)
 
     def _grid(self, grid: Grid) -> None:
-        # Cells smaller than a pixel merge into their fullest, so that thin walls stay visible.
+        # Cells smaller than a pixel are max-pooled, so that thin walls stay visible.
         step = min(math.ceil(0.66 / (grid.resolution * self._scale)), max(grid.cells.shape))
         cells = grid.cells
         for axis in (0, 1):
@@ -102,15 +102,15 @@ class Panel:
         if len(lines) > _MOST_LINES:
             lines = lines[np.random.RandomState(0).permutation(len(lines))[:_MOST_LINES]]
         self.canvas.segments(lines, EDGE, min(self._size * 0.32, 2))
-        shut = self._ends(*np.divmod(np.unique(pairs[closed]), count))
-        if len(shut):
+        closed_lines = self._ends(*np.divmod(np.unique(pairs[closed]), count))
+        if len(closed_lines):
             self.used.add(Symbol.CLOSED)
-        if len(lines) + len(shut) > 2 * _DETAILED_UP_TO:
-            self.canvas.segments(shut[:_MOST_LINES], RED, 1)
+        if len(lines) + len(closed_lines) > 2 * _DETAILED_UP_TO:
+            self.canvas.segments(closed_lines[:_MOST_LINES], RED, 1)
             return
-        for x, y, x2, y2 in shut.tolist():
+        for x, y, x2, y2 in closed_lines.tolist():
             self.canvas.dashes((x, y), (x2, y2), RED, min(self._size * 0.4, 2))
-        self._space.shun(np.vstack((lines, shut)), 1)
+        self._space.shun(np.vstack((lines, closed_lines)), 1)
         src, dst = src[~closed], dst[~closed]
         one_way = ~np.isin(dst * count + src, src * count + dst)
         for row in self._ends(src[one_way], dst[one_way]):
@@ -138,9 +138,9 @@ class Panel:
         symbols: dict[int, Symbol] = {}
         if self._here.sum() <= _DETAILED_UP_TO:
             symbols = dict.fromkeys(np.flatnonzero(self._here).tolist(), Symbol.PLACE)
-            lost = np.isnan(world.xy[:, 0])
-            if not lost.all():
-                symbols |= dict.fromkeys(np.flatnonzero(lost).tolist(), Symbol.UNPLACED)
+            unplaced = np.isnan(world.xy[:, 0])
+            if not unplaced.all():
+                symbols |= dict.fromkeys(np.flatnonzero(unplaced).tolist(), Symbol.UNPLACED)
             symbols |= dict.fromkeys(scene.route, Symbol.ROUTE)
             leaving = self._here[world.src] != self._here[world.dst]
             self._rings(Symbol.LIFT, np.union1d(world.src[leaving], world.dst[leaving]), self._size)
@@ -195,7 +195,7 @@ class Panel:
             at = self._space.beside(self._point(place), gap, *box)
             if at is None and place in notable:
                 at = self._space.beside(self._point(place), gap + self._bold * 1.5, *box)
-            if at is None and place in large:  # Better over other places than nowhere.
+            if at is None and place in large:  # Overlap other marks rather than omit the label.
                 open_space = Space(self.canvas.width, self.canvas.height)
                 at = open_space.beside(self._point(place), gap, *box)
             if at is not None:

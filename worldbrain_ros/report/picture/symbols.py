@@ -31,7 +31,7 @@ class Symbol(Enum):
     UNPLACED = "no position"
 
 
-_DISCS = {  # radius in units of a place's, fill, rim
+_DISCS = {  # radius relative to a plain place, fill, outline
     Symbol.PLACE: (1.0, WHITE, MUTED),
     Symbol.ROUTE: (1.1, WHITE, BLUE),
     Symbol.GOAL: (2.1, BLUE + "30", BLUE),

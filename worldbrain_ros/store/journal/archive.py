@@ -1,9 +1,9 @@
-"""Where the journal's entries lie: the newest in the live table, the rest in archive files.
+"""Storage of journal entries: the newest in the live table, the rest in archive files.
 
 An archive is journal/FIRST-LAST-HASH.jsonl.gz in the state folder. It is written and synced with
 no lock on the database, and one short transaction then lists it and removes its records. A crash
-in between leaves the records in the table, to be archived again. Readers look in the table first
-and then at the list, so they miss nothing that moves meanwhile.
+in between leaves the records in the table, to be archived again. Readers query the table first
+and then the list of archives, so they miss no record that is archived in between.
 """
 
 from __future__ import annotations
@@ -55,7 +55,7 @@ class Archives:
         self._opened: tuple[int | None, dict[str, bytes]] = (None, {})  # one archive's blobs
 
     def file(self, span: Span) -> Path | None:
-        """None in memory. The hash keeps it from the files of an earlier journal in the folder."""
+        """None in memory. The hash avoids name clashes with an earlier journal's files."""
         name = f"{span.first:012}-{span.last:012}-{span.hash[:12]}.jsonl.gz"
         return self._folder / name if self._folder else None
 
@@ -96,7 +96,7 @@ class Archives:
         return [Line(row[3], row[4], filed_as=row[:3]) for row in rows]
 
     def walk(self, first: int, last: int, mission: str | None = None) -> Iterator[Span | Line]:
-        """Archives and live records in order. `mission` is quoted, and narrows both."""
+        """Archives and live records in order. `mission` is quoted, and filters both."""
         only, values = ("AND mission = ?", [mission]) if mission else ("", [])
         while first <= last:
             where = f"seq BETWEEN ? AND ? {only} ORDER BY seq LIMIT 200"
@@ -118,7 +118,7 @@ class Archives:
                 return
 
     def blob(self, digest: str, archive: int | None = None, since: int = 0) -> bytes | None:
-        """A blob's text, unchecked, from `archive`, the table, or an archive reaching `since`."""
+        """A blob's unverified text: from `archive`, the table, or an archive from `since` on."""
         if archive is not None and (text := self._archived_blob(digest, archive)) is not None:
             return text
         rows = self._db.query("SELECT CAST(body AS BLOB) FROM blobs WHERE digest = ?", digest)
@@ -162,7 +162,7 @@ class Archives:
         return zlib.decompress(blobs[digest]) if digest in blobs else None
 
     def _next_span(self) -> Span | None:
-        """A quarter of what the table may hold, if it is over either bound. The head stays."""
+        """If the table exceeds a limit, its oldest records: a quarter of that, never the head."""
         (done, _, done_bytes), (head, _, total) = self.marks()
         if head - done <= self._most_records and total - done_bytes <= self._most_bytes:
             return None
@@ -174,7 +174,7 @@ class Archives:
         return Span(done + 1, *rows[0]) if rows else None
 
     def _write(self, span: Span, file: Path) -> set[str]:
-        """Copies the records as they are, so that any tampering stays evident. Gives their tags."""
+        """Copies the records verbatim, so that tampering stays evident. Returns their tags."""
         tags: set[str] = set()
         records = (item for item in self.walk(span.first, span.last) if isinstance(item, Line))
         partial = file.with_name("partial")

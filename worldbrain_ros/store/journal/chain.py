@@ -38,13 +38,13 @@ class ChainReport:
 
 
 class Chain:
-    """Is fed entries in their stored order. After a break it carries on from what it finds."""
+    """Verifies entries in stored order. After a break it resumes from the next record found."""
 
     def __init__(self, wanted: str | None) -> None:
         self._wanted = None if wanted is None else wanted.strip().lower()
         self._found = self._wanted in (None, GENESIS)
         self.seq, self._hash = 0, GENESIS
-        self._linked = True  # whether the next record can be held to self._hash
+        self._linked = True  # whether the next record must link to self._hash
         self._records = self._dropped = 0
         self._problems: list[ChainFault] = []
         self._blobs: dict[str, str] = {}  # what is wrong with each, if anything
@@ -62,7 +62,7 @@ class Chain:
         self._blobs = {}
         try:
             self.feed(read_file(file), str(file))
-            ending = "It ends too soon."
+            ending = "The file is truncated."
         except BrainError as error:
             ending = error.message
             if last is None or self.seq >= last:
