@@ -137,7 +137,7 @@ def test_a_missing_input_gets_candidates_and_what_depends_on_it_does_not_pass(re
 def test_a_controller_that_cannot_hear_and_a_velocity_that_nothing_takes(reports):
     report = reports["foreign"]
     assert "QoS" in report["driver"]["message"] and "ransient" in report["driver"]["message"]
-    assert report["cmd_vel"]["message"] == "Nothing takes /foreign/cmd_vel."
+    assert report["cmd_vel"]["message"] == "Nothing subscribes to /foreign/cmd_vel."
 
 
 def test_nav2_without_its_watchdog_fails(reports):

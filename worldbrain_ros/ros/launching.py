@@ -57,7 +57,7 @@ def describe(
 
 
 class RobotLaunch:
-    """Makes one robot's nodes. Arguments override the user's file, and that overrides ours."""
+    """Makes one robot's nodes. Precedence: launch arguments, the user's file, our defaults."""
 
     def __init__(
         self, arguments: Mapping[str, str], settings: str, default_world: str, simulator: str
@@ -140,7 +140,7 @@ def require(*packages: str) -> None:
 
 
 def end_launch(event: Any, context: Any) -> Any:
-    """For `on_exit`. If a process was killed the others stay, since they stop the robot."""
+    """For `on_exit`. If a signal killed the process, the others stay up to stop the robot."""
     if context.is_shutdown or event.returncode < 0:
         return None
     if event.returncode:  # Only an exception makes `ros2 launch` exit with a failure.

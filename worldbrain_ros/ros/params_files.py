@@ -1,7 +1,7 @@
 """Which parameters a launch file gives each node. It needs neither launch nor rclpy.
 
-The files are merged here and not by ROS, where a section that names a node beats any later
-wildcard, so that one of our defaults could beat the user's file or a launch argument.
+The files are merged here because in ROS a section that names a node overrides any later wildcard,
+so one of our defaults could override the user's file or a launch argument.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ class ParamsFile:
         return cls(sorted(sections, key=lambda section: len(re.findall(r"\w+", section[0]))))
 
     def of(self, namespace: str, node: str) -> dict[str, Any]:
-        """The more a section spells out, the more it counts. `worldbrain:` suits any namespace."""
+        """More specific sections win. A bare name such as `worldbrain:` matches any namespace."""
         full_name = "/" + f"{namespace}/{node}".strip("/")
         values: dict[str, Any] = {}
         for pattern, section in self.sections:
@@ -65,7 +65,10 @@ def parameters_for(files: Sequence[ParamsFile], namespace: str, node: str) -> di
 
 
 def as_ros_arguments(values: Mapping[str, Any]) -> list[str]:
-    """Text is always quoted, so it stays text. ROS cannot carry an empty list, our default."""
+    """Strings are quoted to keep their type. Empty lists are skipped, as ROS cannot pass them.
+
+    An empty list is the default of our list parameters.
+    """
     words = []
     for name, value in values.items():
         if value not in (None, []):

@@ -1,4 +1,4 @@
-"""The checks of `worldbrain doctor`. Each ends in a finding, even if it could not run."""
+"""The checks of `worldbrain doctor`. Each gives a diagnosis, even if it could not run."""
 
 from __future__ import annotations
 
@@ -24,8 +24,8 @@ CheckResult = tuple[CheckStatus, str, str]  # with a message and a remedy
 _PATH, _WAYPOINT = "nav_msgs/msg/Path", "geometry_msgs/msg/PoseStamped"
 _TWIST, _STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 _MISSION = "worldbrain_interfaces/msg/Mission"
-# These subscribe to anything, and move nothing.
-_ONLOOKERS = re.compile(r"/(_ros2cli|rviz|rqt|rosbag2|foxglove|rosbridge|plotjuggler)[^/]*$")
+# Introspection tools, which subscribe to any topic but do not drive the robot.
+_TOOL_NODES = re.compile(r"/(_ros2cli|rviz|rqt|rosbag2|foxglove|rosbridge|plotjuggler)[^/]*$")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def examine(namespace: str) -> list[Diagnosis]:
             "driver": robot.driver,
             "cmd_vel": robot.cmd_vel,
         }
-        skipped: CheckResult = ("unchecked", "It needs the node.", "")
+        skipped: CheckResult = ("unchecked", "This check needs the node.", "")
         present = findings[0].status == "ok"
         return findings + [
             _attempt(name, check) if present else Diagnosis(name, *skipped)
@@ -66,14 +66,16 @@ def _attempt(name: str, check: Callable[[], CheckResult]) -> Diagnosis:
     try:
         return Diagnosis(name, *check())
     except Exception as error:
-        return Diagnosis(name, "unchecked", f"The check broke down: {error!r}", "Run it again.")
+        return Diagnosis(
+            name, "unchecked", f"The check raised an error: {error!r}", "Run it again."
+        )
 
 
 class _RobotChecks:
     def __init__(self, inspector: GraphInspector, namespace: str) -> None:
         self._graph = inspector
         self._node = full_name("worldbrain", namespace)
-        self._said: dict[str, DiagnosticStatusView] = {}
+        self._statuses: dict[str, DiagnosticStatusView] = {}
 
     def presence(self) -> CheckResult:
         graph, node = self._graph, self._node
@@ -89,49 +91,47 @@ class _RobotChecks:
                 "RMW_IMPLEMENTATION and discovery settings."
             )
             return "failed", f"There is no node {node} in ROS domain {graph.domain}.", remedy
-        self._said = graph.diagnostics(node)
+        self._statuses = graph.diagnostics(node)
         if (count := graph.nodes().count(node)) > 1:
-            remedy = "Give each robot a namespace. One that was killed is listed for about 20 s."
+            remedy = "Give each robot a namespace. A killed node stays listed for about 20 s."
             return "failed", f"{count} nodes are called {node}.", remedy
-        if not self._said:
-            remedy = (
-                "Look at its log, and restart it. One that was killed is listed for about 20 s."
-            )
-            return "failed", f"{node} is listed, but says nothing.", remedy
-        mission = self._said["mission"]
+        if not self._statuses:
+            remedy = "Look at its log, and restart it. A killed node stays listed for about 20 s."
+            return "failed", f"{node} is listed, but publishes no diagnostics.", remedy
+        mission = self._statuses["mission"]
         if mission.level == ERROR:
-            return "failed", mission.message, "Make room in its state folder, or mend its rights."
+            return "failed", mission.message, "Free space in its state folder, or fix permissions."
         return "ok", f"{node} runs in domain {graph.domain}, on {mission.values['world']}.", ""
 
     def input(self, name: str) -> CheckResult:
-        said = self._said[name]
-        topic, kind = said.values["topic"], said.values["type"]
+        reported = self._statuses[name]
+        topic, kind = reported.values["topic"], reported.values["type"]
         senders = self._graph.publishers(topic)
-        if name == "estop" and said.level == ERROR:
+        if name == "estop" and reported.level == ERROR:
             remedy = (
                 f"Set {topic} false, then: ros2 service call {self._node}/release std_srvs/Trigger"
             )
             return "failed", "The e-stop is latched.", remedy
         if not senders:
-            return self._unpublished(name, said)
+            return self._unpublished(name, reported)
         if all(sender.type != kind for sender in senders):
-            other = ", or set pose.source to suit it" if name == "pose" else ""
+            other = ", or set pose.source to match" if name == "pose" else ""
             remedy = f"Remap the node to a topic of that type{other}."
             return "failed", f"{topic} carries {senders[0].type}, and not {kind}.", remedy
         ours = [each for each in self._graph.subscribers(topic) if each.node == self._node]
-        if ours and (clash := _clash(topic, senders, ours)):
-            return clash
-        return self._arriving(name, said, _names(senders))
+        if ours and (mismatch := _mismatch(topic, senders, ours)):
+            return mismatch
+        return self._arriving(name, reported, _names(senders))
 
-    def _unpublished(self, name: str, said: DiagnosticStatusView) -> CheckResult:
-        topic, kind = said.values["topic"], said.values["type"]
-        if said.level != ERROR and not said.values["age_s"]:
+    def _unpublished(self, name: str, reported: DiagnosticStatusView) -> CheckResult:
+        topic, kind = reported.values["topic"], reported.values["type"]
+        if reported.level != ERROR and not reported.values["age_s"]:
             return "unused", f"Nothing publishes {topic}. It is optional.", ""
-        if said.level == OK:
-            return "ok", f"The last word on {topic} is in force. No publisher is seen now.", ""
+        if reported.level == OK:
+            return "ok", f"{topic} has no publisher, but its last message still applies.", ""
         remedy = f"Start whatever publishes {kind}."
         if others := [t for t in self._graph.topics(kind) if self._graph.publishers(t)]:
-            own = POSE_INPUTS[said.values["source"]][0] if name == "pose" else TOPICS[name][0]
+            own = POSE_INPUTS[reported.values["source"]][0] if name == "pose" else TOPICS[name][0]
             remedy = f"Launch with remap:={own}:=TOPIC. These have its type: {listing(others)}."
         if name == "pose":
             remedy += " For another kind of pose, set pose.source."
@@ -139,33 +139,33 @@ class _RobotChecks:
             remedy += " For a robot without a gauge, set battery.required to false."
         return "failed", f"Nothing publishes {topic}.", remedy
 
-    def _arriving(self, name: str, said: DiagnosticStatusView, senders: str) -> CheckResult:
-        topic, age = said.values["topic"], said.values["age_s"]
-        if said.values.get("code") == Code.FRAME_MISMATCH.value:
+    def _arriving(self, name: str, reported: DiagnosticStatusView, senders: str) -> CheckResult:
+        topic, age = reported.values["topic"], reported.values["age_s"]
+        if reported.values.get("code") == Code.FRAME_MISMATCH.value:
             return "ok", f"{topic} arrives from {senders}, but see frames.", ""
-        if said.level != OK:
+        if reported.level != OK:
             remedy = f"See what {senders} sends: ros2 topic echo {topic}"
-            if name == "battery" and "code" not in said.values:
+            if name == "battery" and "code" not in reported.values:
                 remedy = f"Charge the robot. If it is charged, check battery.scale. {remedy}"
-            return "failed", f"{topic}: {said.message}", remedy
+            return "failed", f"{topic}: {reported.message}", remedy
         if name == "estop":
             return "ok", f"{topic} is connected to {senders}, and not latched.", ""
         if not age:
             remedy = f"See what {senders} sends: ros2 topic echo {topic}"
-            return "unchecked", f"{topic} has a publisher, but nothing usable has come.", remedy
-        charge = f" {said.message}" if name == "battery" else ""
+            return "unchecked", f"{topic} has a publisher, but no usable message yet.", remedy
+        charge = f" {reported.message}" if name == "battery" else ""
         return "ok", f"{topic} came from {senders}, {age} s ago.{charge}", ""
 
     def frames(self) -> CheckResult:
-        pose, frame = self._said["pose"], self._said["mission"].values["frame"]
+        pose, frame = self._statuses["pose"], self._statuses["mission"].values["frame"]
         remedy = f"Start localisation, so that TF reaches {frame!r}, or set same_frames."
         if pose.values.get("code") == Code.FRAME_MISMATCH.value:
             return "failed", pose.message, remedy
-        for name, said in self._said.items():
-            if name != "mission" and "same_frames" in said.message:
-                return "failed", f"{name}: {said.message}", remedy
+        for name, reported in self._statuses.items():
+            if name != "mission" and "same_frames" in reported.message:
+                return "failed", f"{name}: {reported.message}", remedy
         if pose.level != OK:
-            return "unchecked", "It needs a pose.", ""
+            return "unchecked", "This check needs a pose.", ""
         return "ok", f"The pose is known in the world's frame, {frame!r}.", ""
 
     @cached_property
@@ -175,14 +175,16 @@ class _RobotChecks:
     @cached_property
     def _followers(self) -> dict[str, list[Endpoint]]:
         topics = self._graph.published_by(self._node, _PATH, _WAYPOINT)
-        return {topic: found for topic in topics if (found := self._takers(topic))}
+        return {topic: found for topic in topics if (found := self._subscribers(topic))}
 
-    def _takers(self, topic: str) -> list[Endpoint]:
-        return [each for each in self._graph.subscribers(topic) if not _ONLOOKERS.search(each.node)]
+    def _subscribers(self, topic: str) -> list[Endpoint]:
+        return [
+            each for each in self._graph.subscribers(topic) if not _TOOL_NODES.search(each.node)
+        ]
 
     def driver(self) -> CheckResult:
         if self._settings is None:
-            return "unchecked", "The node did not say which driver it has.", "Run it again."
+            return "unchecked", "The node's driver parameter could not be read.", "Run it again."
         if self._settings["driver"] == "nav2":
             return self._nav2()
         if not self._followers:
@@ -190,23 +192,23 @@ class _RobotChecks:
                 f"Launch with follower:=true, or have your controller follow {self._node}/path."
             )
             return "failed", "Nothing follows the path or the waypoints.", remedy
-        for topic, takers in self._followers.items():
-            if clash := _clash(topic, self._graph.publishers(topic), takers):
-                return clash
-        takers = [each for found in self._followers.values() for each in found]
-        ours = {each.node for each in takers if each.node.endswith("/waypoint_follower")}
+        for topic, receivers in self._followers.items():
+            if mismatch := _mismatch(topic, self._graph.publishers(topic), receivers):
+                return mismatch
+        receivers = [each for found in self._followers.values() for each in found]
+        ours = {each.node for each in receivers if each.node.endswith("/waypoint_follower")}
         for follower in ours:
-            if verdict := self._misled(follower):
+            if verdict := self._check_follower_pose(follower):
                 return verdict
-        return "ok", f"The route is followed by {_names(takers)}.", ""
+        return "ok", f"The route is followed by {_names(receivers)}.", ""
 
-    def _misled(self, follower: str) -> CheckResult | None:
-        """Our follower finds the pose by itself, and stands still if it cannot."""
-        pose = self._said["pose"].values
+    def _check_follower_pose(self, follower: str) -> CheckResult | None:
+        """waypoint_follower reads the pose itself, and does not move without it."""
+        pose = self._statuses["pose"].values
         remedy = "Give it the node's remappings, pose.source and same_frames."
         if pose["source"] != "tf":
-            heard = self._graph.heard_by(follower, pose["type"])
-            if pose["topic"] not in heard:
+            subscribed = self._graph.heard_by(follower, pose["type"])
+            if pose["topic"] not in subscribed:
                 return "failed", f"{follower} does not take its pose from {pose['topic']}.", remedy
         theirs = self._graph.parameters(follower, ["same_frames"])
         if theirs is None or self._settings is None:
@@ -223,11 +225,13 @@ class _RobotChecks:
         action = actions[0].removesuffix("/_action/status")
         if not (servers := graph.publishers(actions[0])):
             return "failed", f"Nothing serves {action}.", "Start Nav2 in the robot's namespace."
-        listeners = (e for t in graph.published_by(self._node, _MISSION) for e in self._takers(t))
+        listeners = (
+            e for t in graph.published_by(self._node, _MISSION) for e in self._subscribers(t)
+        )
         if not any(each.node.endswith("/nav2_watchdog") for each in listeners):
-            message = "No watchdog listens, so Nav2 would drive on if the node died."
+            message = "No watchdog is subscribed, so Nav2 would drive on if the node died."
             return "failed", message, "Use nav2.launch.py, which starts nav2_watchdog."
-        return "ok", f"{_names(servers)} serves {action}, and the watchdog listens.", ""
+        return "ok", f"{_names(servers)} serves {action}, and the watchdog is subscribed.", ""
 
     def cmd_vel(self) -> CheckResult:
         if self._settings and self._settings["driver"] == "nav2":
@@ -238,40 +242,43 @@ class _RobotChecks:
             {t for node in followers for t in graph.published_by(node, _TWIST, _STAMPED)}
         )
         if not topics:
-            return "unchecked", "It needs a follower that publishes a velocity.", ""
+            return "unchecked", "This check needs a follower that publishes a velocity.", ""
         for topic in topics:
             senders = [each for each in graph.publishers(topic) if each.node in followers]
-            if not (takers := self._takers(topic)):
+            if not (receivers := self._subscribers(topic)):
                 remedy = "Start the robot's base."
-                if others := list(filter(self._takers, graph.topics(_TWIST, _STAMPED))):
+                if others := list(filter(self._subscribers, graph.topics(_TWIST, _STAMPED))):
                     remedy = (
-                        f"Launch with remap:=cmd_vel:=TOPIC. These are taken: {listing(others)}."
+                        f"Launch with remap:=cmd_vel:=TOPIC. Subscribed topics: {listing(others)}."
                     )
-                return "failed", f"Nothing takes {topic}.", remedy
-            if clash := _clash(topic, senders, takers):
-                return clash
-        return "ok", f"{topics[0]} is taken by {_names(self._takers(topics[0]))}.", ""
+                return "failed", f"Nothing subscribes to {topic}.", remedy
+            if mismatch := _mismatch(topic, senders, receivers):
+                return mismatch
+        return "ok", f"{topics[0]} is received by {_names(self._subscribers(topics[0]))}.", ""
 
 
-def _clash(
-    topic: str, senders: Sequence[Endpoint], takers: Sequence[Endpoint]
+def _mismatch(
+    topic: str, senders: Sequence[Endpoint], receivers: Sequence[Endpoint]
 ) -> CheckResult | None:
-    """Why some node on a topic hears none of the senders. It may have several subscriptions."""
-    for node in sorted({taker.node for taker in takers}):
-        pairs = [(s, t) for s in senders for t in takers if t.node == node]
+    """A type or QoS mismatch that cuts a node off from every publisher of `topic`, if any.
+
+    A node may have several subscriptions, and one compatible pair is enough.
+    """
+    for node in sorted({receiver.node for receiver in receivers}):
+        pairs = [(s, t) for s in senders for t in receivers if t.node == node]
         if not (typed := [(s, t) for s, t in pairs if s.type == t.type]):
-            sent, taken = pairs[0][0].type, pairs[0][1].type
-            remedy = f"Have {node} take {sent}."
-            if taken in (_TWIST, _STAMPED):
+            sent, expected = pairs[0][0].type, pairs[0][1].type
+            remedy = f"Make {node} subscribe with the type {sent}."
+            if expected in (_TWIST, _STAMPED):
                 remedy = (
-                    f"Set the follower's parameter stamped to {str(taken == _STAMPED).lower()}."
+                    f"Set the follower's parameter stamped to {str(expected == _STAMPED).lower()}."
                 )
-            return "failed", f"{topic} carries {sent}, and {node} takes {taken}.", remedy
+            return "failed", f"{topic} carries {sent}, but {node} expects {expected}.", remedy
         checks = [qos_check_compatible(s.qos, t.qos) for s, t in typed]
         if all(verdict == QoSCompatibility.ERROR for verdict, _ in checks):
             why = checks[0][1].replace("ERROR: ", "").strip("; ")
             remedy = f"Change the QoS of either side. Both show in: ros2 topic info -v {topic}"
-            return "failed", f"The QoS of {node} does not suit {topic}: {why}.", remedy
+            return "failed", f"The QoS of {node} is incompatible with {topic}: {why}.", remedy
     return None
 
 

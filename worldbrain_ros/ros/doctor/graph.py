@@ -1,4 +1,4 @@
-"""Looking at a robot from outside: who publishes and subscribes to what, and what nodes say."""
+"""Inspects a robot's ROS graph: publishers, subscribers, diagnostics and parameters."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ from rclpy.signals import SignalHandlerOptions
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.ros.support.graph_names import full_name
 
-# Fast DDS repeats what went unheard every 3 s, and a busy machine can miss it twice running.
+# Fast DDS resends lost discovery data every 3 s, and a busy machine can miss two in a row.
 _QUIET_S = 3.5
-_PATIENCE_S = 10.0
+_TIMEOUT_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class DiagnosticStatusView:
 
 
 class GraphInspector:
-    """It only listens and reads parameters, so it is safe beside a moving robot."""
+    """Only subscribes and reads parameters, so it is safe to use while the robot moves."""
 
     def __init__(self) -> None:
         self._ros = rclpy.Context()
@@ -54,7 +54,7 @@ class GraphInspector:
                 enable_rosout=False,
                 start_parameter_services=False,
             )
-        except Exception as error:  # rclpy's have no common base
+        except Exception as error:  # rclpy's exceptions have no common base class
             raise BrainError(Code.INVALID_ARGUMENT, f"ROS could not start: {error}") from error
         self.domain: int = self._ros.get_domain_id()
         self._executor = SingleThreadedExecutor(context=self._ros)
@@ -65,7 +65,7 @@ class GraphInspector:
         self._node.destroy_node()
         self._ros.shutdown()
 
-    def wait(self, condition: Callable[[], object], seconds: float = _PATIENCE_S) -> bool:
+    def wait(self, condition: Callable[[], object], seconds: float = _TIMEOUT_S) -> bool:
         deadline = time.monotonic() + seconds
         while not condition():
             if time.monotonic() > deadline:
@@ -74,13 +74,13 @@ class GraphInspector:
         return True
 
     def settle(self) -> None:
-        """Give discovery its time, and more while it brings news: what is missing counts as absent.
+        """Wait for discovery, longer while the graph changes. Anything unseen counts as absent.
 
-        A lull alone proves nothing, since there is one before each repeat.
+        A quiet period alone is not enough, since one precedes each DDS retransmission.
         """
         start = time.monotonic()
-        known, enough = None, start + _PATIENCE_S
-        while (now := time.monotonic()) < min(enough, start + 2 * _PATIENCE_S):
+        known, enough = None, start + _TIMEOUT_S
+        while (now := time.monotonic()) < min(enough, start + 2 * _TIMEOUT_S):
             shown = [node for node in self.nodes() if "/_" not in node]
             seen = sorted(shown), sorted(self._node.get_topic_names_and_types())
             if seen != known:
@@ -97,7 +97,7 @@ class GraphInspector:
         return _endpoints(self._node.get_subscriptions_info_by_topic(topic))
 
     def topics(self, *types: str) -> list[str]:
-        """Those on which anyone has one of these types."""
+        """The topics that have an endpoint of one of these types."""
         return _having(self._node.get_topic_names_and_types(), types)
 
     def published_by(self, node: str, *types: str) -> list[str]:
@@ -130,7 +130,7 @@ class GraphInspector:
         client = self._node.create_client(GetParameters, f"{node}/get_parameters")
         if not self.wait(client.service_is_ready):
             return None
-        for seconds in (1.0, _PATIENCE_S):  # Fast DDS may drop the first reply to a new client.
+        for seconds in (1.0, _TIMEOUT_S):  # Fast DDS may drop the first reply to a new client.
             reply = client.call_async(GetParameters.Request(names=names))
             if self.wait(reply.done, seconds):
                 values = list(map(parameter_value_to_python, reply.result().values))

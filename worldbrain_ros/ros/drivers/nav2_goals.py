@@ -1,4 +1,4 @@
-"""The goals on one action server, whoever sent them. It needs nothing of nav2_msgs."""
+"""The goals on one action server, whoever sent them. It does not depend on nav2_msgs."""
 
 from __future__ import annotations
 
@@ -17,19 +17,19 @@ from unique_identifier_msgs.msg import UUID
 from worldbrain_ros.ros.support import qos
 
 EVERY_GOAL = bytes(16)
-_MARK = b"WBRN"
+_ID_PREFIX = b"WBRN"
 _STATUS = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _ENDED = (GoalStatus.STATUS_SUCCEEDED, GoalStatus.STATUS_CANCELED, GoalStatus.STATUS_ABORTED)
-_AGAIN_S = 0.25
+_CANCEL_RETRY_S = 0.25
 
 
 def new_goal_id() -> bytes:
-    """Marked, so that the watchdog or a later node knows it from an operator's without asking."""
-    return _MARK + os.urandom(16 - len(_MARK))
+    """A prefixed id, so that the watchdog or a restarted node can tell our goals from others'."""
+    return _ID_PREFIX + os.urandom(16 - len(_ID_PREFIX))
 
 
 def is_ours(goal: bytes) -> bool:
-    return goal.startswith(_MARK)
+    return goal.startswith(_ID_PREFIX)
 
 
 def goal_id_to_ros(goal: bytes) -> Any:
@@ -46,7 +46,7 @@ class Goals:
         self.stamps: dict[bytes, tuple[int, int]] = {}  # when it accepted each
         self.live: set[bytes] = set()  # accepted, and not known to have ended
         self._unlisted: set[bytes] = set()
-        self._asked: dict[bytes, tuple[float, Any]] = {}
+        self._cancel_requests: dict[bytes, tuple[float, Any]] = {}
         self._cancel = node.create_client(CancelGoal, f"{action}/_action/cancel_goal")
         qos.subscription(node, GoalStatusArray, self.topic, self._on_status, _STATUS)
 
@@ -55,24 +55,24 @@ class Goals:
         return bool(self._cancel.service_is_ready())
 
     def accepted(self, goal: bytes) -> None:
-        """The server's answer to a goal may overtake its list."""
+        """Record an accepted goal. The goal response may arrive before the status message."""
         if goal not in self.status:
             self._unlisted.add(goal)
             self.live.add(goal)
 
     def cancel(self, goals: set[bytes]) -> None:
-        """Ask for each at once, and then now and again for as long as it is passed."""
+        """Request cancellation at once, and again periodically while a goal stays in `goals`."""
         now = time.monotonic()
-        for goal in self._asked.keys() - goals:
-            self._cancel.remove_pending_request(self._asked.pop(goal)[1])
+        for goal in self._cancel_requests.keys() - goals:
+            self._cancel.remove_pending_request(self._cancel_requests.pop(goal)[1])
         for goal in goals:
-            asked, future = self._asked.get(goal, (-math.inf, None))
-            if now - asked >= _AGAIN_S and self.can_cancel:
+            asked, future = self._cancel_requests.get(goal, (-math.inf, None))
+            if now - asked >= _CANCEL_RETRY_S and self.can_cancel:
                 if future is not None:
                     self._cancel.remove_pending_request(future)
-                self._asked[goal] = now, self._ask(goal)
+                self._cancel_requests[goal] = now, self._request_cancel(goal)
 
-    def _ask(self, goal: bytes) -> Any:
+    def _request_cancel(self, goal: bytes) -> Any:
         def answered(future: Any) -> None:
             # A restarted server has forgotten it. ERROR_GOAL_TERMINATED proves nothing: a goal
             # that is still being cancelled gets that answer too.

@@ -1,4 +1,4 @@
-"""AMCL as a pose source. It speaks only after 0.25 m or 0.2 rad, so silence may be fine."""
+"""AMCL as a pose source. It publishes only after 0.25 m or 0.2 rad, so gaps can be normal."""
 
 from __future__ import annotations
 
@@ -20,14 +20,14 @@ from worldbrain_ros.ros.support.liveness import LivenessProbe
 from worldbrain_ros.ros.support.process import steady_timer
 
 _PERIOD_S = 0.05
-_SILENT_TURN = 1.5  # radians
+_MAX_TURN_WITHOUT_FIX = 1.5  # radians
 
 
 class Amcl:
-    """Vouches for AMCL's last pose while AMCL lives and the robot has not moved far.
+    """Treats AMCL's last pose as valid while AMCL is alive and the robot has not moved far.
 
-    Where there is odometry, it carries that pose forward and measures how far. Where there is
-    none, the pose is held, and the time spent driving is measured instead.
+    With odometry, the pose is extrapolated and the distance moved is limited. Without it, the pose
+    is held and the time spent driving is limited instead.
     """
 
     def __init__(
@@ -63,7 +63,7 @@ class Amcl:
         finite = math.isfinite(pose.x + pose.y + pose.yaw)
         if finite and not self._odom_repeats(message.header.stamp, pose):
             self._odom, self._odom_at_fix = pose, self._odom_at_fix or pose
-            self._vouch(_between(self._odom_at_fix, pose))
+            self._report(_between(self._odom_at_fix, pose))
 
     def _tick(self) -> None:
         before, self._ticked = self._ticked, time.monotonic()
@@ -72,26 +72,29 @@ class Amcl:
         self._liveness.check()
         if self._odom is None:
             self._driven_s += self._ticked - before if self._driving() else 0.0
-            self._vouch(Pose(0.0, 0.0))
+            self._report(Pose(0.0, 0.0))
 
-    def _vouch(self, moved: Pose) -> None:
+    def _report(self, moved: Pose) -> None:
         if self._fix is None:
             return
-        if doubt := self._doubt(moved):
-            self._on_problem(Cause(Code.POSE_STALE, f"The pose is stale: AMCL {doubt}."))
+        if reason := self._stale_reason(moved):
+            self._on_problem(Cause(Code.POSE_STALE, f"The pose is stale: AMCL {reason}."))
         else:
             self._on_pose(self._fix[0].compose(moved), self._fix[1])
 
-    def _doubt(self, moved: Pose) -> str:
+    def _stale_reason(self, moved: Pose) -> str:
         limits = self._settings
         if self._liveness.lost:
             return self._liveness.lost
         if time.monotonic() - self._liveness.alive_at > max(limits.timeout_s, 0.5):
             return "has gone, or does not answer"
-        if math.hypot(*moved.point) > limits.amcl_silence_m or abs(moved.yaw) > _SILENT_TURN:
-            return "said nothing while the robot moved"
+        if (
+            math.hypot(*moved.point) > limits.amcl_silence_m
+            or abs(moved.yaw) > _MAX_TURN_WITHOUT_FIX
+        ):
+            return "published no pose while the robot moved"
         if self._driven_s > limits.amcl_silence_s:
-            return f"said nothing in {limits.amcl_silence_s:g} s of driving"
+            return f"published no pose in {limits.amcl_silence_s:g} s of driving"
         return ""
 
 

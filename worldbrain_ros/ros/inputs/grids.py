@@ -50,7 +50,7 @@ class Grids:
         steady_timer(subscriber.node, _RETRY_S, self._retry)
 
     def _listen_for_updates(self, subscriber: AnyQosSubscriber) -> None:
-        """Unless they are remapped themselves, updates also follow wherever `occupancy` went."""
+        """Unless the updates topic is remapped, also subscribe to `<occupancy topic>_updates`."""
         try:
             from map_msgs.msg import OccupancyGridUpdate
         except ImportError:
@@ -108,7 +108,7 @@ class Grids:
         self._thread.submit(self._assess, source)
 
     def _assess(self, source: GridSource) -> None:
-        """Only the newest: those that came while the thread was busy are passed over."""
+        """Assess only the newest grid, skipping any that arrived while the thread was busy."""
         if (grid := self._newest.pop(source, None)) is None:
             return
         try:

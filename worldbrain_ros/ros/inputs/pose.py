@@ -29,7 +29,7 @@ _NO_TURTLESIM = "pose.source is turtlesim, which is not installed (ros-$ROS_DIST
 class PoseSource:
     """Calls `on_pose` with each new pose, and `on_problem` with each that cannot be used.
 
-    `source`, `topic` and `type` say what it listens to, after remapping.
+    `source`, `topic` and `type` describe its subscription, after remapping.
     """
 
     def __init__(
@@ -59,7 +59,7 @@ class PoseSource:
         elif self.source == "amcl":
             from worldbrain_ros.ros.inputs.amcl import Amcl
 
-            Amcl(subscriber, settings, driving, self._place, on_problem)
+            Amcl(subscriber, settings, driving, self._to_world, on_problem)
         elif self.source == "turtlesim":
             self._listen_to_turtle(subscriber, topic, types)
         else:
@@ -68,9 +68,9 @@ class PoseSource:
     def _take(self, header: Any, holder: Any) -> None:
         pose = pose_from_ros(holder.pose)
         if not self._repeats(header.stamp, pose):
-            self._place(pose, header.frame_id)
+            self._to_world(pose, header.frame_id)
 
-    def _place(self, pose: Pose, frame: str) -> None:
+    def _to_world(self, pose: Pose, frame: str) -> None:
         try:
             pose = self._frames.to_world(pose, frame)
         except BrainError as error:
@@ -81,7 +81,7 @@ class PoseSource:
     def _listen_to_turtle(
         self, subscriber: AnyQosSubscriber, topic: str, types: tuple[str, ...]
     ) -> None:
-        """The message moved to another package in Kilted. It has no frame, so it is the world's."""
+        """The message changed package in Kilted. It has no frame_id, so assume the world frame."""
         for name in types:
             with suppress(ImportError):
                 message = importlib.import_module(f"{name.partition('/')[0]}.msg").Pose
@@ -94,7 +94,7 @@ class PoseSource:
         self._on_problem(Cause(Code.MISSING_DEPENDENCY, _NO_TURTLESIM))
 
     def _look_up(self) -> None:
-        """The stamp is that of the link that lags most, so it stands still if any link does."""
+        """The stamp is that of the oldest transform in the chain, so it stops if any link stops."""
         try:
             transform = self._frames.locate(self._base_frame)
         except BrainError as error:

@@ -1,4 +1,4 @@
-"""Telling a new reading from an old one sent again."""
+"""Detects readings that are republished unchanged."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 
 class StaleRepeatFilter:
-    """Spots a message that is only its predecessor again: a driver stuck on its last reading."""
+    """True if a message repeats the previous non-zero stamp and value, as a stuck driver's do."""
 
     def __init__(self) -> None:
         self._last: object = None

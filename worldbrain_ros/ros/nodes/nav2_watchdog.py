@@ -24,17 +24,17 @@ _OTHER_ACTIONS = ("navigate_through_poses", "follow_waypoints", "follow_gps_wayp
 
 
 class Nav2Watchdog(Process):
-    """WorldBrain's goals last only while its heartbeat says `driving`. On estop, nobody's do."""
+    """Cancels WorldBrain's goals unless its heartbeat says `driving`, and all goals on e-stop."""
 
     def __init__(self) -> None:
         super().__init__("nav2_watchdog")
         self._settings = parameters.declare(self, Nav2Settings).nav2
         parameters.refuse_misspellings(self)
         self._permitted = -math.inf
-        self._seen: dict[bytes, float] = {}  # when each of our live goals first showed
+        self._seen: dict[bytes, float] = {}  # when each of our live goals first appeared
         self._overdue: set[bytes] = set()
-        self._condemned: set[bytes] = set()
-        self._estop = self._leaving = False
+        self._to_cancel: set[bytes] = set()
+        self._estop = self._shutting_down = False
         self._pressed = -math.inf
         action = self._settings.action
         others = {posixpath.join(posixpath.dirname(action), name) for name in _OTHER_ACTIONS}
@@ -46,7 +46,7 @@ class Nav2Watchdog(Process):
         logger.info("Ready: watching %s", self.resolve_topic_name(action))
 
     def wind_down(self) -> None:
-        self._leaving = True
+        self._shutting_down = True
         self._enforce()
 
     def _on_heartbeat(self, mission: Any) -> None:
@@ -61,13 +61,13 @@ class Nav2Watchdog(Process):
         self._enforce()
 
     def _watch(self) -> None:
-        """Overdue at two looks running, in case it was this process that had been held up."""
+        """Cancel after two consecutive overdue checks, in case this process itself was stalled."""
         now, limit = time.monotonic(), self._settings.heartbeat_timeout_s
         self._seen = {goal: self._seen.get(goal, now) for goal in self._goals.live if is_ours(goal)}
         overdue = {g for g, seen in self._seen.items() if now - max(seen, self._permitted) > limit}
-        if (overdue & self._overdue) - self._condemned:
+        if (overdue & self._overdue) - self._to_cancel:
             logger.warning("No heartbeat permits driving: cancelling WorldBrain's goal.")
-        self._condemned = (self._condemned | (overdue & self._overdue)) & self._seen.keys()
+        self._to_cancel = (self._to_cancel | (overdue & self._overdue)) & self._seen.keys()
         self._overdue = overdue
         self._enforce()
 
@@ -76,7 +76,7 @@ class Nav2Watchdog(Process):
         for goals in (*self._others, self._goals):
             if just_pressed or (self._estop and goals.live):
                 goals.cancel({EVERY_GOAL})
-            elif self._leaving:
+            elif self._shutting_down:
                 goals.cancel(set(filter(is_ours, goals.live)))
             else:
-                goals.cancel(self._condemned & goals.live)
+                goals.cancel(self._to_cancel & goals.live)

@@ -30,7 +30,7 @@ class SimBattery(Process):
         parameters.refuse_misspellings(self)
         self._last: tuple[Point, float] | None = None
         frames = Frames(self, inputs, lambda: world.frame)
-        # The node reports what is wrong with a pose, so this one need not.
+        # Pose problems are ignored here, since the worldbrain node reports them.
         PoseSource(
             AnyQosSubscriber(self),
             frames,

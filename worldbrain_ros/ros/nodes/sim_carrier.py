@@ -31,7 +31,7 @@ def configured_world(settings: DockSettings) -> World:
 
 
 class BatteryPort:
-    """Publishes a cell's charge. A percent sent to ~/set_battery sets it, to try a low one."""
+    """Publishes a cell's charge. Publish a percentage on ~/set_battery to test a low battery."""
 
     def __init__(self, node: Process, cell: Cell) -> None:
         self._node, self._cell = node, cell
@@ -79,7 +79,7 @@ class SimCarrier(Process):
     def _move(self) -> None:
         now, robot = time.monotonic(), self._robot
         fresh = now - self._commanded <= self._own.command_timeout_s
-        # On a stalled machine it loses time, where a leap would take it off its course.
+        # Cap the time step, so that a stalled process does not make the robot jump off course.
         robot.advance(
             self._command if fresh else Velocity(), min(now - self._moved, 3 / self._own.rate_hz)
         )

@@ -1,4 +1,4 @@
-"""waypoint_follower: turns the node's path into cmd_vel, and stops by itself when in doubt."""
+"""waypoint_follower: turns the node's path into cmd_vel, and stops if an input goes stale."""
 
 from __future__ import annotations
 
@@ -24,8 +24,8 @@ from worldbrain_ros.ros.support.any_qos import AnyQosSubscriber
 from worldbrain_ros.ros.support.process import Process, steady_timer
 
 logger = logging.getLogger(__name__)
-HEARTBEAT_TIMEOUT_S = 0.35  # with one control period on top, under half a second
-_ZEROS_FOR_S = 1.0  # then it falls silent, so that teleop and docking can have cmd_vel
+HEARTBEAT_TIMEOUT_S = 0.35  # plus one control period, this stays under 0.5 s
+_ZEROS_FOR_S = 1.0  # then it stops publishing, so that teleop and docking can use cmd_vel
 
 
 class Follower(Process):
@@ -38,12 +38,12 @@ class Follower(Process):
         self._inputs = parameters.declare(self, InputSettings)
         parameters.refuse_misspellings(self)
         self._course: Course | None = None
-        self._frame = "map"  # until a path says
+        self._frame = "map"  # until a path gives its frame
         self._pose: Pose | None = None
-        self._posed = self._permitted = -math.inf  # when the last pose and heartbeat came
-        self._estop = self._leaving = False
+        self._pose_time = self._permitted = -math.inf  # when the last pose and heartbeat came
+        self._estop = self._shutting_down = False
         self._problem = ""
-        self._mission = self._estopped = ""  # the running mission, and the last one that estop hit
+        self._mission = self._estopped = ""  # ids of the running and the last e-stopped mission
         self._last, self._zeros_until = Velocity(), time.monotonic() + _ZEROS_FOR_S
         twist = TwistStamped if self._own.stamped else Twist
         self._cmd_vel = qos.publisher(self, twist, "cmd_vel", qos.RELIABLE)
@@ -59,7 +59,7 @@ class Follower(Process):
         steady_timer(self, 1 / self._own.rate_hz, self._control)
 
     def wind_down(self) -> None:
-        self._leaving = True
+        self._shutting_down = True
         self._stop()
 
     def _on_path(self, path: Any) -> None:
@@ -73,7 +73,7 @@ class Follower(Process):
         self._mission = mission.id if mission.state == Mission.RUNNING else ""
         if self._estop:
             self._estopped = self._mission
-        # A short-lived publisher may reach this node alone, and that mission must not resume.
+        # A short-lived e-stop publisher may reach only this node. Relay it so the mission ends.
         if missed := bool(self._mission) and self._mission == self._estopped:
             self._relay.publish(String(data=self._mission))
         self._permitted = time.monotonic() if mission.driving and not missed else -math.inf
@@ -89,7 +89,7 @@ class Follower(Process):
 
     def _on_pose(self, pose: Pose) -> None:
         if is_sane(pose):
-            self._pose, self._posed = pose, time.monotonic()
+            self._pose, self._pose_time = pose, time.monotonic()
 
     def _on_problem(self, problem: Cause) -> None:
         if self._course and problem.reason != self._problem:
@@ -98,8 +98,8 @@ class Follower(Process):
 
     def _control(self) -> None:
         now = time.monotonic()
-        alive = now - self._permitted <= HEARTBEAT_TIMEOUT_S and not self._leaving
-        located = now - self._posed <= self._inputs.pose.timeout_s
+        alive = now - self._permitted <= HEARTBEAT_TIMEOUT_S and not self._shutting_down
+        located = now - self._pose_time <= self._inputs.pose.timeout_s
         if self._course and self._pose and alive and located:
             self._zeros_until = now + _ZEROS_FOR_S
             velocity, dt = Velocity(), 1 / self._own.rate_hz

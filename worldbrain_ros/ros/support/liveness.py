@@ -1,4 +1,4 @@
-"""Whether a node that may rightly say nothing, such as AMCL or Nav2's navigator, is still there."""
+"""Checks that a node is alive when it may publish nothing, as AMCL and Nav2's navigator do."""
 
 from __future__ import annotations
 
@@ -13,16 +13,16 @@ from rclpy.node import Node
 
 from worldbrain_ros.ros.support.graph_names import full_name
 
-_QUESTIONS = ((GetState, "get_state"), (GetParameterTypes, "get_parameter_types"))
-_ASK_EVERY_S = 0.2
-_UNANSWERED = 50  # questions kept open
+_SERVICES = ((GetState, "get_state"), (GetParameterTypes, "get_parameter_types"))
+_POLL_PERIOD_S = 0.2
+_MAX_PENDING = 50  # requests; the oldest is dropped beyond this
 
 
 class LivenessProbe:
-    """Asks the publisher of a topic for its lifecycle state or, if it has none, for nothing much.
+    """Polls a topic's publisher with get_state or, without a lifecycle, get_parameter_types.
 
-    DDS goes on listing a killed node for 10 to 20 s, so the graph alone is trusted only for a
-    publisher that may not answer questions at all. One that `serves` requests must.
+    DDS keeps listing a killed node for 10 to 20 s, so the graph alone is trusted only for a
+    publisher that might never answer service calls. With `serves`, it is expected to answer.
     """
 
     def __init__(self, node: Node, topic: str, serves: bool = False) -> None:
@@ -30,23 +30,23 @@ class LivenessProbe:
         self._known: set[bytes] = set()
         self._clients: dict[str, list[Any]] = {}
         self._answering: set[str] = set()
-        self._open: list[tuple[Any, Any]] = []
+        self._pending: list[tuple[Any, Any]] = []
         self._asked = self._marked = -math.inf
         self.alive_at = -math.inf  # the latest time at which it is known to have been active
-        self.lost = ""  # what became of it since `mark`, if it is known not to be as it was
+        self.lost = ""  # set if it has restarted or been deactivated since `mark`
 
     def mark(self) -> None:
-        """It has just spoken. A publisher that appears after this is a restarted one."""
+        """Call it on each message. A publisher that appears afterwards counts as a restart."""
         self._known, self.lost = set(self._publishers()), ""
         self.alive_at = self._marked = time.monotonic()
 
     def check(self) -> None:
         """Call it often. It never waits."""
         now = time.monotonic()
-        if self.lost or now - self._asked < _ASK_EVERY_S:
+        if self.lost or now - self._asked < _POLL_PERIOD_S:
             return
         self._asked, publishers = now, self._publishers()
-        self._known = self._known or set(publishers)  # the graph may trail the first message
+        self._known = self._known or set(publishers)  # discovery may lag the first message
         if publishers.keys() - self._known:
             self.lost = "has been restarted"
             return
@@ -60,12 +60,12 @@ class LivenessProbe:
         }
 
     def _ask(self, name: str, now: float) -> None:
-        if not name.startswith("/"):  # DDS has not told its name yet, or it is not a ROS node
+        if not name.startswith("/"):  # its name is not discovered yet, or it is not a ROS node
             self.alive_at = self.alive_at if self._answering else now
             return
         if name not in self._clients:
             self._clients[name] = [
-                self._node.create_client(kind, f"{name}/{service}") for kind, service in _QUESTIONS
+                self._node.create_client(kind, f"{name}/{service}") for kind, service in _SERVICES
             ]
             return
         client = next((each for each in self._clients[name] if each.service_is_ready()), None)
@@ -74,9 +74,9 @@ class LivenessProbe:
                 self._answering.add(name)
             future = client.call_async(client.srv_type.Request())
             future.add_done_callback(lambda done: self._answered(name, now, done.result()))
-            self._open.append((client, future))
-            if len(self._open) > _UNANSWERED:
-                client, future = self._open.pop(0)
+            self._pending.append((client, future))
+            if len(self._pending) > _MAX_PENDING:
+                client, future = self._pending.pop(0)
                 client.remove_pending_request(future)
         if name not in self._answering:
             self.alive_at = now

@@ -19,7 +19,7 @@ G = TypeVar("G", bound=Group)
 
 
 def declare(node: Node, group: type[G]) -> G:
-    """They are read once, at start-up. 25 serves for 25.0, and 12 for the name "12"."""
+    """Read once, at start-up. Integers are accepted for float and string parameters."""
     values = {}
     for name, info in group.fields():
         default = list(info.default) if isinstance(info.default, tuple) else info.default
@@ -35,31 +35,31 @@ def declare(node: Node, group: type[G]) -> G:
 def refuse_misspellings(node: Node) -> None:
     """rclpy ignores a parameter that was never declared, which would lose a misspelt keep-out.
 
-    One that resembles none of ours only gets a warning: a `/**` section is meant for every node.
+    A name unlike any declared one only gets a warning, since a `/**` section reaches every node.
     """
     declared = node.get_parameters_by_prefix("")
-    strangers = sorted(getattr(node, "_parameter_overrides", {}).keys() - declared.keys())
-    for name in strangers:
+    unknown = sorted(getattr(node, "_parameter_overrides", {}).keys() - declared.keys())
+    for name in unknown:
         if close := difflib.get_close_matches(name, declared, 1, 0.85):
             reason = f"There is no parameter {name}. Did you mean {close[0]}?"
             raise BrainError(Code.INVALID_ARGUMENT, reason)
-    if strangers:
-        logger.warning("%s has no such parameters: %s.", node.get_name(), ", ".join(strangers))
+    if unknown:
+        logger.warning("%s has no such parameters: %s.", node.get_name(), ", ".join(unknown))
 
 
 def _as_declared(name: str, value: Any, default: object) -> Any:
     if isinstance(default, tuple):
         items = [value] if isinstance(value, str | int | float) else value or []
-        return [_word(name, item) for item in items if item != ""]
+        return [_as_string(name, item) for item in items if item != ""]
     if isinstance(default, str):
-        return _word(name, value)
+        return _as_string(name, value)
     if isinstance(value, bool) and not isinstance(default, bool):
         raise BrainError(Code.INVALID_ARGUMENT, f"Parameter {name}: {value} is not a number.")
     return value
 
 
-def _word(name: str, value: object) -> str:
-    """YAML has read N as false and 1.10 as 1.1 by now, and there is no telling what was written."""
+def _as_string(name: str, value: object) -> str:
+    """Reject booleans and floats: YAML reads N as false and 1.10 as 1.1, losing the text."""
     if isinstance(value, bool) or not isinstance(value, str | int):
         reason = f"Parameter {name}: it was read as {value!r}, and must be text. Put it in quotes."
         raise BrainError(Code.INVALID_ARGUMENT, reason)

@@ -1,4 +1,4 @@
-"""Running a node as a process that outlives bad callbacks, and can still publish as it exits."""
+"""Runs a node in a process that survives callback exceptions and can publish during shutdown."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ from rclpy.signals import SignalHandlerOptions
 from worldbrain_ros.core.errors import BrainError, Code
 
 logger = logging.getLogger(__name__)
-GIL_SWITCH_S = 0.001  # at the interpreter, after which a busy thread hands over to a stop
-_FAREWELL_S = 0.2  # spinning after the last stop, so that it is delivered
+GIL_SWITCH_S = 0.001  # GIL switch interval; bounds stop latency.
+_SHUTDOWN_SPIN_S = 0.2  # Keep spinning this long, so that the final stop is delivered.
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -34,7 +34,7 @@ class Process(Node):
 
 
 def steady_timer(node: Node, period_s: float, callback: Callable[[], None]) -> Any:
-    """A timer that goes on when simulated time stands still."""
+    """A timer on the steady clock, so it fires even when simulated time is paused."""
     return node.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
@@ -66,7 +66,7 @@ def run(make: Callable[[], Process]) -> int:
 def _start(make: Callable[[], Process]) -> Process:
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except Exception as error:  # rclpy's have no common base
+    except Exception as error:  # rclpy's exceptions have no common base class
         raise BrainError(Code.INVALID_ARGUMENT, f"ROS could not start: {error!r}") from error
     return make()
 
@@ -75,12 +75,12 @@ def _spin(node: Process, until: Callable[[], bool]) -> None:
     """On one thread: rclpy's multi-threaded executor starves callbacks and fills a core."""
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    gc.freeze()  # A full collection holds every thread, and need not walk what start-up made.
+    gc.freeze()  # A full collection holds the GIL; exclude start-up objects to keep it short.
     while not until():
         _spin_once(executor, 0.1)
     node.wind_down()
-    gone = time.monotonic() + _FAREWELL_S
-    while time.monotonic() < gone:
+    deadline = time.monotonic() + _SHUTDOWN_SPIN_S
+    while time.monotonic() < deadline:
         _spin_once(executor, 0.02)
 
 
@@ -88,7 +88,7 @@ def _spin_once(executor: SingleThreadedExecutor, timeout_s: float) -> None:
     try:
         executor.spin_once(timeout_s)
     except Exception:
-        logger.exception("A callback failed. The node carries on")
+        logger.exception("A callback failed. The node keeps running")
 
 
 class _Forwarder(logging.Handler):
@@ -104,7 +104,7 @@ class _Forwarder(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         text = self.format(record).encode(errors="backslashreplace").decode().replace("\0", "")
-        # rclpy allows each line of code only one severity.
+        # rclpy allows only one severity per call site.
         if record.levelno >= logging.ERROR:
             self.target.error(text)
         elif record.levelno >= logging.WARNING:
