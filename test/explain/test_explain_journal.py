@@ -114,7 +114,7 @@ def test_replay_notices_a_false_record_in_an_intact_chain(run, day, kind):
         else:
             data["turn"]["event"]["value"]["readings"]["pose"]["x"] -= 1  # It had not arrived.
         seq = journal.append(kind, time=0, caller="robot", summary="", data=data)
-    assert run("journal", "verify", "--state", day[0])[0] == 0
+    assert run("journal", "verify", "--state", day[0])[1].startswith("intact")
     code, said = run("journal", "replay", "--state", day[0])
     assert code == 1 and said.startswith(f"record {seq} ") and said.endswith(" 1 different\n")
 

@@ -65,7 +65,7 @@ def test_a_failure_on_the_robot_changes_the_route_and_replays_exactly():
         drive(sim, "CHARGE")
         assert drive(sim, "C")["planned"] == ["CHARGE", "A", "C"]
         replayed = list(replay(sim.brain.runtime.storage.journal))
-        assert len(replayed) > 10 and not any(each.difference for each in replayed)
+        assert len(replayed) > 10 and not any(each.problem for each in replayed)
 
 
 def test_forecasts_come_to_match_the_robot():

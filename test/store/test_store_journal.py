@@ -12,7 +12,7 @@ import pytest
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.journal import archive
-from worldbrain_ros.store.journal.chain import Chain, verify_export
+from worldbrain_ros.store.journal.chain import Chain, verify_chain_in
 from worldbrain_ros.store.journal.journal import Journal
 
 
@@ -126,7 +126,7 @@ def test_exports_and_archives_stand_alone(tmp_path, open_db):
     journal.settle()
     export = tmp_path / "export.jsonl"
     assert journal.export(export) == 20
-    assert verify_export(export, journal.head()[1]).records == 20 and verify_export(export).ok
+    assert verify_chain_in(export, journal.head()[1]).records == 20 and verify_chain_in(export).ok
     archives = [gzip.decompress(file.read_bytes()) for file in tmp_path.glob("journal/*.gz")]
     assert archives
     for text in (export.read_bytes(), *archives):

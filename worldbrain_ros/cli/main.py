@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -21,6 +20,7 @@ from worldbrain_ros.cli.commands import (
     world,
 )
 from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.terminal import escape_unencodable
 
 VERBS = (mcp, call, world, audit, journal, report, insights, doctor, mcp_config)
 
@@ -44,8 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     ours = words.index("--ros-args") if "--ros-args" in words else len(words)
     parser = build_parser()
     args = parser.parse_args(words[:ours], argparse.Namespace(ros_args=words[ours:]))
-    if isinstance(sys.stdout, io.TextIOWrapper):  # names and arrows, on a terminal that is ASCII
-        sys.stdout.reconfigure(errors="backslashreplace")
+    escape_unencodable()
     logging.basicConfig(format="worldbrain: %(message)s", level=logging.WARNING)
     try:
         if args.selftest:

@@ -19,7 +19,8 @@ import hashlib
 import json
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -29,7 +30,15 @@ VERSION = 1
 _PIECE = 1000  # items of a list that are hashed at a time
 _ROUNDING = 1e-9  # relative to the route's cost, and over the whole route
 _STRING_OR_POINT_ZERO = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|\.0(?=[,\]}])')
-_MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+MALFORMED = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+    zlib.error,
+)
 
 Json = Mapping[str, Any]
 
@@ -54,7 +63,7 @@ def digest_of(inputs: Json) -> str:
     """2.0 counts as 2, since many tools that pass JSON on rewrite the one as the other."""
     digest = hashlib.sha256()
     for piece in _pieces(inputs):
-        # Past 2 KB hashlib drops the interpreter and snatches it back, which starves other threads.
+        # Past 2 KB hashlib releases the GIL and retakes it at once, which starves other threads.
         for at in range(0, len(piece), 2000):
             digest.update(piece[at : at + 2000].encode())
     return digest.hexdigest()
@@ -87,7 +96,7 @@ def verify(bundle: Any, digest: str | None = None) -> Verdict:
         ours = isinstance(bundle, dict) and bundle.get("format") == FORMAT
         require(ours, "This is not an audit bundle.")
         require(bundle["version"] == VERSION, f"Only bundle version {VERSION} can be read here.")
-        _exactly(bundle, "format version digest inputs claim certificate contracts")
+        require_exactly(bundle, "format version digest inputs claim certificate contracts")
         actual = digest_of(bundle["inputs"])
         require(bundle["digest"] == actual, "The inputs were edited: they do not match the digest.")
         require(
@@ -98,11 +107,11 @@ def verify(bundle: Any, digest: str | None = None) -> Verdict:
         return Verdict(True, _check_claim(problem, bundle), actual)
     except RejectedError as error:
         return Verdict(False, str(error), actual)
-    except _MALFORMED as error:
+    except MALFORMED as error:
         return Verdict(False, f"The bundle is malformed: {error!r:.200}.", actual)
 
 
-def _exactly(value: Json, keys: str) -> None:
+def require_exactly(value: Json, keys: str) -> None:
     """Anything more would be a statement that looks verified and is not."""
     if odd := sorted(value.keys() ^ set(keys.split())):
         raise RejectedError(f"The field {odd[0]!r:.80} is missing, or does not belong.")
@@ -136,6 +145,11 @@ class Problem:
         ends = ([self.start], self.stops, self.docks, self.src, self.dst)
         known = all(_indices(some, places) for some in ends)
         require(known, "An edge, a dock or the question names no place.")
+        self.check_costs()
+
+    def check_costs(self) -> None:
+        """The rules, risks and weights must make sense."""
+        places, edges = len(self.places), len(self.w)
         counts = {"hard": places, "soft": places, "closed": edges}
         for kind, _, targets in self.rules:
             require(kind in counts and _indices(targets, counts[kind]), "A rule makes no sense.")
@@ -174,20 +188,21 @@ def _check_claim(problem: Problem, bundle: Json) -> str:
     (goal,), claim, contracts = problem.stops, bundle["claim"], bundle["contracts"]
     stretch = f"from {problem.places[problem.start]} to {problem.places[goal]}"
     if claim["status"] == "no_route":
-        _exactly(claim, "status")
+        require_exactly(claim, "status")
         require(contracts == [], "Without a route there can be no contracts.")
         _check_cut(problem, goal, bundle["certificate"])
         return f"No allowed route leads {stretch}."
 
     require(claim["status"] == "optimal", "The claim is neither optimal nor no_route.")
-    _exactly(claim, "status path edges cost covered")
+    require_exactly(claim, "status path edges cost covered")
     places = problem.walk(problem.start, claim["edges"])
     require(places[-1] == goal, "The route does not end at the goal.")
     require(claim["path"] == [problem.places[p] for p in places], "The path is not these edges'.")
     cost = math.fsum(map(problem.cost, claim["edges"]))
     right = abs(claim["cost"] - cost) <= _ROUNDING * cost < math.inf
     require(right, f"The route costs {cost}, which is not what is claimed.")
-    _check_potentials(problem, goal, cost, bundle["certificate"])
+    require_exactly(certificate := bundle["certificate"], "potentials")
+    check_potentials(problem, problem.start, [goal], cost, certificate["potentials"], problem.cost)
     require([c["edge"] for c in contracts] == claim["edges"], "The contracts are another route's.")
     covered = check_contracts(problem, contracts)
     require(claim["covered"] is covered, "What is claimed of the charge does not follow.")
@@ -195,26 +210,35 @@ def _check_claim(problem: Problem, bundle: Json) -> str:
     return f"No allowed route {stretch} costs less than {cost:g}.{charge[covered]}"
 
 
-def _check_potentials(problem: Problem, goal: int, cost: float, certificate: Json) -> None:
-    _exactly(certificate, "potentials")
-    potential = certificate["potentials"]
+def check_potentials(
+    problem: Problem,
+    start: int,
+    goals: Sequence[int],
+    cost: float,
+    potential: Sequence[float],
+    weight: Callable[[int], float],
+) -> None:
+    """No allowed route from `start` to any of `goals` weighs less than `cost`."""
     require(len(potential) == len(problem.places), "Each place needs one potential.")
-    require(potential[problem.start] == 0, "The start's potential is not zero.")
+    require(potential[start] == 0, "The start's potential is not zero.")
     # Much larger ones would round small costs away.
     require(all(0 <= p / 2 <= cost for p in potential), "A potential is out of range.")
+    highest = max(p for p in potential)  # a generator, so that the GIL is not held throughout
     # A cheapest route enters no place twice, so it gains at most the worst undercut into each.
     undercut: dict[int, float] = {}
-    for edge, (a, b) in enumerate(zip(problem.src, problem.dst, strict=True)):
-        gain = potential[b] - (potential[a] + problem.cost(edge))
-        if gain > undercut.get(b, 0) and problem.allows(edge):
-            undercut[b] = gain
-    bound = potential[goal] - math.fsum(undercut.values())
+    for edge, a in enumerate(problem.src):
+        if potential[a] < highest:  # Otherwise the edge cannot lead to a higher one.
+            b = problem.dst[edge]
+            gain = potential[b] - (potential[a] + weight(edge))
+            if gain > undercut.get(b, 0) and problem.allows(edge):
+                undercut[b] = gain
+    bound = min(potential[goal] for goal in goals) - math.fsum(undercut.values())
     shown = f"The certificate only shows a cost of {bound:g} or more, not {cost:g}."
     require(bound >= cost * (1 - _ROUNDING), shown)
 
 
 def _check_cut(problem: Problem, goal: int, certificate: Json) -> None:
-    _exactly(certificate, "reached cut")
+    require_exactly(certificate, "reached cut")
     inside, cut = set(certificate["reached"]), dict(certificate["cut"])
     require(problem.start in inside and goal not in inside, "The cut does not part start and goal.")
     require(len(cut) == len(certificate["cut"]), "The cut lists an edge twice.")
@@ -234,10 +258,10 @@ def check_contracts(problem: Problem, contracts: Sequence[Json]) -> bool | None:
     place, stops = problem.start, list(problem.stops)
     permitted = contracts[0]["pre"]["may_enter"] if contracts else None
     for seq, contract in enumerate(contracts, start=1):
-        _exactly(contract, "pre edge post")
+        require_exactly(contract, "pre edge post")
         pre, edge, post = contract["pre"], contract["edge"], contract["post"]
         for condition in (pre, post):
-            _exactly(condition, "place charge may_enter")
+            require_exactly(condition, "place charge may_enter")
         implied = (place, permitted) == (pre["place"], pre["may_enter"])
         require(implied, f"Step {seq}'s P does not follow.")
         while stops and stops[0] == place:

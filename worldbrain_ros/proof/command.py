@@ -1,4 +1,4 @@
-"""`worldbrain verify`: reads a bundle from someone who need not be trusted."""
+"""`worldbrain verify`: checks an audit bundle or an exported journal, from anyone."""
 
 from __future__ import annotations
 
@@ -6,23 +6,26 @@ import argparse
 import json
 import math
 import sys
-from typing import Any, NoReturn
+from contextlib import nullcontext
+from typing import Any
 
 from worldbrain_ros.proof.checker import RejectedError, Verdict, require, verify
+from worldbrain_ros.proof.export import is_export, verify_export
+from worldbrain_ros.terminal import say
 
-PURPOSE = "check a bundle's proof; it needs only Python's standard library"
+PURPOSE = "check the proofs in an audit bundle or an exported journal"
 MOST_BYTES = 256 << 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="from `worldbrain audit`; - reads stdin")
-    parser.add_argument("--digest", metavar="D", help="the digest that the audit gave")
+    parser.add_argument("file", metavar="FILE", help="a bundle or an export; - reads stdin")
+    parser.add_argument("--digest", metavar="D", help="the audit's digest, or the journal's head")
 
 
 def run(args: argparse.Namespace) -> int:
     digest = None if args.digest is None else args.digest.strip().lower()
     try:
-        verdict = verify(parse(_read(args.file)), digest)
+        verdict = _verify_file(args.file, digest)
     except RejectedError as error:
         verdict = Verdict(False, str(error), "")
     say(f"{'valid' if verdict.valid else 'invalid'}: {verdict.reason}")
@@ -33,44 +36,30 @@ def run(args: argparse.Namespace) -> int:
     return 0 if verdict.valid else 1
 
 
+def _verify_file(file: str, digest: str | None) -> Verdict:
+    try:
+        with nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as stream:  # noqa: PTH123
+            first_line = stream.readline(100)
+            if is_export(first_line):
+                return verify_export(stream, first_line, digest)
+            return verify(parse(first_line + stream.read(MOST_BYTES + 1)), digest)
+    except OSError as error:
+        raise RejectedError(f"{file} cannot be read: {error.strerror}.") from None
+
+
 def parse(data: bytes) -> Any:
     """JSON that every reader takes the same way. UTF-16 and a byte order mark are fine."""
     require(len(data) <= MOST_BYTES, f"The file is larger than {MOST_BYTES >> 20} MiB.")
     try:
         return json.loads(
-            data, object_pairs_hook=_once_each, parse_float=_finite, parse_constant=_finite
+            data, object_pairs_hook=unique_keys, parse_float=_finite, parse_constant=_finite
         )
     except (ValueError, RecursionError) as error:
         raise RejectedError(f"The file is not JSON: {error}.") from None
 
 
-def say(line: str) -> None:
-    """Print one line. No name in it can move the cursor, or pass for a line of its own."""
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
-    encoding = sys.stdout.encoding or "utf-8"
-    try:
-        print(shown.encode(encoding, "backslashreplace").decode(encoding), flush=True)
-    except BrokenPipeError:
-        leave_quietly()
-
-
-def leave_quietly() -> NoReturn:
-    """Exit as other commands do when their reader, such as `head`, has seen enough."""
-    sys.stdout = None
-    raise SystemExit(141)
-
-
-def _read(file: str) -> bytes:
-    try:
-        if file == "-":
-            return sys.stdin.buffer.read(MOST_BYTES + 1)
-        with open(file, "rb") as stream:  # noqa: PTH123
-            return stream.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise RejectedError(f"{file} cannot be read: {error.strerror}.") from None
-
-
-def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """For `object_pairs_hook`. Without it, the last of two equal keys would win in silence."""
     unique: dict[str, Any] = {}
     for key, value in pairs:
         require(key not in unique, f"The key {key!r:.80} is given twice.")

@@ -4,28 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import pairwise
 
-from worldbrain_ros.core.learning.knowledge import Knowledge, KnowledgeEntry
+from worldbrain_ros.core.learning.knowledge import Knowledge, KnowledgeEntry, KnowledgeTotals
 from worldbrain_ros.core.learning.runs import Run
-from worldbrain_ros.core.learning.travel import Tally
 from worldbrain_ros.core.world.graph import DEFAULT_TRANSITIONS, Transition, World, default_world
-from worldbrain_ros.runtime.recording.records import plain, revive
 from worldbrain_ros.runtime.storage import Storage
+from worldbrain_ros.store.forms.convert import dump, load
 from worldbrain_ros.store.tables import KeyValueTable
-
-
-@dataclass(frozen=True)
-class _Totals:
-    """What belongs to a world as a whole."""
-
-    last_id: int = 0
-    tick: int = 0
-    robot: Tally = field(default_factory=Tally)
-    mission: str = ""  # the last one learned from, until something else is reported
-    succeeded: tuple[Transition, ...] = ()  # on that mission
-    failed: tuple[Transition, ...] = ()
 
 
 class KnowledgeStore:
@@ -44,7 +31,7 @@ class KnowledgeStore:
         return cached[1] if cached and cached[0] == world else self.reload(world)
 
     def reload(self, world: str) -> Knowledge:
-        entries = [revive(KnowledgeEntry, entry) for entry in self._entries.items(world).values()]
+        entries = [load(KnowledgeEntry, entry) for entry in self._entries.items(world).values()]
         totals = self._read_totals(world)
         knowledge = Knowledge({e.transition: e for e in entries}, totals.robot, totals.tick)
         self._cached = (world, knowledge)
@@ -83,7 +70,7 @@ class KnowledgeStore:
     def report(
         self, world: str, path: Sequence[str], success: bool
     ) -> tuple[list[KnowledgeEntry], bool]:
-        """Learn from a caller's word. Returns the entries, and whether they were changed."""
+        """Learn from a caller's report. Returns the entries, and whether they were changed."""
         transitions, totals = list(pairwise(path)), self._read_totals(world)
         if _repeats(totals, set(transitions), success):
             return [self._read_entry(world, transition) for transition in transitions], False
@@ -93,7 +80,7 @@ class KnowledgeStore:
             updated.append(entry.after(success, observed=False, tick=totals.tick))
             self._store(world, updated[-1])
         totals = self._read_totals(world)
-        self._store(world, None, _Totals(totals.last_id, totals.tick + 1, totals.robot))
+        self._store(world, None, KnowledgeTotals(totals.last_id, totals.tick + 1, totals.robot))
         return updated, True
 
     def state(
@@ -105,9 +92,9 @@ class KnowledgeStore:
         return entry
 
     def rename(self, world: str, old: str, new: str) -> None:
-        """Let a place's experience follow it. What was said of the new name before gives way."""
+        """Move a place's entries and runs to its new name, replacing any that it had."""
         for key, value in self._entries.items(world).items():
-            entry = revive(KnowledgeEntry, value)
+            entry = load(KnowledgeEntry, value)
             if old in entry.transition:
                 start, end = (new if name == old else name for name in entry.transition)
                 self._entries.delete(world, key)
@@ -115,23 +102,24 @@ class KnowledgeStore:
         self._storage.runs.rename(world, old, new)
         self._storage.db.after_commit(lambda: setattr(self, "_cached", None))
 
-    def _read_totals(self, world: str) -> _Totals:
-        return revive(_Totals, self._totals.get(world, "totals") or {})
+    def _read_totals(self, world: str) -> KnowledgeTotals:
+        stored = self._totals.get(world, "totals")
+        return load(KnowledgeTotals, stored) if stored else KnowledgeTotals()
 
     def _read_entry(self, world: str, transition: Transition) -> KnowledgeEntry:
         if stored := self._entries.get(world, json.dumps(transition)):
-            return revive(KnowledgeEntry, stored)
+            return load(KnowledgeEntry, stored)
         totals = self._read_totals(world)
         self._store(world, None, replace(totals, last_id=totals.last_id + 1))
         return KnowledgeEntry(totals.last_id + 1, transition, source="prior")
 
     def _store(
-        self, world: str, entry: KnowledgeEntry | None, totals: _Totals | None = None
+        self, world: str, entry: KnowledgeEntry | None, totals: KnowledgeTotals | None = None
     ) -> None:
         if entry:
-            self._entries.put(world, json.dumps(entry.transition), plain(entry))
+            self._entries.put(world, json.dumps(entry.transition), dump(entry))
         if totals:
-            self._totals.put(world, "totals", plain(totals))
+            self._totals.put(world, "totals", dump(totals))
 
         def update_snapshot() -> None:
             if self._cached and self._cached[0] == world:
@@ -145,8 +133,8 @@ class KnowledgeStore:
         self._storage.db.after_commit(update_snapshot)
 
 
-def _repeats(totals: _Totals, transitions: set[Transition], success: bool) -> bool:
-    """Whether a report only tells again what the last mission was seen to do."""
+def _repeats(totals: KnowledgeTotals, transitions: set[Transition], success: bool) -> bool:
+    """Whether a report only repeats what was observed on the last mission."""
     if success:
         return transitions <= set(totals.succeeded)
     return not transitions.isdisjoint(totals.failed)

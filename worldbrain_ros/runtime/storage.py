@@ -1,4 +1,4 @@
-"""Everything that is written down, in the order in which it happened."""
+"""The database's tables and journal, behind one queue that keeps writes in order."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from worldbrain_ros.core import revision
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.runtime.recording.records import VERSION
 from worldbrain_ros.store.database import Database
@@ -20,9 +21,9 @@ logger = logging.getLogger(__name__)
 
 
 class Storage:
-    """The store, with a backlog for writes that nobody may wait for, such as a stop's.
+    """A write that must not block its caller, such as a stop's, goes to the backlog.
 
-    Nothing overtakes the backlog. If the disk fails, the backlog stays until it works again.
+    No write overtakes the backlog. If the disk fails, the backlog stays until it works again.
     """
 
     def __init__(self, db: Database) -> None:
@@ -68,18 +69,18 @@ class Storage:
         mission: str = "",
         when: float | None = None,
     ) -> None:
-        """Add to the journal. `when` it happened is now, unless it has waited in the backlog."""
+        """Append to the journal. Pass `when` for a record that waited in the backlog."""
         self.journal.append(
             kind,
             time=time.time() if when is None else when,
             caller=str(caller),
             mission=mission,
             summary=summary,
-            data={"version": VERSION, **data},
+            data={"version": VERSION, "revision": revision.REVISION, **data},
         )
 
     def _flush(self) -> None:
-        if self.db.in_write:  # Undoing that transaction would take the backlog with it.
+        if self.db.in_write:  # A rollback of that transaction would lose the backlog.
             return
         while self._backlog:
             try:
@@ -87,7 +88,7 @@ class Storage:
                     self._backlog[0]()
             except BrainError:
                 raise
-            except Exception:  # A fault of ours. Trying again would hold up every later record.
+            except Exception:  # A bug. Retrying would block every later record.
                 logger.exception("A record could not be made")
             self._backlog.popleft()
         self.fault = ""

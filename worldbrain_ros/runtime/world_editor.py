@@ -13,10 +13,11 @@ from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.carrier import Carrier
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.mission.runner import MissionRunner
-from worldbrain_ros.runtime.recording.records import keep_world, plain
+from worldbrain_ros.runtime.recording.records import keep_world
 from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.storage import Storage
 from worldbrain_ros.runtime.world_store import ActiveWorld, WorldStore
+from worldbrain_ros.store.forms.convert import dump
 
 logger = logging.getLogger(__name__)
 _WARM_UP_FROM = 1000  # edges
@@ -67,7 +68,7 @@ class WorldEditor:
         with self._storage.write():
             self._world_store.store_edits(active)
             also()
-            data = {"world": stored, "site": plain(active.site)}
+            data = {"world": stored, "site": dump(active.site)}
             self._storage.record("world", caller, summary, data)
         self._install(active)
 
@@ -86,7 +87,7 @@ class WorldEditor:
         active = self._world_store.closed(self.active, closures)
         with self._storage.write():
             self._world_store.store_closures(active)
-            self._storage.record("closures", caller, summary, {"closures": plain(closures)})
+            self._storage.record("closures", caller, summary, {"closures": dump(closures)})
         self._install(active)
 
     def reload(self) -> None:

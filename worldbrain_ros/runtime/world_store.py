@@ -22,8 +22,8 @@ from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import Keepout, World
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec, world_to_spec
-from worldbrain_ros.runtime.recording.records import plain, revive
 from worldbrain_ros.store.database import Database
+from worldbrain_ros.store.forms.convert import dump, load
 from worldbrain_ros.store.tables import KeyValueTable
 
 _EDITS_IN_FORCE = (
@@ -44,7 +44,7 @@ def with_docks(world: World, names: Sequence[str]) -> World:
 
 @dataclass(frozen=True, eq=False)
 class ActiveWorld:
-    """A world with everything that the operator has laid over it."""
+    """A world with the operator's keep-outs, docks and closures applied."""
 
     router: Router
     site: Site
@@ -60,10 +60,10 @@ class ActiveWorld:
 
 
 class WorldStore:
-    """Makes charts, and stores what they are made of. The user's own file is never written.
+    """Builds the active world, and stores its edits and closures.
 
-    With a robot attached (`anchored`), the docks are where the operator put them, whatever a
-    later world says. The operator's keep-outs hold in any case.
+    The user's own file is never written. With a robot attached (`anchored`), the docks stay where
+    the operator put them, whatever a later world says. The operator's keep-outs always hold.
     """
 
     def __init__(self, configured: World, settings: Settings, db: Database, anchored: bool) -> None:
@@ -88,17 +88,18 @@ class WorldStore:
 
     def load(self) -> ActiveWorld:
         self._revision = self._table.get(self._scope, "revision")
-        closures = revive(Closures, self._table.get(self._scope, "closures") or {})
+        stored = self._table.get(self._scope, "closures")
+        closures = load(Closures, stored) if stored else Closures()
         world, site, notice = self._configured, Site.of(self._configured), ""
         if edits := self._table.get(self._scope, "edits"):
             notice = _FILE_IN_FORCE
             if edits["base"] == self._base:
                 world, notice = world_from_spec(parse_spec(edits["world"])), _EDITS_IN_FORCE
-                site = revive(Site, edits["site"]) if edits["site"] else site
+                site = load(Site, edits["site"]) if edits["site"] else site
         return self._activate(Router(self._anchor(world, site)), site, closures, notice)
 
     def edited(self, active: ActiveWorld, world: World, site: Site) -> ActiveWorld:
-        """The chart for another world. It is refused if it would leave the robot's site behind."""
+        """The active world after an edit. Raises if that changes the frame or loses the docks."""
         if (
             self._anchored or site.keepouts or active.closures.places
         ) and world.frame != site.frame:
@@ -115,13 +116,13 @@ class WorldStore:
         return self._activate(active.router, active.site, closures, active.notice)
 
     def store_edits(self, active: ActiveWorld) -> None:
-        own_site = None if active.site == Site.of(self._configured) else plain(active.site)
+        own_site = None if active.site == Site.of(self._configured) else dump(active.site)
         self._put(
             "edits", {"base": self._base, "world": world_to_spec(active.world), "site": own_site}
         )
 
     def store_closures(self, active: ActiveWorld) -> None:
-        self._put("closures", plain(active.closures))
+        self._put("closures", dump(active.closures))
 
     def choose(self, edits_in_force: bool) -> None:
         """Put the stored edits in force, or set them aside. Either way they are kept."""

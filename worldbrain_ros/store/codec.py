@@ -18,7 +18,6 @@ from collections.abc import Mapping
 from typing import Any
 
 _LOOKS_RESERVED = re.compile(r"\$+blob")
-_REFERENCE = re.compile(rb'\{"\$blob":"([0-9a-f]{64})"\}')
 
 
 class Ref(dict[str, str]):
@@ -77,11 +76,6 @@ def decode(text: bytes, archive: int | None = None) -> Any:
         return {key[1:] if _reserved(key) else key: item for key, item in part.items()}
 
     return json.loads(text, object_hook=unescape if b'$blob"' in text else None)
-
-
-def digests_in(text: bytes) -> list[str]:
-    """The blobs that encoded text refers to. Within a string, the quotes would be escaped."""
-    return [digest.decode() for digest in _REFERENCE.findall(text)]
 
 
 def _reserved(key: object) -> bool:

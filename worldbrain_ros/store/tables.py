@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import uuid
 from contextlib import suppress
-from dataclasses import asdict
 from typing import Any
 
 from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.store.codec import dumps, quote
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.failures import BUSY, failure
+from worldbrain_ros.store.forms.convert import dump, load
 from worldbrain_ros.store.locks import is_locked, try_lock
 
 
@@ -58,7 +58,7 @@ class Runs:
         self._db = db
 
     def add(self, world: str, run: Run) -> None:
-        fields = asdict(run)
+        fields = dump(run)
         self._db.execute(
             "INSERT INTO runs (world, src, dst, body) VALUES (?, ?, ?, ?)",
             quote(world),
@@ -75,7 +75,7 @@ class Runs:
             max(limit, 0),
         )
         parsed = (self._db.loads(text) for (text,) in reversed(rows))
-        return [Run(transition=(src, dst), **fields) for src, dst, fields in parsed]
+        return [load(Run, {"transition": (src, dst), **fields}) for src, dst, fields in parsed]
 
     def worlds(self) -> list[str]:
         """Those that have any."""

@@ -13,6 +13,7 @@ from worldbrain_ros.cli.options import add_route_options, refuse, route_argument
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.proof import command
 from worldbrain_ros.proof.checker import verify
+from worldbrain_ros.terminal import say
 
 if TYPE_CHECKING:
     from worldbrain_ros.dispatch import Connection
@@ -47,13 +48,13 @@ def run(args: argparse.Namespace) -> int:
     write_out(args, json.dumps(bundle, separators=(",", ":")) + "\n")
     verdict = verify(bundle, args.digest)
     if audit and verdict.valid:
-        command.say(f"{audit['status']}: {audit['summary']['text']}")
+        say(f"{audit['status']}: {audit['summary']['text']}")
         for sentence in audit["unknown"]:
             if sentence not in audit["summary"]["text"]:
-                command.say(f"unknown: {sentence}")
+                say(f"unknown: {sentence}")
     else:
-        command.say(f"{'valid' if verdict.valid else 'invalid'}: {verdict.reason}")
-    command.say(f"digest: {verdict.digest}")
+        say(f"{'valid' if verdict.valid else 'invalid'}: {verdict.reason}")
+    say(f"digest: {verdict.digest}")
     return 0 if verdict.valid else 1
 
 

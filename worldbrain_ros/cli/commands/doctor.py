@@ -11,7 +11,7 @@ from typing import Any
 
 from worldbrain_ros.cli.connection import needing_ros
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.proof.command import say
+from worldbrain_ros.terminal import say
 
 _EXIT_CODES = {"ok": 0, "failed": 1, "unchecked": 3}  # 2 is argparse's
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +15,12 @@ from worldbrain_ros.cli.connection import add_state_options
 from worldbrain_ros.cli.files import existing_store
 from worldbrain_ros.cli.options import refuse
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.proof.command import leave_quietly, say
+from worldbrain_ros.proof.checker import RejectedError
+from worldbrain_ros.proof.records import RecordChecker
+from worldbrain_ros.terminal import exit_on_closed_pipe, say
 
 if TYPE_CHECKING:
+    from worldbrain_ros.store.journal.exported import ExportedJournal
     from worldbrain_ros.store.journal.journal import Journal
 
 
@@ -36,11 +40,12 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("--before", metavar="SEQ", type=_positive, help="only older ones")
     parser.add_argument("--limit", metavar="N", type=_positive, default=50, help="default: 50")
 
-    parser = action(verify, "check the hash chain, and say where it is broken")
+    parser = action(verify, "check the hash chain and each plan's certificate")
     parser.add_argument("file", metavar="FILE", nargs="?", type=Path, help="an export instead")
     parser.add_argument("--head", metavar="H", type=_hash, help="a head hash kept elsewhere")
 
     parser = action(replay, "derive each decision again from its recorded inputs, and compare")
+    parser.add_argument("file", metavar="FILE", nargs="?", type=Path, help="an export instead")
     parser.add_argument("--mission", metavar="ID", help="only this mission's")
 
     parser = action(export, "write every record, with its inputs, as JSON Lines")
@@ -63,39 +68,53 @@ def show(args: argparse.Namespace) -> int:
 
 
 def verify(args: argparse.Namespace) -> int:
-    from worldbrain_ros.store.journal.chain import verify_export
+    from worldbrain_ros.store.journal.chain import verify_chain_in
+    from worldbrain_ros.store.journal.journal import Journal
 
-    if args.file:
-        refuse(args, "does not go with a file", "state", "sim", "ros", "namespace")
-        verdict = verify_export(args.file, args.head)
-    else:
-        with _journal(args) as journal:
-            verdict = journal.verify(args.head)
-    for problem in verdict.problems:
-        say(f"broken at record {problem.seq}: {problem.what} ({problem.where})")
-    if not verdict.ok:
-        return 1
-    say(f"intact: {verdict.records} records")
-    say(f"head: {verdict.head[1]}")
+    with _journal_or_export(args) as journal:
+        if isinstance(journal, Journal):
+            chain = journal.verify(args.head)
+        else:
+            chain = verify_chain_in(args.file, args.head)
+        for problem in chain.problems:
+            say(f"broken at record {problem.seq}: {problem.what} ({problem.where})")
+        if not chain.ok:
+            return 1
+        say(f"intact: {chain.records} records")
+        say(f"head: {chain.head[1]}")
+        valid = _check_plans(journal)
     if args.head is None:
         say("Only --head, with a hash kept elsewhere, shows a cut end or a rewritten chain.")
-    return 0
+    return 0 if valid else 1
+
+
+def _check_plans(journal: Journal | ExportedJournal) -> bool:
+    checker, valid = RecordChecker(journal.resolve), True
+    for record in journal.records():
+        try:
+            if record.kind == "decision":
+                checker.check(record.data)
+        except RejectedError as error:
+            say(f"invalid plan at record {record.seq}: {error}")
+            valid = False
+    say(checker.summary())
+    return valid
 
 
 def replay(args: argparse.Namespace) -> int:
-    from worldbrain_ros.runtime.recording import replay as replaying
+    from worldbrain_ros.runtime.recording.replay import replay as replay_journal
 
-    total = different = 0
-    with _journal(args) as journal:
-        for replayed in replaying.replay(journal, args.mission):
-            total += 1
-            if replayed.difference:
-                different += 1
-                say(f"record {replayed.record.seq} ({replayed.record.kind}): {replayed.difference}")
-    if args.mission is not None and not total:
+    counts: Counter[str] = Counter()
+    with _journal_or_export(args) as journal:
+        for replayed in replay_journal(journal, args.mission):
+            counts[replayed.result] += 1
+            if replayed.problem:
+                say(f"record {replayed.record.seq} ({replayed.record.kind}): {replayed.problem}")
+    if args.mission is not None and not counts:
         raise BrainError(Code.INVALID_ARGUMENT, f"The journal has no mission {args.mission!r}.")
-    say(f"replayed {total} records: {total - different} identical, {different} different")
-    return 1 if different else 0
+    shown = ("identical", *(name for name in ("checked", "rejected") if counts[name]), "different")
+    say(f"replayed {counts.total()} records: {', '.join(f'{counts[n]} {n}' for n in shown)}")
+    return 1 if counts["different"] or counts["rejected"] else 0
 
 
 def export(args: argparse.Namespace) -> int:
@@ -104,7 +123,7 @@ def export(args: argparse.Namespace) -> int:
             count = journal.export(args.out or sys.stdout)
         except BrainError as error:
             if isinstance(error.__cause__, BrokenPipeError):
-                leave_quietly()
+                exit_on_closed_pipe()
             raise
     if args.out:
         say(f"Wrote {count} records to {args.out}")
@@ -117,6 +136,16 @@ def _journal(args: argparse.Namespace) -> Iterator[Journal]:
 
     with existing_store(args) as db:
         yield Journal(db)
+
+
+@contextmanager
+def _journal_or_export(args: argparse.Namespace) -> Iterator[Journal | ExportedJournal]:
+    from worldbrain_ros.store.journal.exported import ExportedJournal
+
+    if args.file:
+        refuse(args, "does not go with a file", "state", "sim", "ros", "namespace")
+    with nullcontext(ExportedJournal(args.file)) if args.file else _journal(args) as journal:
+        yield journal
 
 
 def _positive(text: str) -> int:

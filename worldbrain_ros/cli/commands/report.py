@@ -12,7 +12,7 @@ from worldbrain_ros.cli.connection import add_connection_options, connect
 from worldbrain_ros.cli.files import existing_store, write_out
 from worldbrain_ros.cli.options import add_route_options, refuse, route_arguments
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.proof.command import say
+from worldbrain_ros.terminal import say
 
 
 def add_parser(subparsers: Any) -> None:

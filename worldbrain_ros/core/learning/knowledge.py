@@ -68,6 +68,18 @@ class KnowledgeEntry:
         )
 
 
+@dataclass(frozen=True)
+class KnowledgeTotals:
+    """What is learned of a world as a whole, beside its entries."""
+
+    last_id: int = 0
+    tick: int = 0
+    robot: Tally = field(default_factory=Tally)
+    mission: str = ""  # the last one learned from, until something else is reported
+    succeeded: tuple[Transition, ...] = ()  # on that mission
+    failed: tuple[Transition, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Travel:
     """What predicts time and charge on one world's edges."""

@@ -1,18 +1,23 @@
-"""Routes and plans, put in the terms that the checker reads."""
+"""Certificates for routes and plans, in the terms that the checker reads."""
 
 from __future__ import annotations
 
+import base64
+import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from worldbrain_ros.core.constraints.rules import Costs
-from worldbrain_ros.core.geometry import Mask
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.geometry import Floats, Mask
 from worldbrain_ros.core.planning.plan import Plan
-from worldbrain_ros.core.planning.routes import NoRoute, Route
+from worldbrain_ros.core.planning.routes import Measure, NoRoute, Route, length_weights
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.proof import checker
+from worldbrain_ros.proof.plans import check_optimal, check_safe, contracts_for
 
 Json = dict[str, Any]
 
@@ -31,7 +36,7 @@ def make_bundle(
     """
     world = costs.world
     inputs = _inputs(costs, start, [goal])
-    for key in ("src", "dst", "w"):  # list() would hold up the node's other threads until done
+    for key in ("src", "dst", "w"):  # list() would hold the GIL until it is done
         inputs["world"][key] = [item for item in inputs["world"][key]]  # noqa: C416
     binding = costs.without("battery") if goal in world.docks else costs
     reach = costs.router.costs_from(start, binding.edge_cost, binding.toll)
@@ -41,7 +46,7 @@ def make_bundle(
     else:
         places = answer.places(world)
         moves = list(zip(answer.edges, places[1:], strict=True))
-        contracts = _contracts(answer.start, moves, plan, settings)
+        contracts = contracts_for(answer.start, moves, _charges(plan, settings))
         inputs["energy"] = _energy(plan, answer.edges, settings)
         claim = {
             "status": "optimal",
@@ -67,20 +72,46 @@ def covers(plan: Plan) -> bool:
     return plan.spare() >= 0 if plan.direct else plan.reserve is not None
 
 
-def objection(costs: Costs, stops: Sequence[int], plan: Plan, settings: Settings) -> str:
-    """What the checker finds wrong with a plan's contracts; empty if it may be driven."""
-    index = costs.world.names.exact
-    start = index.get(plan.start)
+def certified(
+    costs: Costs, goals: Sequence[Sequence[int]], plan: Plan, measure: Measure, settings: Settings
+) -> Plan:
+    """The plan with its certificate of optimality. Raises BrainError if the checker rejects it.
+
+    `goals` has, for each stop of the order, the places that would do.
+    """
+    world, index = costs.world, costs.world.names.exact
     moves = [(leg.edge if leg.whole else None, index.get(leg.place)) for leg in plan.legs]
-    inputs = _inputs(costs, start, stops)
+    any_dock = len(goals[-1]) > 1
+    end = index[plan.legs[-1].place]
+    stops = [end if end in some else some[0] for some in goals]
+    inputs = _inputs(costs, index.get(plan.start), stops)
     inputs["energy"] = _energy(plan, [edge for edge, _ in moves], settings)
+    joins_at = next((index[leg.origin] for leg in plan.legs if leg.whole), end)
+    weights = (costs.edge_cost, costs.toll) if measure == "cost" else length_weights(costs)
     try:
         problem = checker.Problem(inputs)
-        covered = checker.check_contracts(problem, _contracts(start, moves, plan, settings))
+        check_safe(problem, moves, _charges(plan, settings))
+        potentials = [
+            _packed(costs.router.potentials(start, some, *weights))
+            for start, some in zip((joins_at, *stops), goals, strict=False)
+        ]
+        certificate = {"measure": measure, "potentials": potentials}
+        check_optimal(problem, moves, any_dock, world.metres.data, certificate)
     except checker.RejectedError as error:
-        return str(error)
-    stranded = covered is False and not problem.direct  # The way home stays open.
-    return "The charge does not get the robot home." if stranded else ""
+        raise BrainError(Code.CHECK_FAILED, f"The checker rejected the plan: {error}") from None
+    return replace(plan, certificate=certificate)
+
+
+def _packed(potentials: Floats) -> str:
+    """Binary, since json.dumps of a long list would hold the GIL and delay a stop."""
+    return base64.b64encode(zlib.compress(potentials.astype("<f8").data, 1)).decode()
+
+
+def _charges(plan: Plan | None, settings: Settings) -> list[tuple[float, float]]:
+    if plan is None or plan.battery is None:
+        return []
+    noise = settings.battery.noise
+    return [(plan.battery - noise, plan.battery + noise), *plan.levels]
 
 
 def _inputs(costs: Costs, start: int | None, stops: Sequence[int]) -> Json:
@@ -121,28 +152,6 @@ def _energy(plan: Plan | None, edges: Sequence[int | None], settings: Settings) 
         "draws": [[edge, *draw] for edge, draw in zip(edges, plan.draws, strict=False)],
         "home": home,
     }
-
-
-def _contracts(
-    start: int | None,
-    moves: Sequence[tuple[int | None, int | None]],
-    plan: Plan | None,
-    settings: Settings,
-) -> list[Json]:
-    """One triple for each move, given as (edge, place entered)."""
-    places = [start, *(place for _, place in moves), None]
-    charges: list[list[float] | None] = [None] * (len(moves) + 1)
-    if plan is not None and plan.battery is not None:
-        noise = settings.battery.noise
-        charges = [[plan.battery - noise, plan.battery + noise], *map(list, plan.levels)]
-
-    def condition(step: int) -> Json:
-        return {"place": places[step], "charge": charges[step], "may_enter": places[step + 1]}
-
-    return [
-        {"pre": condition(step), "edge": edge, "post": condition(step + 1)}
-        for step, (edge, _) in enumerate(moves)
-    ]
 
 
 def _cut(costs: Costs, binding: Costs, reached: Mask) -> Json:

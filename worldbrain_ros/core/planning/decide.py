@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.geometry import Point
-from worldbrain_ros.core.planning.certificates import objection
+from worldbrain_ros.core.planning.certificates import certified
 from worldbrain_ros.core.planning.energy import guard, guard_trip_home
 from worldbrain_ros.core.planning.from_pose import cheapest_from
 from worldbrain_ros.core.planning.plan import Plan, lay_out
 from worldbrain_ros.core.planning.routes import (
     LEAVE_IT_OUT,
+    Measure,
     is_direct_trip,
 )
 from worldbrain_ros.core.planning.situation import Order, Situation
@@ -45,26 +46,24 @@ def _plan(situation: Situation, order: Order) -> Plan:
         join, route = cheapest_from(situation, costs, at, goals)
     except BrainError as refusal:
         if direct and order.goal is not None:
-            _point_the_way_home(situation, order, at, stops[0], refusal)
+            _explain_closed_dock(situation, order, at, stops[0], refusal)
         raise
     plan = lay_out(situation, join, route, at, direct)
+    measure: Measure = "cost"
     if plan.battery is not None and direct:
-        plan = guard_trip_home(situation, order, plan, at, goals[0])
+        plan, measure = guard_trip_home(situation, order, plan, at, goals[0])
     elif plan.battery is not None:
         plan = guard(situation, plan, stops[-1], order.underway, order.avoid)
         if plan.reserve is None:
             lost = plan.home is None and bool(world.docks)
             raise BrainError(Code.NO_WAY_HOME if lost else Code.INSUFFICIENT_CHARGE, plan.note)
-    stops = stops or [world.names.exact[plan.legs[-1].place]]
-    if problem := objection(costs, stops, plan, situation.settings):
-        raise BrainError(Code.CHECK_FAILED, f"The checker rejected the plan: {problem}")
-    return plan
+    return certified(costs, goals, plan, measure, situation.settings)
 
 
-def _point_the_way_home(
+def _explain_closed_dock(
     situation: Situation, order: Order, at: Point, dock: int, refusal: BrainError
 ) -> None:
-    """A trip to one dock has no route. Raises a better refusal if the robot can still get home."""
+    """A trip to one dock has no route. Raises a more useful refusal if another way home is open."""
     free = situation.costs_for(replace(order, hard=()))
 
     def reaches(docks: Sequence[int]) -> bool:

@@ -11,6 +11,7 @@ from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.planning.from_pose import shortest_from
 from worldbrain_ros.core.planning.plan import Plan, WayHome, charge_budget, lay_out
 from worldbrain_ros.core.planning.routes import (
+    Measure,
     Route,
     shortest,
 )
@@ -47,15 +48,15 @@ def guard(
 
 def guard_trip_home(
     situation: Situation, order: Order, plan: Plan, at: Point, docks: Sequence[int]
-) -> Plan:
+) -> tuple[Plan, Measure]:
     """A trip to a dock may use the reserve, but then takes the way that needs least charge."""
     reserve = situation.settings.battery.reserve
     exempt = "A direct trip to a dock is exempt from the battery rule and the reserve."
     if plan.spare() >= reserve:
-        return replace(plan, reserve=reserve, note=exempt * situation.readings.battery_low)
+        return replace(plan, reserve=reserve, note=exempt * situation.readings.battery_low), "cost"
     plan = _shortest_trip(situation, situation.costs_for(order), at, docks)
     if plan.spare() >= 0:
-        return replace(plan, reserve=0.0, note=exempt)
+        return replace(plan, reserve=0.0, note=exempt), "metres"
     if order.goal is not None:
         free = situation.costs_for(replace(order, hard=()))
         nearest = _shortest_trip(situation, free, at, situation.world.docks)
@@ -65,7 +66,7 @@ def guard_trip_home(
                 f"The charge may not last that way. The dock {nearest.legs[-1].place} is nearer: "
                 "go there, and leave out any hard list.",
             )
-    return replace(plan, note=f"{exempt} The charge may not last, and no dock is nearer.")
+    return replace(plan, note=f"{exempt} The charge may not last, and no dock is nearer."), "metres"
 
 
 def way_home(

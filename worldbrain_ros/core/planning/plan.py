@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
@@ -63,6 +64,7 @@ class Plan:
     home: WayHome | None = None
     reserve: float | None = None  # what must be left at the dock; None if that is not guarded
     note: str = ""
+    certificate: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 
     @property
     def path(self) -> list[str]:

@@ -5,14 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from worldbrain_ros.core.constraints.rules import Costs, Rule
 from worldbrain_ros.core.errors import Code
-from worldbrain_ros.core.geometry import Mask
+from worldbrain_ros.core.geometry import Floats, Mask
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
+
+Measure = Literal["cost", "metres"]
+"""What a route minimises."""
 
 LEAVE_IT_OUT = (
     "Your own hard list blocks the way home. Leave it out: a low battery never blocks a direct "
@@ -62,13 +66,18 @@ def cheapest(costs: Costs, start: int, stops: Iterable[Sequence[int]]) -> Route 
 def shortest(costs: Costs, start: int, goals: Sequence[int]) -> Route | NoRoute:
     """The allowed route of fewest metres, which is the one that needs least charge."""
     world = costs.world
-    metres = np.where(np.isfinite(costs.edge_cost + world.metres), world.metres, np.inf)
-    barred = np.where(np.isinf(costs.toll), np.inf, 0.0)
-    found = costs.router.search(start, goals, metres, barred, guided=False)
+    found = costs.router.search(start, goals, *length_weights(costs), guided=False)
     if math.isinf(found.cost):
         return NoRoute(start, goals, found.expanded)
     steps = costs.edge_cost[found.edges] + costs.toll[world.dst[found.edges]]
     return Route(start, found.edges, float(steps.sum()), found.expanded)
+
+
+def length_weights(costs: Costs) -> tuple[Floats, Floats]:
+    """Edge costs and tolls under which the cheapest route is the allowed one of fewest metres."""
+    metres = costs.world.metres
+    allowed = np.where(np.isfinite(costs.edge_cost + metres), metres, np.inf)
+    return allowed, np.where(np.isinf(costs.toll), np.inf, 0.0)
 
 
 def describe(world: World, barriers: Iterable[tuple[Rule, Sequence[int]]]) -> list[str]:

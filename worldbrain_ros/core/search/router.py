@@ -17,8 +17,9 @@ from worldbrain_ros.core.search.landmarks import Landmarks
 from worldbrain_ros.core.world.graph import World
 
 LARGE = 8000
-"""From this many edges, landmarks and compilation repay their cost. Changing it changes answers'
-`expanded` and their choice among equally cheap routes, so older journals would replay differently.
+"""From this many edges, landmarks and compilation repay their cost.
+
+It affects the choice among equally cheap routes, so changing it needs a new `REVISION`.
 """
 
 _UNGUIDED = (np.empty(0, np.float32), np.empty(0, np.int32), np.empty(0), np.empty(0))
@@ -130,6 +131,16 @@ class Router:
         scratch = _Scratch.new(len(toll))
         self._kernel(int(start), graph, _UNGUIDED, tuple(scratch))
         return scratch.best
+
+    def potentials(
+        self, start: int, goals: Sequence[int], edge_cost: Floats, toll: Floats
+    ) -> Floats:
+        """Like `costs_from`, but capped at the cost of the nearest goal, where the search stops."""
+        graph = self._graph([start, *goals], edge_cost, toll)
+        scratch = _Scratch.new(len(toll))
+        scratch.is_goal[list(goals)] = 1
+        cost = self._kernel(int(start), graph, _UNGUIDED, tuple(scratch))[0]
+        return np.asarray(np.minimum(scratch.best, cost))
 
     def _graph(self, places: list[int], edge_cost: Floats, toll: Floats) -> tuple[Any, ...]:
         """The kernel's view of the world. Compiled code checks no index, so this does."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import namedtuple
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -28,6 +29,10 @@ class Keepout:
     at: Point | None = None
     radius: float | None = None  # None takes the keepout_radius setting
     floor: str = ""  # empty means every floor
+
+
+# Its repr goes into `World.digest`, so that `Keepout` itself is free to change.
+_HashedKeepout = namedtuple("Keepout", "name at radius floor")  # type: ignore[name-match]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +87,14 @@ class World:
 
     @cached_property
     def digest(self) -> str:
-        """Identifies the content, apart from the name and the notes."""
+        """Identifies the content, apart from the name and the notes.
+
+        Stored edits name the world that they apply to by this, so it must never change for a
+        world that loads today. Hash a new field only where it is set.
+        """
         extras = (sorted(self.headings.items()), self.floors, sorted(self.aliases.items()))
-        text = ascii((self.places, self.frame, self.docks, self.keepouts, extras))
+        keepouts = tuple(_HashedKeepout(k.name, k.at, k.radius, k.floor) for k in self.keepouts)
+        text = ascii((self.places, self.frame, self.docks, keepouts, extras))
         sha = hashlib.sha256(text.encode())
         for array in (np.nan_to_num(self.xy, nan=np.inf), self.src, self.dst, self.w):
             sha.update(array.tobytes())

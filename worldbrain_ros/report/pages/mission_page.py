@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timezone
@@ -28,6 +29,7 @@ class Decision(NamedTuple):
     situation: Situation
     order: Order
     outcome: Plan | Cause
+    certified: bool  # it was stored with a certificate of optimality
 
     @property
     def costs(self) -> Costs:
@@ -59,7 +61,7 @@ class Story:
     decisions: list[Decision] = field(default_factory=list)
     charges: list[Charge] = field(default_factory=list)
     last_pose: Pose | None = None
-    replayed: int = 0
+    replayed: Counter[str] = field(default_factory=Counter)  # records, by result
     head: tuple[int, str] = (0, "")
     problems: list[str] = field(default_factory=list)  # with the chain, or with the replay
 
@@ -135,7 +137,14 @@ def _details(decision: Decision) -> Html:
 def _evidence(story: Story) -> Html:
     read = [(decision.seq, decision.situation.readings) for decision in story.decisions]
     rows = [(seq, r.battery, pose_text(asdict(r.pose) if r.pose else None)) for seq, r in read]
-    sound = f"The hash chain is intact. {story.replayed} records were derived again, identically."
+    counts = {
+        "records were derived again, identically": story.replayed["identical"],
+        "records of another revision passed the independent checker": story.replayed["checked"],
+        "plans are proved optimal by their certificates": sum(d.certified for d in story.decisions),
+    }
+    sound = "The hash chain is intact." + "".join(
+        f" {n} {what}." for what, n in counts.items() if n
+    )
     return join(
         (
             html.bullets(story.problems, "") if story.problems else html.paragraph(sound),
@@ -179,9 +188,9 @@ def _unknown(story: Story) -> list[str]:
     return list(dict.fromkeys(unknown))
 
 
-def _timeline(moments: list[TimelineEntry]) -> Html:
+def _timeline(entries: list[TimelineEntry]) -> Html:
     rows = []
-    for _, run in groupby(moments, lambda moment: moment[2:]):
+    for _, run in groupby(entries, lambda entry: entry[2:]):
         (seq, time, kind, caller, summary), *again = run
         when = f"{datetime.fromtimestamp(time, timezone.utc):%Y-%m-%d %H:%M:%S}"
         rows.append((seq, when, kind, caller, summary + f" ({len(again) + 1} times)" * bool(again)))

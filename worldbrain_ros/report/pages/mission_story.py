@@ -3,55 +3,56 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
-from worldbrain_ros.core.errors import BrainError, Cause
+from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.mission.messages import Ended, Note, Sensed
 from worldbrain_ros.report.pages.charge_chart import Charge
 from worldbrain_ros.report.pages.mission_page import Decision, Story, TimelineEntry
 from worldbrain_ros.runtime.mission.view import view
-from worldbrain_ros.runtime.recording.replay import Reader, RecordedTurn, replay
-from worldbrain_ros.store.journal.journal import Journal, Record
+from worldbrain_ros.runtime.recording.reader import RecordReader, is_replayable
+from worldbrain_ros.runtime.recording.records import RecordedReaction
+from worldbrain_ros.runtime.recording.replay import UNREADABLE, replay
+from worldbrain_ros.store.journal.journal import Journal
 
 
 def read_story(journal: Journal, mission: Mapping[str, Any]) -> Story:
-    """A mission's story. The chain is verified and the mission replayed, so that a report vouches
-    for nothing unchecked."""
-    verdict, reader = journal.verify(), Reader(journal)
-    story = Story(mission, head=verdict.head, problems=[p.what for p in verdict.problems])
+    """The chain is verified and the mission replayed, so that a report shows nothing unchecked."""
+    chain, reader = journal.verify(), RecordReader(journal.resolve)
+    story = Story(mission, head=chain.head, problems=[p.what for p in chain.problems])
     for replayed in replay(journal, mission["id"]):
-        story.replayed += 1
-        if replayed.difference:
-            story.problems.append(f"Record {replayed.record.seq}: {replayed.difference}")
+        story.replayed[replayed.result] += 1
+        if replayed.problem:
+            story.problems.append(f"Record {replayed.record.seq}: {replayed.problem}")
     for record in journal.records(mission["id"]):
-        moment = TimelineEntry(record.seq, record.time, record.kind, record.caller, record.summary)
-        story.timeline.append(moment)
-        try:
+        entry = TimelineEntry(record.seq, record.time, record.kind, record.caller, record.summary)
+        story.timeline.append(entry)
+        with suppress(*UNREADABLE):  # The replay has listed it among the problems.
             if record.kind == "decision":
-                _add_decision(story, reader, record)
-            elif "turn" in record.data:
-                _add_turn(story, reader.reaction(record))
-        except (BrainError, LookupError, TypeError, ValueError):
-            continue  # The replay has listed it among the problems.
+                data = reader.read(record)
+                certified = data["certificate"] is not None
+                _add_decision(story, Decision(record.seq, *reader.decision(data), certified))
+            elif is_replayable(record):
+                _add_reaction(story, reader.reaction(reader.read(record)))
     return story
 
 
-def _add_decision(story: Story, reader: Reader, record: Record) -> None:
-    order, outcome = reader.decision(record)
+def _add_decision(story: Story, decision: Decision) -> None:
+    outcome, readings = decision.outcome, decision.situation.readings
     if isinstance(outcome, Cause) and story.decisions and story.decisions[-1].outcome == outcome:
         return  # A waiting robot asks again every second.
-    situation = reader.situation(record)
-    story.decisions.append(Decision(record.seq, situation, order, outcome))
-    story.last_pose = situation.readings.pose
+    story.decisions.append(decision)
+    story.last_pose = readings.pose
     if not story.charges:
         start = "" if isinstance(outcome, Cause) else outcome.start
-        story.charges.append(Charge(start or "at the start", None, situation.readings.battery))
+        story.charges.append(Charge(start or "at the start", None, readings.battery))
 
 
-def _add_turn(story: Story, reaction: RecordedTurn) -> None:
+def _add_reaction(story: Story, reaction: RecordedReaction) -> None:
     for command in reaction.commands:
         if isinstance(command, Ended) and command.mission.order.id == story.mission["id"]:
-            story.mission = view(command.mission)  # The chain covers this, but not the shelf.
+            story.mission = view(command.mission)  # The chain covers this, but not the table.
     mission, event = reaction.state.running, reaction.event
     if not (isinstance(event, Sensed) and mission and mission.plan):
         return

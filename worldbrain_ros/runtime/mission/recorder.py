@@ -1,50 +1,31 @@
-"""Missions as callers see them, and as the store keeps them."""
+"""Stores decisions, missions and the mission machine's reactions, and learns from them."""
 
 from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import partial
 
 from worldbrain_ros.core.errors import Cause, Code
-from worldbrain_ros.core.mission.messages import Command, Ended, Event, Learn, Note
+from worldbrain_ros.core.mission.messages import Ended, Learn, Note
 from worldbrain_ros.core.mission.state import Mission, State
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
-from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.runtime.caller import ROBOT
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.mission.view import MissionView, stored_view, view
-from worldbrain_ros.runtime.recording import records
+from worldbrain_ros.runtime.recording.records import RecordedReaction, decision_data, reaction_data
 from worldbrain_ros.runtime.storage import Storage
+from worldbrain_ros.store.forms.convert import dump, validate
+from worldbrain_ros.store.forms.v1 import MissionRow
 from worldbrain_ros.store.tables import KeyValueTable
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class RecordedReaction:
-    """One turn of the mission machine."""
-
-    world: str
-    before: State
-    after: State
-    event: Event
-    now: float  # on the carrier's clock
-    commands: Sequence[Command]
-    caller: str
-    when: float = field(default_factory=time.time)
-
-
 class MissionRecorder:
-    """Writes down decisions and the mission machine's turns, and learns from them."""
-
-    def __init__(
-        self, storage: Storage, knowledge_store: KnowledgeStore, settings: Settings
-    ) -> None:
-        self._storage, self._knowledge_store, self._settings = storage, knowledge_store, settings
+    def __init__(self, storage: Storage, knowledge_store: KnowledgeStore) -> None:
+        self._storage, self._knowledge_store = storage, knowledge_store
         self._latches = KeyValueTable(storage.db, "latches")
 
     def reopen(self) -> tuple[State, MissionView | None]:
@@ -67,19 +48,14 @@ class MissionRecorder:
                 )
                 self._latches.put("", "latches", latches)
         state = State(estop=latches["estop"], parked=latches["parked"])
-        latest = stored_view(
-            storage.missions.latest()
-        )  # If it still runs, it is another process's.
-        return state, None if latest and latest["state"] == "running" else latest
+        latest = stored_view(storage.missions.latest())
+        foreign = latest and latest["state"] == "running"  # another process is driving it
+        return state, None if foreign else latest
 
     def decided(self, situation: Situation, order: Order, decision: Plan | Cause) -> None:
         """Store a decision with its inputs. When this returns it is on disk."""
         storage = self._storage
-        data = {
-            "situation": records.write_situation(situation, storage.journal),
-            "order": records.plain(order),
-            "decision": records.tagged(decision, storage.journal),
-        }
+        data = decision_data(situation, order, decision, storage.journal)
         with storage.write():
             if isinstance(decision, Cause):
                 summary = f"No plan ({decision.code}): {decision.reason}"
@@ -92,15 +68,17 @@ class MissionRecorder:
             asker = ROBOT if order.underway else order.caller
             storage.record("decision", asker, summary.strip(), data, order.id)
 
-    def record_reaction(self, reaction: RecordedReaction) -> None:
-        """Queue the record of one turn of the machine, if anything in it is worth one."""
+    def reacted(self, world: str, reaction: RecordedReaction, caller: str) -> None:
+        """Queue a reaction of the machine to be stored, if its commands include a Note."""
         if any(isinstance(command, Note) for command in reaction.commands):
-            self._storage.later(partial(self._write_reaction, reaction))
+            self._storage.later(partial(self._write_reaction, world, reaction, caller, time.time()))
 
-    def _write_reaction(self, reaction: RecordedReaction) -> None:
-        journal, world, commands = self._storage.journal, reaction.world, reaction.commands
-        before, after = reaction.before, reaction.after
-        for command in commands:
+    def _write_reaction(
+        self, world: str, reaction: RecordedReaction, caller: str, when: float
+    ) -> None:
+        before, after = reaction.state, reaction.next
+        assert after is not None
+        for command in reaction.commands:
             if isinstance(command, Learn):
                 self._knowledge_store.observe(world, command.run)
             elif isinstance(command, Ended):
@@ -110,21 +88,12 @@ class MissionRecorder:
             self._save(world, after.running)
         if (before.estop, before.parked) != (after.estop, after.parked):
             self._latches.put("", "latches", {"estop": after.estop, "parked": after.parked})
-        inputs = {
-            "settings": records.keep_settings(self._settings, journal),
-            "state": records.plain(before, journal),
-            "event": records.tagged(reaction.event, journal),
-            "now": reaction.now,
-            "commands": [records.tagged(command, journal) for command in commands],
-        }
-        notes = [command for command in commands if isinstance(command, Note)]
-        # The turn's inputs go with its last record.
-        for note in notes:
+        notes = [command for command in reaction.commands if isinstance(command, Note)]
+        for note in notes:  # Each is a record, and the last one carries the reaction.
             self._storage.db.after_commit(partial(logger.info, "%s", note.summary))
-            data = {"turn": inputs} if note is notes[-1] else {}
-            self._storage.record(
-                note.kind, reaction.caller, note.summary, data, note.mission, reaction.when
-            )
+            data = reaction_data(reaction, self._storage.journal) if note is notes[-1] else {}
+            self._storage.record(note.kind, caller, note.summary, data, note.mission, when)
 
     def _save(self, world: str, mission: Mission) -> None:
-        self._storage.missions.save(world, {**view(mission), "began": records.plain(mission.began)})
+        row = validate(MissionRow, view(mission))
+        self._storage.missions.save(world, {**row, "began": dump(mission.began)})

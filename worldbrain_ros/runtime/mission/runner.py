@@ -21,8 +21,9 @@ from worldbrain_ros.runtime.carrier import Carrier
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.mission.agent_heartbeats import AgentHeartbeats
 from worldbrain_ros.runtime.mission.monitor import MissionMonitor
-from worldbrain_ros.runtime.mission.recorder import MissionRecorder, RecordedReaction
+from worldbrain_ros.runtime.mission.recorder import MissionRecorder
 from worldbrain_ros.runtime.mission.view import MissionView, stored_view, view
+from worldbrain_ros.runtime.recording.records import RecordedReaction
 from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.storage import Storage
 
@@ -52,7 +53,7 @@ class MissionRunner:
     ) -> None:
         self._carrier, self._sensors, self._storage = carrier, sensors, storage
         self._settings, self._situation = settings, situation
-        self._recorder = MissionRecorder(storage, knowledge_store, settings)
+        self._recorder = MissionRecorder(storage, knowledge_store)
         self.agents = AgentHeartbeats(carrier.now)
         self._monitor = MissionMonitor(sensors, settings, carrier, self.agents)
         self.state, self._before_start = self._recorder.reopen()
@@ -210,10 +211,8 @@ class MissionRunner:
         self.state, commands = step(before, event, now, self._settings)
         if not commands:
             return
-        world = self._sensors.world.name
-        self._recorder.record_reaction(
-            RecordedReaction(world, before, self.state, event, now, commands, caller)
-        )
+        reaction = RecordedReaction(before, event, now, self._settings, commands, self.state)
+        self._recorder.reacted(self._sensors.world.name, reaction, caller)
         for command in commands:
             self._obey(command)
         if isinstance(event, m.Start) and self.state.mission is not before.mission:

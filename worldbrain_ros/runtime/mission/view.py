@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from worldbrain_ros.core.mission.state import Mission, MissionState
+from worldbrain_ros.store.forms.convert import validate
+from worldbrain_ros.store.forms.v1 import MissionRow
 
 
 class MissionView(TypedDict):
@@ -50,4 +52,4 @@ def view(mission: Mission) -> MissionView:
 def stored_view(stored: dict[str, Any] | None) -> MissionView | None:
     if not stored:
         return None
-    return cast("MissionView", {key: stored[key] for key in MissionView.__annotations__})
+    return {**validate(MissionRow, stored)}

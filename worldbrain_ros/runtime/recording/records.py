@@ -1,122 +1,105 @@
-"""Decisions and their inputs as JSON, and back, exactly. Large shared parts become blobs."""
+"""Writes the data of decision and reaction records. Large parts become blobs, stored once."""
 
 from __future__ import annotations
 
 import base64
-import dataclasses
 import hashlib
 import zlib
-from collections.abc import Mapping
-from enum import Enum
-from functools import cache
-from typing import Any, TypeVar, get_args
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
-import numpy as np
-from pydantic import TypeAdapter
-
-from worldbrain_ros.core.constraints.obstacles import Obstacles
-from worldbrain_ros.core.constraints.rules import Costs, Rule
+from worldbrain_ros.core.constraints.rules import Rule
 from worldbrain_ros.core.errors import Cause
-from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.learning.knowledge import Travel
-from worldbrain_ros.core.learning.travel import Tally
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.mission.messages import Command, Event
+from worldbrain_ros.core.mission.state import State
 from worldbrain_ros.core.planning.plan import Plan
-from worldbrain_ros.core.planning.situation import Readings, Situation
-from worldbrain_ros.core.search.router import Router
+from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.world.graph import Keepout, World
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.formats.spec import world_to_spec
+from worldbrain_ros.store.forms.convert import dump, dump_tagged
 from worldbrain_ros.store.journal.journal import Journal
 
-VERSION = 1
-"""Of the values that the runtime stores: journal data, knowledge, edits and closures."""
+VERSION = 2
+"""The format of the records written here. `store.forms` declares it."""
 
 Json = dict[str, Any]
-T = TypeVar("T")
-_TAGGED = {kind.__name__: kind for kind in (*get_args(Event), *get_args(Command), Plan, Cause)}
 
 
-def plain(value: Any, journal: Journal | None = None) -> Any:
-    """Dataclasses as JSON values. Given a journal, each plan is kept there once."""
-    if dataclasses.is_dataclass(value):
+@dataclass(frozen=True)
+class RecordedReaction:
+    """One call of the mission machine's `step`, with what it returned."""
 
-        def fields() -> Json:
-            names = (field.name for field in dataclasses.fields(value))
-            return {name: plain(getattr(value, name), journal) for name in names}
-
-        return journal.keep(fields, key=value) if journal and isinstance(value, Plan) else fields()
-    if isinstance(value, tuple | list):
-        return [plain(item, journal) for item in value]
-    return value.value if isinstance(value, Enum) else value
+    state: State
+    event: Event
+    now: float  # on the carrier's clock
+    settings: Settings
+    commands: Sequence[Command]
+    next: State | None  # None if read from a version 1 record
 
 
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+def decision_data(
+    situation: Situation, order: Order, decision: Plan | Cause, journal: Journal
+) -> Json:
+    certificate = decision.certificate if isinstance(decision, Plan) else None
+    return {
+        "situation": _situation_data(situation, journal),
+        "order": dump(order),
+        "decision": dump_tagged(decision, partial(_keep_plan, journal=journal)),
+        "certificate": certificate and journal.keep(certificate),
+    }
 
 
-def revive(kind: type[T], value: Any) -> T:
-    """The inverse of `plain`."""
-    revived: T = _adapter(kind).validate_python(value)  # type: ignore[arg-type]
-    return revived
-
-
-def tagged(value: Event | Command | Plan | Cause, journal: Journal) -> Json:
-    return {"type": type(value).__name__, "value": plain(value, journal)}
-
-
-def untagged(data: Json) -> Any:
-    return revive(_TAGGED[data["type"]], data["value"])
+def reaction_data(reaction: RecordedReaction, journal: Journal) -> Json:
+    keep_plan = partial(_keep_plan, journal=journal)
+    return {
+        "turn": {
+            "settings": _keep_settings(reaction.settings, journal),
+            "state": dump(reaction.state, keep_plan),
+            "event": dump_tagged(reaction.event, keep_plan),
+            "now": reaction.now,
+            "commands": [dump_tagged(command, keep_plan) for command in reaction.commands],
+            "next": dump(reaction.next, keep_plan),
+        }
+    }
 
 
 def keep_world(world: World, journal: Journal) -> Any:
     return journal.keep(lambda: world_to_spec(world), key=(world.name, world.digest))
 
 
-def keep_settings(settings: Settings, journal: Journal) -> Any:
-    return journal.keep(lambda: settings.model_dump(mode="json"), key=settings)
-
-
-def write_situation(situation: Situation, journal: Journal) -> Json:
+def _situation_data(situation: Situation, journal: Journal) -> Json:
     costs, obstacles, travel = situation.costs, situation.obstacles, situation.travel
-    tallies = [[edge, plain(tally)] for edge, tally in travel.edges.items()]
     return {
         "world": keep_world(costs.world, journal),
-        "settings": keep_settings(situation.settings, journal),
+        "settings": _keep_settings(situation.settings, journal),
         "rules": [_keep_rule(rule, journal) for rule in costs.rules],
         "risk": journal.keep(sorted(costs.risk.items())),
         "floor": obstacles.floor,
         "grids": {source: _keep_grid(grid, journal) for source, grid in obstacles.grids.items()},
-        "keepouts": plain(obstacles.keepouts),
-        "readings": plain(situation.readings),
-        "travel": journal.keep({"edges": tallies, "robot": plain(travel.robot)}),
+        "keepouts": dump(obstacles.keepouts),
+        "readings": dump(situation.readings),
+        "travel": journal.keep(
+            {"edges": dump([*travel.edges.items()]), "robot": dump(travel.robot)}
+        ),
     }
 
 
-def read_situation(data: Mapping[str, Any], router: Router) -> Situation:
-    """The inverse of `write_situation`, once resolved. `router` is for its world."""
-    settings = Settings.model_validate(data["settings"])
-    rules = tuple(
-        Rule(r["kind"], r["source"], r["reason"], np.array(r["targets"], dtype=np.int32))
-        for r in data["rules"]
-    )
-    grids = {source: _read_grid(grid) for source, grid in data["grids"].items()}
-    keepouts = tuple(revive(Keepout, keepout) for keepout in data["keepouts"])
-    tallies = {edge: revive(Tally, tally) for edge, tally in data["travel"]["edges"]}
-    return Situation(
-        Costs(router, rules, dict(data["risk"]), settings.cost.soft),
-        Obstacles(data["floor"], grids, keepouts, settings.occupancy),
-        revive(Readings, data["readings"]),
-        Travel(tallies, revive(Tally, data["travel"]["robot"])),
-        settings,
-    )
+def _keep_plan(plan: Plan, journal: Journal) -> Any:
+    # The journal caches keys, and a certificate can take megabytes.
+    return journal.keep(lambda: dump(plan), key=replace(plan, certificate=None))
+
+
+def _keep_settings(settings: Settings, journal: Journal) -> Any:
+    return journal.keep(lambda: settings.model_dump(mode="json"), key=settings)
 
 
 def _keep_rule(rule: Rule, journal: Journal) -> Any:
-    words = {"kind": rule.kind, "source": rule.source, "reason": rule.reason}
-    return journal.keep(lambda: {**words, "targets": rule.targets.tolist()}, key=rule)
+    fields = {"kind": rule.kind, "source": rule.source, "reason": rule.reason}
+    return journal.keep(lambda: {**fields, "targets": rule.targets.tolist()}, key=rule)
 
 
 def _keep_grid(grid: Grid, journal: Journal) -> Any:
@@ -126,14 +109,9 @@ def _keep_grid(grid: Grid, journal: Journal) -> Any:
         return {
             "shape": list(grid.cells.shape),
             "resolution": grid.resolution,
-            "origin": plain(grid.origin),
+            "origin": dump(grid.origin),
             "cells": base64.b64encode(zlib.compress(cells, 1)).decode(),
         }
 
     key = (hashlib.sha256(cells).digest(), grid.cells.shape, grid.resolution, grid.origin)
     return journal.keep(value, key=key)
-
-
-def _read_grid(data: Json) -> Grid:
-    cells = np.frombuffer(zlib.decompress(base64.b64decode(data["cells"])), dtype=np.int8)
-    return Grid(cells.reshape(data["shape"]), data["resolution"], revive(Pose, data["origin"]))

@@ -18,15 +18,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from worldbrain_ros.proof.export import GENESIS, HEADER
 from worldbrain_ros.store.codec import pack
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.failures import explained
-from worldbrain_ros.store.journal.jsonl import HEADER, Line, read_file, with_blobs
+from worldbrain_ros.store.journal.jsonl import Line, read_file, with_blobs
 from worldbrain_ros.store.locks import try_lock
 
 logger = logging.getLogger(__name__)
-
-GENESIS = "0" * 64
 
 
 class Span(NamedTuple):

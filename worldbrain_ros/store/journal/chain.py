@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.store.codec import digests_in, quote, sha256
-from worldbrain_ros.store.journal.archive import GENESIS
-from worldbrain_ros.store.journal.jsonl import VERSION, Line, read_file
+from worldbrain_ros.proof.export import GENESIS, VERSION, digests_in
+from worldbrain_ros.store.codec import quote, sha256
+from worldbrain_ros.store.journal.jsonl import Line, read_file
 
 _MOST_PROBLEMS = 100
 
@@ -127,7 +127,7 @@ class Chain:
             self.seq, self._hash = seq, entry.hash
 
 
-def verify_export(file: Path, head: str | None = None) -> ChainReport:
+def verify_chain_in(file: Path, head: str | None = None) -> ChainReport:
     """Checks a whole journal that was exported from a state folder."""
     chain = Chain(head)
     chain.read_file(file)

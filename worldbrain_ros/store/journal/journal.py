@@ -33,12 +33,13 @@ from time import monotonic
 from typing import Any, TextIO
 
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.store.codec import Ref, decode, digests_in, encode, pack, quote, sha256
+from worldbrain_ros.proof.export import HEADER, VERSION, digests_in
+from worldbrain_ros.store.codec import Ref, decode, encode, pack, quote, sha256
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.failures import explained, failure
 from worldbrain_ros.store.journal.archive import Archives, Mark, Span
 from worldbrain_ros.store.journal.chain import Chain, ChainReport
-from worldbrain_ros.store.journal.jsonl import HEADER, VERSION, Line, with_blobs
+from worldbrain_ros.store.journal.jsonl import Line, with_blobs
 
 logger = logging.getLogger(__name__)
 
@@ -193,7 +194,7 @@ class Journal:
         return chain.verdict(name)
 
     def export(self, file: Path | TextIO) -> int:
-        """Writes everything as JSON Lines (see lines), and gives the number of records."""
+        """Writes everything as JSON Lines (see jsonl), and gives the number of records."""
         count = 0
         with explained(file if isinstance(file, Path) else "The export"), ExitStack() as stack:
             stream = stack.enter_context(self._create(file)) if isinstance(file, Path) else file

@@ -11,18 +11,14 @@ blob comes before the first record that needs it, so a file needs nothing outsid
 from __future__ import annotations
 
 import gzip
-import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple, cast
 
-from worldbrain_ros.store.codec import digests_in
+from worldbrain_ros.proof.export import LINE, VERSION, digests_in, is_export
 from worldbrain_ros.store.failures import DAMAGED, explained, failure
-
-VERSION = 1
-HEADER = b'{"format":"worldbrain-journal","version":%d}\n' % VERSION
-_LINE = re.compile(rb'\{"(?:(blob)":"(\w*)","value|hash":"(\w*)","record)":(.*)\}\r?\n', re.DOTALL)
 
 
 class Line(NamedTuple):
@@ -57,20 +53,27 @@ def with_blobs(
         yield record
 
 
-def read_file(file: Path, archive: int | None = None) -> Iterator[Line]:
-    """A line that has lost its form comes as a record with no hash."""
+@contextmanager
+def open_lines(file: Path) -> Iterator[IO[bytes]]:
+    """An export or an archive. A failure to read it is raised as a BrainError."""
     with explained(file):
         if not file.exists():
             raise failure(file, "is missing. Put it back from wherever it was moved")
         try:
             with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as stream:
-                if stream.readline().rstrip() != HEADER.rstrip():
-                    raise failure(file, f"is not a WorldBrain journal of version {VERSION}")
-                for line in stream:
-                    if match := _LINE.fullmatch(line):
-                        digest = (match[2] or match[3] or b"").decode()
-                        yield Line(digest, match[4], bool(match[1]), archive)
-                    else:
-                        yield Line("", line, archive=archive)
+                yield cast("IO[bytes]", stream)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise failure(file, DAMAGED, error) from error
+
+
+def read_file(file: Path, archive: int | None = None) -> Iterator[Line]:
+    """A malformed line is given as a record with no hash."""
+    with open_lines(file) as stream:
+        if not is_export(stream.readline()):
+            raise failure(file, f"is not a WorldBrain journal of version {VERSION}")
+        for line in stream:
+            if match := LINE.fullmatch(line):
+                digest = (match[2] or match[3] or b"").decode()
+                yield Line(digest, match[4], bool(match[1]), archive)
+            else:
+                yield Line("", line, archive=archive)

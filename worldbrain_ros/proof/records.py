@@ -1,0 +1,186 @@
+"""Checks a journal's records against their recorded inputs, whichever revision made them.
+
+It reads the stored JSON itself, and holds a record only to what every revision promises.
+"""
+
+from __future__ import annotations
+
+import math
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+from worldbrain_ros.proof.checker import MALFORMED, Json, Problem, RejectedError, require
+from worldbrain_ros.proof.plans import Move, check_optimal, check_safe
+from worldbrain_ros.proof.reactions import check_reaction
+
+VERSIONS = (1, 2)  # of a record's format. From 2, a plan must have a certificate.
+_ROUNDING = 1e-6
+
+
+class RecordChecker:
+    """`resolve` replaces references to blobs with their values."""
+
+    def __init__(self, resolve: Callable[[Any], Any]) -> None:
+        self._resolve = resolve
+        self._graph: tuple[object, _Graph] | None = None  # the last world, by its reference
+        self.proved = self.uncertified = 0  # plans so far, with and without a certificate
+
+    def check(self, data: Json) -> None:
+        """Check the data of a decision or reaction record. Raises RejectedError."""
+        try:
+            require(data["version"] in VERSIONS, "Its format is newer. Upgrade WorldBrain.")
+            if "turn" in data:
+                check_reaction(self._resolve(data["turn"]))
+            elif data["decision"]["type"] != "Cause":  # A refusal moves nothing.
+                self._check_decision(data)
+        except MALFORMED as error:
+            raise RejectedError(f"It is malformed: {error!r:.200}.") from None
+
+    def summary(self) -> str:
+        older = f" {self.uncertified} older ones have no certificate." if self.uncertified else ""
+        return f"{self.proved} plans are proved optimal.{older}"
+
+    def _check_decision(self, data: Json) -> None:
+        situation, order = data["situation"], data["order"]
+        if self._graph is None or self._graph[0] != situation["world"]:
+            self._graph = situation["world"], _Graph(self._resolve(situation["world"]))
+        graph, plan = self._graph[1], self._resolve(data["decision"]["value"])
+        inputs = {
+            key: self._resolve(situation[key]) for key in ("settings", "rules", "risk", "readings")
+        }
+        moves = [
+            (leg["edge"] if leg["whole"] else None, graph.index.get(leg["place"]))
+            for leg in plan["legs"]
+        ]
+        problem = _problem(graph, inputs, order, plan, moves)
+        battery, noise = inputs["readings"]["battery"], inputs["settings"]["battery"]["noise"]
+        charges = [] if battery is None else [(battery - noise, battery + noise), *plan["levels"]]
+        check_safe(problem, moves, charges)
+        _check_legs(graph, inputs, plan["legs"])
+        _check_cost(graph, problem, plan)
+        if data["version"] == 1:
+            self.uncertified += 1
+            return
+        require(certificate := self._resolve(data["certificate"]), "The plan has no certificate.")
+        check_optimal(problem, moves, order["goal"] is None, graph.metres, certificate)
+        self.proved += 1
+
+
+class _Graph:
+    """A stored world file, with its places and edges numbered in the order they are listed."""
+
+    def __init__(self, spec: Json) -> None:
+        self.places: list[str] = spec["nodes"]
+        self.index = {name: place for place, name in enumerate(self.places)}
+        aliases = {alias: self.index[name] for alias, name in spec.get("aliases", {}).items()}
+        self._names = aliases | self.index
+        self.docks = [self.index[name] for name in spec["docks"]]
+        self.src = [self.index[edge["from"]] for edge in spec["edges"]]
+        self.dst = [self.index[edge["to"]] for edge in spec["edges"]]
+        self.w = [edge["w"] for edge in spec["edges"]]
+        coord, floors = spec.get("coord", {}), spec.get("floor", {})
+        self.xy = [coord.get(name, (math.nan, math.nan)) for name in self.places]
+        ends = list(zip(self.src, self.dst, strict=True))
+        self.metres = [math.dist(self.xy[a], self.xy[b]) for a, b in ends]
+        self.undrivable = [
+            edge
+            for edge, (a, b) in enumerate(ends)
+            if math.isnan(self.metres[edge])
+            or floors.get(self.places[a]) != floors.get(self.places[b])
+        ]
+
+    def find(self, name: str) -> int:
+        """An order's hard and soft lists are stored as they were typed."""
+        return self._names[name] if name in self._names else self._folded[_fold(name)]
+
+    def between(self, transitions: Sequence[Sequence[str]]) -> list[int]:
+        """The edges that join any of these pairs of places, in either direction."""
+        pairs = {(self.index.get(a), self.index.get(b)) for a, b in transitions}
+        ends = enumerate(zip(self.src, self.dst, strict=True)) if pairs else ()
+        return [edge for edge, (a, b) in ends if (a, b) in pairs or (b, a) in pairs]
+
+    @cached_property
+    def _folded(self) -> dict[str, int]:
+        return {_fold(name): place for name, place in self._names.items()}
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold()).strip()
+
+
+def _problem(
+    graph: _Graph, inputs: Json, order: Json, plan: Json, moves: Sequence[Move]
+) -> Problem:
+    """What the order asked for. Only the start, the draws and the way home are the plan's word."""
+    stops = [graph.find(name) for name in order["via"]]
+    if order["goal"] is None:
+        stops.append(graph.index[plan["legs"][-1]["place"]])
+        require(stops[-1] in graph.docks, "The trip home does not end at a dock.")
+    else:
+        stops.append(graph.find(order["goal"]))
+    implied = (
+        ("hard", "caller", [graph.find(name) for name in order["hard"]]),
+        ("soft", "caller", [graph.find(name) for name in order["soft"]]),
+        ("closed", "failure", graph.between(order["avoid"])),
+        ("closed", "undrivable", graph.undrivable),
+    )
+    rules = [{"kind": kind, "source": source, "targets": on} for kind, source, on in implied]
+    settings, battery, home = inputs["settings"], inputs["readings"]["battery"], plan["home"]
+    require(plan["battery"] == battery, "The plan is for another charge than was measured.")
+    energy = {
+        "battery": battery,
+        "noise": settings["battery"]["noise"],
+        "reserve": settings["battery"]["reserve"],
+        "draws": [[edge, *draw] for (edge, _), draw in zip(moves, plan["draws"], strict=True)],
+        "home": home
+        and {
+            "edges": home["edges"],
+            "draw": home["charge"],
+            "waived": ["occupancy"] if home["obstructed"] else [],
+        },
+    }
+    problem = Problem(
+        {
+            "world": vars(graph),
+            "rules": inputs["rules"] + rules,
+            "risk": inputs["risk"],
+            "soft_cost": settings["cost"]["soft"],
+            "start": graph.index.get(plan["start"]),
+            "stops": stops,
+            "energy": None if battery is None else energy,
+        }
+    )
+    problem.check_costs()
+    return problem
+
+
+def _check_legs(graph: _Graph, inputs: Json, legs: Sequence[Json]) -> None:
+    """The driver is given the legs' coordinates, so they must be those of the checked route."""
+    pose, tolerance = inputs["readings"]["pose"], inputs["settings"]["mission"]["arrival_tolerance"]
+    require(pose and not inputs["readings"]["faults"], "It was made without fresh readings.")
+    gap = math.dist((pose["x"], pose["y"]), legs[0]["start"])
+    require(gap <= tolerance + _ROUNDING, "It does not start where the robot stood.")
+    require(all(a["end"] == b["start"] for a, b in pairwise(legs)), "Its legs do not join up.")
+    for leg in legs:
+        at = graph.xy[graph.index[leg["place"]]] if leg["place"] else leg["end"]
+        require(at == leg["end"], f"The leg to {leg['place']} ends somewhere else.")
+        if (edge := leg["edge"]) is not None:
+            ends = graph.places[graph.src[edge]], graph.places[graph.dst[edge]]
+            require(ends == (leg["origin"], leg["place"]), f"Edge {edge} joins other places.")
+
+
+def _check_cost(graph: _Graph, problem: Problem, plan: Json) -> None:
+    """A part of an edge costs that share of its weight."""
+
+    def cost(leg: Json) -> float:
+        edge = leg["edge"]
+        if leg["whole"]:
+            return problem.cost(edge)
+        return float(graph.w[edge] * math.dist(leg["start"], leg["end"]) / graph.metres[edge])
+
+    total = math.fsum(cost(leg) for leg in plan["legs"] if leg["edge"] is not None)
+    right = math.isclose(plan["cost"], total, rel_tol=_ROUNDING, abs_tol=_ROUNDING)
+    require(right, f"The route costs {total:g}, which is not what is claimed.")

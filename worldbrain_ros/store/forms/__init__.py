@@ -1,0 +1,1 @@
+"""The JSON forms in which values are stored, declared apart from the live types."""
