@@ -8,7 +8,7 @@ BENCHMARKS := $(sort $(wildcard benchmarks/bench_$(ONLY).py))
 # Tests start hundreds of processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build test demo lint format bench soak reference test-gazebo test-install locks clean
+.PHONY: build test demo lint format bench soak reference revision-sample test-gazebo test-install locks clean
 
 build:
 	@$(RUN) sh -c 'echo "Built. ROS 2: $$WORLDBRAIN_ROS"'
@@ -42,6 +42,9 @@ bench: build
 soak: export WORLDBRAIN_LOCKS := bench
 soak:
 	$(RUN) python -m benchmarks.soak $(ARGS)
+
+revision-sample:
+	$(RUN) python -m testbed.revision_sample
 
 reference:
 	$(RUN) python -m testbed.reference

@@ -86,6 +86,12 @@ def test_the_journal_replays(state, capsys):
     assert re.match(rf"replayed {EXPECTED['replayed']} .* 0 different$", capsys.readouterr().out)
 
 
+def test_the_export_replays_and_passes_the_independent_checker(state):
+    export = str(state.with_name("export.jsonl"))
+    assert main(["journal", "replay", export]) == 0
+    assert main(["verify", export, "--digest", EXPECTED["head"]["hash"]]) == 0
+
+
 def test_every_mission_gives_its_report(state):
     out = state.with_name("report.html")
     for then in EXPECTED["missions"]:

@@ -1,0 +1,28 @@
+"""Each revision of the decision logic has a pinned journal, in revisions/. Never rewrite one."""
+
+from collections import Counter
+
+import pytest
+
+from testbed.revision_sample import FOLDER, sample
+from worldbrain_ros.core.revision import REVISION
+from worldbrain_ros.runtime.recording.replay import replay
+from worldbrain_ros.store.journal.exported import ExportedJournal
+
+
+def test_every_revision_is_pinned():
+    expected = {sample(number) for number in range(1, REVISION + 1)}
+    assert set(FOLDER.iterdir()) == expected, "Run `make revision-sample`."
+
+
+def test_this_revision_decides_as_it_did():
+    replayed = list(replay(ExportedJournal(sample(REVISION))))
+    problems = [f"record {each.record.seq}: {each.problem}" for each in replayed if each.problem]
+    assert problems[:5] == [], "If that is intended, raise REVISION in core/revision.py."
+    assert Counter(each.result for each in replayed)["identical"] > 400
+
+
+@pytest.mark.parametrize("number", range(1, REVISION + 1))
+def test_the_checker_accepts_every_revision_from_a_later_one(monkeypatch, number):
+    monkeypatch.setattr("worldbrain_ros.core.revision.REVISION", REVISION + 1)
+    assert {each.result for each in replay(ExportedJournal(sample(number)))} == {"checked"}

@@ -1,0 +1,129 @@
+"""`make revision-sample`: pins what this revision of the decision logic decides.
+
+It runs the mission tests, and keeps a few calls of `decide` and `step` of every kind that they
+make. That includes reactions that a robot's journal leaves out, such as the last one before an
+arrival, so that a moved threshold shows too.
+"""
+
+from __future__ import annotations
+
+import gzip
+import sys
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import pytest
+
+from testbed.data import ROOT
+from worldbrain_ros.core import revision
+from worldbrain_ros.core.errors import Cause
+from worldbrain_ros.core.mission.machine import step
+from worldbrain_ros.core.planning.decide import decide
+from worldbrain_ros.runtime.mission import runner
+from worldbrain_ros.runtime.recording.records import RecordedReaction, decision_data, reaction_data
+from worldbrain_ros.runtime.storage import Storage
+from worldbrain_ros.store.database import Database
+
+FOLDER = ROOT / "test" / "released" / "revisions"
+_OF_EACH_KIND = 5
+_TESTS = ROOT / "test" / "missions"
+_LEFT_OUT = _TESTS / "test_mission_campaign.py"  # It is large, and breaks the logic on purpose.
+
+
+def sample(number: int) -> Path:
+    return FOLDER / f"{number}.jsonl.gz"
+
+
+class Calls:
+    """Stands in for `decide` and `step`, and keeps the first calls of each kind."""
+
+    def __init__(self) -> None:
+        self.decisions: list[tuple[Any, ...]] = []
+        self.reactions: list[RecordedReaction] = []
+        self._seen: Counter[Hashable] = Counter()
+        self._previous: list[RecordedReaction] = []
+
+    def decide(self, situation: Any, order: Any) -> Any:
+        decision = decide(situation, order)
+        sources = frozenset(rule.source for rule in situation.costs.rules)
+        if self._is_new((sources, _shape(order), _shape(decision))):
+            self.decisions.append((situation, order, decision))
+        return decision
+
+    def step(self, state: Any, event: Any, now: float, settings: Any) -> Any:
+        after, commands = step(state, event, now, settings)
+        reaction = RecordedReaction(state, event, now, settings, commands, after)
+        codes = tuple(_codes((*commands, after.mission and after.mission.cause)))
+        kinds = tuple(type(item) for item in (event, *commands))
+        if self._is_new((kinds, codes, tuple(_changes(state, after)))):
+            self.reactions += [*self._previous, reaction]
+            self._previous = []
+        else:
+            self._previous = [reaction]
+        return after, commands
+
+    def _is_new(self, kind: Hashable) -> bool:
+        self._seen[kind] += 1
+        return self._seen[kind] <= _OF_EACH_KIND
+
+
+def _shape(value: Any) -> Hashable:
+    """A refusal's code, or which fields are set."""
+    if isinstance(value, Cause):
+        return value.code
+    return tuple(bool(getattr(value, field.name)) for field in fields(value))
+
+
+def _codes(values: tuple[Any, ...]) -> Iterator[Hashable]:
+    for value in values:
+        if isinstance(cause := getattr(value, "cause", value), Cause):
+            yield cause.code
+
+
+def _changes(before: Any, after: Any) -> Iterator[str]:
+    """The names of the fields that differ, down to the leg being driven."""
+    for field in fields(before):
+        then, now = getattr(before, field.name), getattr(after, field.name)
+        if field.name in ("mission", "attempt", "stranded") and is_dataclass(then) and now:
+            yield from _changes(then, now)
+        elif then != now:
+            yield field.name
+
+
+def write(calls: Calls, file: Path) -> int:
+    """Calls are made again here, to leave out any that a test had tampered with."""
+    with closing(Database(None)) as db:
+        storage = Storage(db)
+        for situation, order, decision in calls.decisions:
+            if decide(situation, order) == decision:
+                data = decision_data(situation, order, decision, storage.journal)
+                storage.record("decision", "test", "", data, when=0)
+        for r in calls.reactions:
+            if step(r.state, r.event, r.now, r.settings) == (r.next, r.commands):
+                storage.record("reaction", "test", "", reaction_data(r, storage.journal), when=0)
+        file.parent.mkdir(exist_ok=True)
+        with gzip.open(file, "wt", encoding="ascii", newline="") as stream:
+            return storage.journal.export(stream)
+
+
+def main() -> str | None:
+    file, calls = sample(revision.REVISION), Calls()
+    if file.exists():
+        return f"Revision {revision.REVISION} is pinned. Raise REVISION in core/revision.py first."
+    with ExitStack() as patches:
+        for name, home in (("decide", decide.__module__), ("step", step.__module__)):
+            for module in (home, runner.__name__):
+                patches.enter_context(patch(f"{module}.{name}", getattr(calls, name)))
+        if pytest.main(["-q", str(_TESTS), f"--ignore={_LEFT_OUT}"]):
+            return "The mission tests must pass first."
+    print(f"Wrote {write(calls, file)} records to {file.relative_to(ROOT)}")
+    return None
+
+
+if __name__ == "__main__":
+    sys.exit(main())
