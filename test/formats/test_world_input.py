@@ -18,6 +18,9 @@ SAVED_AS = {
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16-be": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
     "utf-16 without a bom": lambda text: text.encode("utf-16-le"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "two boms": lambda text: codecs.BOM_UTF8 + text.encode("utf-8-sig"),
+    "padded": lambda text: text + "\x1a\0\0",
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "blank lines": lambda text: f"\n\n{text}\n\n",
     "quoted numbers": lambda text: re.sub(r"(?<=[ \[])(\d+\.\d+)(?=[,\]}])", r'"\1"', text),
@@ -112,7 +115,6 @@ def test_what_is_ambiguous_is_refused_with_its_place_and_cause(tmp_path, old, ne
         ("[1, 2]", "expected an object, found a list of 2"),
         ('{"colour": "red"}', "it has no `nodes`. Its keys: 'colour'"),
         ("\nnodes: [café]".encode("cp1252"), "line 2: is not UTF-8 text"),
-        (b"P5\n2 2\n255\n\xff\xff\xff\xff", "is an image"),
         (b"\x1f\x8b\x08", "is compressed"),
         ("image: a.pgm\nresolution: 0.05", "worldbrain world from-map"),
         ("levels: {L1: {vertices: [[310, 42, 0, '']]}}", "building_map_generator nav"),
@@ -123,6 +125,11 @@ def test_what_is_ambiguous_is_refused_with_its_place_and_cause(tmp_path, old, ne
 )
 def test_something_else_is_told_what_it_is(tmp_path, content, message):
     assert message in refusal(written(tmp_path, content, "site.json"))
+
+
+@pytest.mark.parametrize("content", [b"P5\n2 2\n255\n\xff\xff\xff\xff", b"P2\n1 1\n255\n0\n"])
+def test_a_maps_image_is_pointed_to_from_map(tmp_path, content):
+    assert "is an image" in refusal(written(tmp_path, content, "map.PGM"))
 
 
 def test_what_is_not_a_file(tmp_path):

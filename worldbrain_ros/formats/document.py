@@ -1,4 +1,4 @@
-"""From a file to plain data, within limits: JSON or YAML, however it was saved.
+"""From a file to plain data, within limits: JSON or YAML.
 
 The result holds only dictionaries, lists, text, None and JSON's true and false. Numbers stay
 text; `fields` says why.
@@ -12,38 +12,34 @@ import stat
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.formats import limits
 from worldbrain_ros.formats.fields import Fields, invalid, located, shown
 
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
-_DEPTH_STEP = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
-
 
 def read_document(path: Path) -> Any:
-    """Parse the file. An error says where in the file, and leaves naming it to the caller."""
+    """Parse the file. An error gives the position in it, and the caller adds the file's name."""
     text = _decode(_read(path))
     if re.match(r"\s*```", text):
         raise invalid("", "starts with a Markdown code fence. Remove the ``` lines.")
+    # An estimate, made before any memory is spent on the values.
+    too_many = invalid("", f"holds more than the limit of {limits.MAX_VALUES:,} values.")
+    if sum(map(text.count, ",[{")) > limits.MAX_VALUES:
+        raise too_many
     if re.match(r"\s*([\[{]|/[/*])", text):
-        _check_json_limits(text)
         try:
             return _parse_json(text)
+        except RecursionError:
+            problem = f"is nested deeper than the limit of {limits.MAX_DEPTH} levels."
+            raise invalid("", problem) from None
         except json.JSONDecodeError as error:
             if path.suffix.lower() not in (".yaml", ".yml", ".tmap2"):
                 raise _json_error(error) from None
-    # The parser counts exactly, but would take minutes to get there.
-    if max(sum(map(text.count, ",[{")), text.count("\n")) > limits.MAX_VALUES:
-        raise invalid("", _too_many_values())
+    if text.count("\n") > limits.MAX_VALUES:  # The YAML parser would take minutes to get there.
+        raise too_many
     from worldbrain_ros.formats.yaml_tree import parse_yaml
 
     return parse_yaml(text)
-
-
-def _too_many_values() -> str:
-    return f"holds more than the limit of {limits.MAX_VALUES:,} values."
 
 
 def _read(path: Path) -> bytes:
@@ -59,38 +55,14 @@ def _read(path: Path) -> bytes:
 
 
 def _decode(raw: bytes) -> str:
-    if re.match(rb"P[1-6]\s|\x89PNG|\xff\xd8\xff", raw):
-        raise invalid(
-            "",
-            "is an image, not a route graph. To build a graph from a map, run "
-            "`worldbrain world from-map` on the map's YAML file.",
-        )
-    if raw.startswith((b"\x1f\x8b", b"PK\x03\x04")):
-        raise invalid("", "is compressed. Unpack it first.")
-    encoding = json.detect_encoding(raw)
+    """As `json.loads` decodes bytes. YAML allows the same encodings: UTF-8, UTF-16 and UTF-32."""
     try:
-        return raw.decode(encoding).lstrip("\ufeff").rstrip("\x00\x1a")
+        # Some editors leave a second byte-order mark, or pad the end with NUL or Ctrl-Z.
+        return raw.decode(json.detect_encoding(raw)).lstrip("\ufeff").rstrip("\x00\x1a")
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
-        problem = f"is not {encoding.removesuffix('-sig').upper()} text. Save the file as UTF-8."
+        problem = "is not UTF-8 text. Save the file as UTF-8, or unpack it if it is compressed."
         raise invalid(f"line {line}", problem) from None
-
-
-def _check_json_limits(text: str) -> None:
-    """Measure the document from its punctuation, before any memory is spent on its values."""
-    marks = text.encode().replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_STRUCTURE)
-    if sum(map(marks.count, b",[{")) > limits.MAX_VALUES:
-        raise invalid("", _too_many_values())
-    steps = np.frombuffer(marks.replace(b'""', b"").translate(_DEPTH_STEP, b","), dtype=np.int8)
-    quoted, depth = 0, 0
-    for start in range(0, len(steps), 2**20):
-        chunk = steps[start : start + 2**20]
-        quotes = chunk == ord('"')
-        inside = (np.cumsum(quotes) + quoted) % 2
-        depths = depth + np.cumsum(np.where(quotes | (inside == 1), 0, chunk))
-        if depths.max() > limits.MAX_DEPTH:
-            raise invalid("", f"is nested deeper than the limit of {limits.MAX_DEPTH} levels.")
-        quoted, depth = inside[-1], depths[-1]
 
 
 def _parse_json(text: str) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import pkgutil
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,11 +16,26 @@ from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.formats.document import read_document
 from worldbrain_ros.formats.fields import Fields, invalid, shown
-from worldbrain_ros.formats.graphs import geojson, lif, native, rmf, tmap2
+from worldbrain_ros.formats.graphs import native, tmap2
+from worldbrain_ros.formats.map_server import is_image
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec
 
-_READERS = {"features": geojson.read, "layouts": lif.read, "levels": rmf.read}
-_FORMATS = "WorldBrain reads its own format, Nav2 GeoJSON, Open-RMF nav graphs, tmap2 and LIF."
+GRAPH_FORMATS = {
+    "features": ("geojson", "Nav2 GeoJSON"),
+    "layouts": ("lif", "LIF"),
+    "levels": ("rmf", "Open-RMF nav graphs"),
+}
+"""By the top-level key that identifies each: its module in `formats.graphs`, and its name.
+
+The module's `read` turns a parsed file into WorldBrain's own format. That format and tmap2 are not
+listed, since both have the key `nodes`.
+"""
+_NAMES = ", ".join(name for _, name in GRAPH_FORMATS.values())
+_FORMATS = f"WorldBrain reads its own format, {_NAMES} and tmap2."
+_IMAGE = (
+    "is an image, not a route graph. To build a graph from a map, run "
+    "`worldbrain world from-map` on the map's YAML file."
+)
 
 
 def load_world(path: str | os.PathLike[str]) -> World:
@@ -33,7 +49,7 @@ def load_world(path: str | os.PathLike[str]) -> World:
             spec = parse_spec(_read_spec(path))
             return world_from_spec(spec, path.stem.removesuffix(".tmap2"))
     except BrainError as error:
-        problem = error.message
+        problem = _IMAGE if is_image(path) else error.message
     except MemoryError:
         problem = "is too large for the memory that is free."
     raise invalid(str(path), problem)
@@ -61,7 +77,7 @@ def _read_spec(path: Path) -> Fields:
         raise invalid(
             "", f"is not a world: expected an object, found {shown(document)}. {_FORMATS}"
         )
-    if problem := _near_miss(document, shlex.quote(str(path))):
+    if problem := _wrong_kind_of_file(document, shlex.quote(str(path))):
         raise invalid("", problem)
     return _reader(document)(document)
 
@@ -75,8 +91,10 @@ def _reader(document: Fields) -> Callable[[Fields], Fields]:
     if _is_tmap(document.get("nodes")):
         return tmap2.read
     if "nodes" not in document:
-        for key, reader in _READERS.items():
+        for key, (module, _) in GRAPH_FORMATS.items():
             if key in document:
+                name = f"worldbrain_ros.formats.graphs.{module}:read"
+                reader: Callable[[Fields], Fields] = pkgutil.resolve_name(name)
                 return reader
         if "edges" not in document:
             keys = listing([shown(key) for key in islice(document, 9)]) or "none"
@@ -84,8 +102,8 @@ def _reader(document: Fields) -> Callable[[Fields], Fields]:
     return native.read
 
 
-def _near_miss(document: Fields, path: str) -> str | None:
-    """What to tell someone who gave a file from the same toolchain that is not a graph."""
+def _wrong_kind_of_file(document: Fields, path: str) -> str | None:
+    """The message for a file that belongs to a route graph's toolchain, but is not the graph."""
     if "orderId" in document:
         return "is a VDA 5050 order, not a layout. Give the LIF file of the site."
     if "nodes" in document:

@@ -22,12 +22,16 @@ _SAVED_UNKNOWN = 205
 def load_map(path: str | os.PathLike[str]) -> Grid:
     """The grid that map_server would publish, except that saved unknown space stays unknown."""
     path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on an unknown user)
-    if path.suffix.lower() in (".pgm", ".png", ".bmp", ".jpg"):
+    if is_image(path):
         raise invalid(str(path), "is an image. Give the map's YAML file, which names the image.")
     try:
         return _grid(read_document(path), path.parent)
     except BrainError as error:
         raise BrainError(error.code, f"{path}: {error.message}") from None
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in (".pgm", ".png", ".bmp", ".jpg", ".jpeg")
 
 
 def _grid(document: object, folder: Path) -> Grid:

@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 from worldbrain_ros.cli.files import refuse_overwriting
 from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.terminal import say
 
 if TYPE_CHECKING:
     from worldbrain_ros.core.maps.grid import Grid
     from worldbrain_ros.core.world.graph import World
 
-_WORLD_HELP = "a world: WorldBrain JSON or YAML, Nav2 GeoJSON, an RMF nav graph, tmap2 or LIF"
+_WORLD_HELP = "a world, such as WorldBrain JSON or YAML, Nav2 GeoJSON, RMF, tmap2 or LIF"
 _OUTPUT_HELP = ".yaml or .json for WorldBrain's format, .geojson for Nav2's"
 _NAV2_LARGEST_ID = 65535  # its action messages carry uint16
 
@@ -196,8 +197,7 @@ def _lost_on_nav2(world: World) -> Iterable[str]:
 
 def _print_notes(notes: Iterable[str]) -> None:
     for note in notes:
-        # A note may come from the file, and must not steer the terminal.
-        print("note:", "".join(letter if letter.isprintable() else " " for letter in note))
+        say(f"note: {note}")
 
 
 def _size(world: World) -> str:
