@@ -5,13 +5,13 @@ import shutil
 
 from launch.actions import ExecuteProcess
 
-from worldbrain_ros.ros.launching import CONFIG, RobotLaunch, describe, end_launch, require
+from worldbrain_ros.ros.launching import CONFIG, RobotLaunch, describe, end_launch, require_package
 
 
 def processes(robot: RobotLaunch):
-    require("ros_gz_bridge")
+    require_package("ros_gz_bridge")
     if not shutil.which("gz"):
-        require("ros_gz_sim")
+        require_package("ros_gz_sim")
         raise RuntimeError("There is no gz command. This needs Gazebo Harmonic or newer.")
     # Gazebo knows nothing of ROS namespaces, so each robot's simulator gets a partition.
     partition = f"worldbrain-{os.environ.get('ROS_DOMAIN_ID', '0')}{robot.namespace}"

@@ -1,6 +1,6 @@
 """The node and its watchdog, beside a Nav2 that is already running."""
 
-from worldbrain_ros.ros.launching import RobotLaunch, describe, require
+from worldbrain_ros.ros.launching import RobotLaunch, describe, require_package
 
 # As in Nav2's own bringup, each namespace has a TF tree of its own.
 NAV2 = {
@@ -12,7 +12,7 @@ NAV2 = {
 
 
 def processes(robot: RobotLaunch):
-    require("nav2_msgs")
+    require_package("nav2_msgs")
     return [robot.node("worldbrain_node", remappings=NAV2), robot.node("nav2_watchdog")]
 
 

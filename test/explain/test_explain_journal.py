@@ -94,10 +94,10 @@ def test_replay_agrees_with_an_honest_journal(run, day):
 
 
 def test_replay_notices_a_planner_that_now_decides_otherwise(run, day, monkeypatch):
-    def shunning_b(situation, order):
+    def avoidning_b(situation, order):
         return decision.decide(situation, replace(order, soft=("B",)))
 
-    monkeypatch.setattr(replay, "decide", shunning_b)
+    monkeypatch.setattr(replay, "decide", avoidning_b)
     code, said = run("journal", "replay", "--state", day[0], "--mission", day[1])
     assert code == 1 and said.startswith("record 1 (decision): legs[0].end[1] was 0.0, and is now")
 

@@ -11,7 +11,12 @@ import pytest
 from testbed.questions import seeded_question
 from worldbrain_ros import Brain, BrainError
 from worldbrain_ros.core.planning.routes import Route, cheapest
-from worldbrain_ros.core.planning.why_not import ExpectedRoute, causes, lifted, smallest_lifting
+from worldbrain_ros.core.planning.why_not import (
+    ExpectedRoute,
+    lifted,
+    rules_behind,
+    smallest_lifting,
+)
 from worldbrain_ros.operations.handlers import why_not as why_not_handler
 from worldbrain_ros.sim.robot import CellSettings
 from worldbrain_ros.sim.simulation import Simulation
@@ -84,7 +89,7 @@ def test_the_set_works_and_no_smaller_one_does(weights):
     sizes = Counter()
     for costs, expectation, wanted in seeded_expectations(weights, 800):
         found = smallest_lifting(costs, expectation)
-        size = None if found.limits is None else len(causes(costs, found.limits))
+        size = None if found.limits is None else len(rules_behind(costs, found.limits))
         fewest = fewest_by_brute_force(costs, expectation.start, expectation.stops[-1], wanted)
         assert found.certain
         assert found.limits is None or plans_it(costs, expectation, found.limits, wanted)

@@ -34,7 +34,7 @@ STALE = Cause(Code.POSE_STALE, "Stale.")
 
 
 class Missions(RuleBasedStateMachine):
-    """Stands in for the pilot and the robot, and knows only what the commands have told it."""
+    """Stands in for the runner and the robot, and knows only what the commands have told it."""
 
     def __init__(self, situation, seen):
         super().__init__()

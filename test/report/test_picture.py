@@ -95,7 +95,7 @@ def test_without_coordinates_neighbours_lie_close_and_apart():
 
 
 def test_labels_never_overlap():
-    space = layout.Space(300, 200)
+    space = layout.LabelSpace(300, 200)
     points = np.random.default_rng(0).uniform(0, (300, 200), (150, 2))
     boxes = [box for point in points if (box := space.beside(point, 4, 40, 12))]
     assert 20 < len(boxes) < 150

@@ -1,1 +1,1 @@
-"""The MCP server, and what it needs of a brain."""
+"""The MCP server, and its self-test."""

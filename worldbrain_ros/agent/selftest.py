@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import anyio
 from mcp import Client, StdioServerParameters
+from mcp.types import Tool
 
 Json = dict[str, Any]
+Check = tuple[str, Json, Callable[[Json], object]]
 _LINE = {
     "nodes": ["CHARGE", "END"],
     "edges": [{"from": "CHARGE", "to": "END", "both": True}],
@@ -19,7 +21,7 @@ _LINE = {
 }
 
 # Each call in turn, with what its answer must show.
-_SCRIPT: tuple[tuple[str, Json, Callable[[Json], object]], ...] = (
+_SCRIPT: tuple[Check, ...] = (
     ("world_info", {}, lambda a: (a["nodes"], a["edgeCount"]) == (["CHARGE", "A", "B", "C"], 10)),
     (
         "carrier_report",
@@ -77,6 +79,20 @@ def run_selftest() -> int:
     return 1 if failures else 0
 
 
+def _examples(tools: Sequence[Tool]) -> tuple[list[Check], list[str]]:
+    """A call for each tool that the script lacks, from the examples of its required arguments."""
+    calls: list[Check] = []
+    failures, scripted = [], {name for name, _, _ in _SCRIPT}
+    for tool in (tool for tool in tools if tool.name not in scripted):
+        fields, required = tool.input_schema["properties"], tool.input_schema.get("required", ())
+        if lacking := [name for name in required if not fields[name].get("examples")]:
+            failures.append(f"{tool.name}: not tried, since `{lacking[0]}` has no example")
+        else:
+            arguments = {name: fields[name]["examples"][0] for name in required}
+            calls.append((tool.name, arguments, lambda answer: True))  # It must not be an error.
+    return calls, failures
+
+
 async def _run(scratch: str) -> tuple[int, list[str]]:
     server = StdioServerParameters(
         command=sys.executable,
@@ -84,9 +100,10 @@ async def _run(scratch: str) -> tuple[int, list[str]]:
         env=dict(os.environ),
     )
     async with Client(server, read_timeout_seconds=60) as client:
-        listed = {tool.name for tool in (await client.list_tools()).tools}
-        failures = [f"{name}: not tried" for name in listed - {name for name, _, _ in _SCRIPT}]
-        for name, arguments, holds in _SCRIPT:
+        listed = (await client.list_tools()).tools
+        examples, failures = _examples(listed)
+        # The script's last call replaces the world whose places the examples name.
+        for name, arguments, holds in (*_SCRIPT[:-1], *examples, _SCRIPT[-1]):
             result = await client.call_tool(name, arguments)
             blocks = [block.type for block in result.content]
             if result.is_error or not holds({**result.structured_content, "blocks": blocks}):

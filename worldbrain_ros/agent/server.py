@@ -96,7 +96,7 @@ def serve(connection: Connection, wire: TextIO) -> None:
 def _until_signalled(work: Callable[[], None]) -> None:
     """The SDK's read of stdin cannot be cancelled, so it is left behind on a thread.
 
-    Otherwise an interrupted bridge would linger, deaf to stop, and keep its mission alive.
+    Otherwise an interrupted bridge would linger, keep its mission alive, and take no stop.
     """
     over: Future[None] = Future()
 

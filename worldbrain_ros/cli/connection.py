@@ -52,7 +52,7 @@ def connect(args: argparse.Namespace, *, agent: bool = False) -> Iterator[Connec
     from worldbrain_ros.dispatch import Dispatcher
     from worldbrain_ros.runtime.caller import Caller
 
-    _refuse_strays(args)
+    _refuse_conflicts(args)
     caller = Caller("agent" if agent else "operator")
     if args.ros:
         with needing_ros():
@@ -86,7 +86,7 @@ def needing_ros() -> Iterator[None]:
         raise BrainError(Code.MISSING_DEPENDENCY, reason) from error
 
 
-def _refuse_strays(args: argparse.Namespace) -> None:
+def _refuse_conflicts(args: argparse.Namespace) -> None:
     if args.ros and (args.world or args.state or args.param):
         reason = "With --ros, the world, the state folder and the parameters are the node's."
     elif args.sim_speed and not args.sim:

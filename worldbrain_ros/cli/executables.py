@@ -44,8 +44,8 @@ def _parser(description: str) -> argparse.ArgumentParser:
     return argparse.ArgumentParser(description=description, epilog=epilog)
 
 
-def _own_words(words: list[str]) -> list[str]:
-    """Those that are not ROS's, which run from --ros-args to a lone -- or to the end."""
+def _without_ros_args(words: list[str]) -> list[str]:
+    """Without the ROS arguments, which run from --ros-args to a lone -- or to the end."""
     own, of_ros = [], False
     for word in words:
         if word in ("--ros-args", "--"):
@@ -56,7 +56,7 @@ def _own_words(words: list[str]) -> list[str]:
 
 
 def _host(parser: argparse.ArgumentParser, module: str, name: str) -> int:
-    args = parser.parse_args(_own_words(sys.argv[1:]))
+    args = parser.parse_args(_without_ros_args(sys.argv[1:]))
     options: dict[str, Any] = {}
     try:
         if getattr(args, "mcp", False):

@@ -1,1 +1,1 @@
-"""The requests, responses and handlers of the operations that brain.py lists."""
+"""The table of operations that every interface serves, and what their handlers share."""

@@ -1,1 +1,1 @@
-"""The checker. It uses the standard library alone and shares no code with the planner."""
+"""The independent checker of bundles, plans and journals. It needs only the standard library."""

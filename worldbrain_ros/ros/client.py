@@ -1,4 +1,4 @@
-"""The link to a running node, for the bridge and the command line."""
+"""The connection to a running node, for the bridge and the command line."""
 
 from __future__ import annotations
 
@@ -30,14 +30,16 @@ from worldbrain_ros.ros.support.process import steady_timer
 
 logger = logging.getLogger(__name__)
 _HEARTBEAT = "worldbrain/mission"
-_FIND_S = 5.0  # how long a call waits for a node to appear
-_FIRST_FIND_S = 9.5  # from start-up: Fast DDS can miss a node until it next announces, every 3 s
+_DISCOVERY_S = 5.0  # how long a call waits for a node to appear
+_FIRST_DISCOVERY_S = (
+    9.5  # from start-up: Fast DDS can miss a node until it next announces, every 3 s
+)
 _SILENCE_S = 3.0  # without a heartbeat, after which the node counts as gone
 _FRESH_S = 0.5  # nothing is sent to a node whose heartbeat is older
-_GREET_EVERY_S = 0.5
-_ANSWER_S = 20.0  # on top of wait_s
+_HANDSHAKE_EVERY_S = 0.5
+_ANSWER_S = 20.0  # the deadline for an answer, on top of wait_s
 _LONGEST_S = MAX_WAIT_S + 5
-_MOST_PENDING = 100  # about what the node takes, and all that a stop can queue behind
+_MOST_PENDING = 100  # about the node's own capacity; bounds the queue ahead of a stop
 
 
 @dataclass(eq=False)
@@ -45,16 +47,16 @@ class _Pending:
     request: Any
     answer: Answer
     asked: float
-    patience: float
+    timeout_s: float
     reply: Any = None  # rclpy's future, once it is sent
 
 
 class NodeConnection(Connection):
     """It starts without the node, answers every call within a deadline, and reconnects.
 
-    DDS can deliver a request before the way back is matched, and then drops the reply although
-    the request was carried out. So whenever a heartbeat begins, the link greets the node with a
-    call that does nothing, and holds real calls back until one such greeting has been answered.
+    DDS can deliver a request before the reply's endpoints are matched, and then drops the reply
+    although the request was carried out. So whenever heartbeats start, this sends an empty call as
+    a handshake, and holds real calls back until one has been answered.
     """
 
     def __init__(self, namespace: str, agent: bool, ros_args: Sequence[str] = ()) -> None:
@@ -74,19 +76,19 @@ class NodeConnection(Connection):
                 enable_rosout=False,
                 start_parameter_services=False,
             )
-        except Exception as error:  # rclpy's have no common base
+        except Exception as error:  # rclpy's errors have no common base class
             raise BrainError(Code.INVALID_ARGUMENT, f"ROS could not start: {error}") from error
         self._client = node.create_client(Call, "worldbrain/call", qos_profile=qos.REQUESTS)
         self._presence = (
             qos.publisher(node, AgentPresence, "worldbrain/agents", qos.RELIABLE) if agent else None
         )
         qos.subscription(node, Mission, _HEARTBEAT, self._on_heartbeat, qos.NEWEST, raw=True)
-        steady_timer(node, 0.1, self._tend)
+        steady_timer(node, 0.1, self._poll)
         self._pending: list[_Pending] = []
         self._lock = threading.RLock()
-        self._heard = self._greeted = -math.inf
-        self._greeting: Any = None  # rclpy's future, of the latest one
-        self._nodes: set[bytes] = set()  # that have answered a greeting, by their heartbeat's GID
+        self._last_heartbeat = self._handshake_sent = -math.inf
+        self._handshake: Any = None  # rclpy's future, of the latest one
+        self._nodes: set[bytes] = set()  # that have answered a handshake, by their heartbeat's GID
         self._connected = self._closing = False
         self._executor = SingleThreadedExecutor(context=self._ros)
         self._executor.add_node(node)
@@ -98,10 +100,10 @@ class NodeConnection(Connection):
             tool=text(tool), arguments=to_json(arguments), caller=self._role, caller_id=self._id
         )
         wait = arguments.get("wait_s")
-        patience = min(
+        timeout_s = min(
             _LONGEST_S, _ANSWER_S + (wait if isinstance(wait, int | float) and wait > 0 else 0)
         )
-        call = _Pending(request, uncancellable(), time.monotonic(), patience)
+        call = _Pending(request, uncancellable(), time.monotonic(), timeout_s)
         with self._lock:
             self._pending.append(call)
             if tool == "stop":
@@ -110,7 +112,7 @@ class NodeConnection(Connection):
                         self._fail(earlier, Code.STOP_REQUESTED, "A stop came before it was sent.")
             elif len(self._pending) > _MOST_PENDING:
                 self._fail(call, Code.BUSY, "Too many requests are waiting. Try again.")
-            self._send_what_can_go()
+            self._send_pending()
         return call.answer
 
     def close(self) -> None:
@@ -128,26 +130,26 @@ class NodeConnection(Connection):
             try:
                 self._executor.spin_once(0.5)
             except Exception:
-                logger.exception("The link to the node had a fault")
+                logger.exception("A callback of the connection to the node failed")
 
     def _on_heartbeat(self, _: bytes) -> None:
         now = time.monotonic()
         with self._lock:
-            if now - self._heard > _FRESH_S:  # It may be another node now.
-                self._greet_anew()
-            self._heard = now
-            due = now - self._greeted > _GREET_EVERY_S
+            if now - self._last_heartbeat > _FRESH_S:  # After a gap, it may be another node.
+                self._reset_handshake()
+            self._last_heartbeat = now
+            due = now - self._handshake_sent > _HANDSHAKE_EVERY_S
             if due and not self._connected and self._client.service_is_ready():
-                self._greet_anew()
-                self._greeted, self._greeting = now, self._client.call_async(Call.Request())
-                self._greeting.add_done_callback(self._on_greeted)
+                self._reset_handshake()
+                self._handshake_sent, self._handshake = now, self._client.call_async(Call.Request())
+                self._handshake.add_done_callback(self._on_handshake)
 
-    def _greet_anew(self) -> None:
-        if self._greeting:
-            self._client.remove_pending_request(self._greeting)
-        self._connected, self._greeting, self._greeted = False, None, -math.inf
+    def _reset_handshake(self) -> None:
+        if self._handshake:
+            self._client.remove_pending_request(self._handshake)
+        self._connected, self._handshake, self._handshake_sent = False, None, -math.inf
 
-    def _on_greeted(self, _: object) -> None:
+    def _on_handshake(self, _: object) -> None:
         publishers = self._node.get_publishers_info_by_topic(_HEARTBEAT)
         nodes = {bytes(publisher.endpoint_gid) for publisher in publishers}
         with self._lock:
@@ -155,15 +157,15 @@ class NodeConnection(Connection):
                 if call.reply:
                     self._fail(call, Code.NODE_UNREACHABLE, self._unanswered("was restarted"))
             self._connected, self._nodes = True, nodes
-            self._send_what_can_go()
+            self._send_pending()
 
     def _unsent(self) -> list[_Pending]:
         return [call for call in self._pending if call.reply is None]
 
-    def _send_what_can_go(self) -> None:
-        """In order. A stop goes even to a node that seems gone, which may only be stalled."""
+    def _send_pending(self) -> None:
+        """Sends in order. A stop goes even to a node that seems gone, which may only be stalled."""
         for call in self._unsent():
-            alive = time.monotonic() - self._heard <= _FRESH_S
+            alive = time.monotonic() - self._last_heartbeat <= _FRESH_S
             urgent = call.request.tool == "stop" and bool(self._nodes)
             if (urgent or (alive and self._connected)) and self._client.service_is_ready():
                 call.reply = self._client.call_async(call.request)
@@ -181,19 +183,19 @@ class NodeConnection(Connection):
             code = next((code for code in Code if code.value == response.code), Code.INTERNAL)
             call.answer.set_exception(BrainError(code, response.reason))
 
-    def _tend(self) -> None:
+    def _poll(self) -> None:
         if self._presence:
             self._presence.publish(AgentPresence(id=self._id, present=True))
         with self._lock:
-            self._send_what_can_go()
+            self._send_pending()
             now = time.monotonic()
             for call in list(self._pending):
                 if call.reply is None:
-                    if now > max(call.asked + _FIND_S, self._started + _FIRST_FIND_S):
+                    if now > max(call.asked + _DISCOVERY_S, self._started + _FIRST_DISCOVERY_S):
                         self._fail(call, Code.NODE_UNREACHABLE, self._absent())
-                elif now - max(self._heard, call.asked) > _SILENCE_S:
+                elif now - max(self._last_heartbeat, call.asked) > _SILENCE_S:
                     self._fail(call, Code.NODE_UNREACHABLE, self._unanswered("fell silent"))
-                elif now - call.asked > call.patience:
+                elif now - call.asked > call.timeout_s:
                     self._fail(call, Code.NODE_UNREACHABLE, self._unanswered("took too long"))
 
     def _fail(self, call: _Pending, code: Code, reason: str) -> None:

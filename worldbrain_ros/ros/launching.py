@@ -100,7 +100,7 @@ class RobotLaunch:
         **options: Any,
     ) -> Any:
         """Its section in a parameter file is the executable's name, without any `_node`."""
-        require(package)
+        require_package(package)
         name = executable.removesuffix("_node")
         values = parameters_for(self._files, self.namespace, name)
         return Node(
@@ -128,7 +128,7 @@ class RobotLaunch:
         return path
 
 
-def require(*packages: str) -> None:
+def require_package(*packages: str) -> None:
     """Raise, with the command that installs it, if a ROS package is missing."""
     for package in packages:
         try:

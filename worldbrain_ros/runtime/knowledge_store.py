@@ -64,7 +64,7 @@ class KnowledgeStore:
 
     def close_mission(self, world: str, mission: str) -> None:
         totals = self._read_totals(world)
-        if totals.mission == mission:  # one that taught nothing ages nothing
+        if totals.mission == mission:  # Only a mission with runs ages the evidence.
             self._store(world, None, replace(totals, tick=totals.tick + 1))
 
     def report(

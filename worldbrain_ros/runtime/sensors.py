@@ -67,7 +67,7 @@ class SensorState:
         self._occupancy_filter: OccupancyFilter | None = None
         self._lock = threading.RLock()  # guards changes to the surroundings
         self._brief_lock = threading.Lock()  # guards the rest; a stop may wait for it
-        self._heard: dict[str, float] = {}
+        self._arrived_at: dict[str, float] = {}
         self.problems: dict[str, str] = {}  # by input: why its last message could not be used
         self.surroundings = self._bare(active, {})
 
@@ -135,7 +135,7 @@ class SensorState:
         if problem and problem != self.problems.get(name):
             logger.warning("%s: %s", name, problem)
         with self._brief_lock:
-            self._heard = {**self._heard, name: self._clock()}
+            self._arrived_at = {**self._arrived_at, name: self._clock()}
             self.problems = {k: v for k, v in {**self.problems, name: problem}.items() if v}
 
     def set_active_world(self, active: ActiveWorld) -> None:
@@ -163,7 +163,11 @@ class SensorState:
 
     def ages(self) -> dict[str, float]:
         """Seconds since each input that has arrived was last usable."""
-        times = {**self._heard, "pose": self._pose and self._pose[1], "battery": self._gauge.heard}
+        times = {
+            **self._arrived_at,
+            "pose": self._pose and self._pose[1],
+            "battery": self._gauge.last_usable_at,
+        }
         return {name: self._clock() - time for name, time in times.items() if time is not None}
 
     def readings(self) -> Readings:
@@ -198,7 +202,7 @@ class SensorState:
     def _no_battery(self) -> Cause:
         last = self._gauge.unusable
         hint = f" The last one gave no charge (percentage {last.percentage:g})." if last else ""
-        if self._gauge.heard is None:
+        if self._gauge.last_usable_at is None:
             remedy = "For a robot without a gauge, set battery.required to false."
             return Cause(
                 Code.BATTERY_UNKNOWN, f"No usable battery reading has come.{hint} {remedy}"

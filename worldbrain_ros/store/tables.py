@@ -78,7 +78,7 @@ class Runs:
         return [load(Run, {"transition": (src, dst), **fields}) for src, dst, fields in parsed]
 
     def worlds(self) -> list[str]:
-        """Those that have any."""
+        """The worlds that have runs."""
         rows = self._db.query("SELECT DISTINCT world FROM runs ORDER BY world")
         return [self._db.loads(world) for (world,) in rows]
 
@@ -105,7 +105,7 @@ class Missions:
         self._owner = ""
 
     def save(self, world: str, mission: dict[str, Any]) -> None:
-        """Adds or replaces it. Saving as running one that has ended changes nothing."""
+        """Adds or replaces it. One that has ended cannot be saved as running again."""
         running, request = mission["state"] == "running", mission.get("request_id")
         with self._db.write():
             self._db.execute(
@@ -163,7 +163,7 @@ class Missions:
         return self._db.loads(rows[0][0]) if rows else None
 
     def _claim(self) -> str:
-        """This owner's name. Called inside a write, so no one sweeps a file not yet locked."""
+        """This owner's name. Called inside a write, so no one deletes its file before it is locked."""
         if self._owner or self._owners is None:
             return self._owner
         with suppress(OSError):

@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> int:
     require_sdk()
     wire = claim_stdout()
     with ExitStack() as stack:
-        with _uncollected():
+        with _gc_frozen():
             connection = stack.enter_context(connect(args, agent=True))
             # Only now: the SDK is slow to import, and DDS finds the node meanwhile.
             from worldbrain_ros.agent.server import serve
@@ -33,8 +33,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 @contextmanager
-def _uncollected() -> Iterator[None]:
-    """Around start-up, where the garbage collector would spend long and find next to nothing."""
+def _gc_frozen() -> Iterator[None]:
+    """Disables the garbage collector during start-up, where it is slow and frees little."""
     gc.disable()
     try:
         yield

@@ -9,23 +9,23 @@ import numpy as np
 from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.geometry import Point, distance_to_segment
 from worldbrain_ros.core.planning.plan import Leg, Plan
-from worldbrain_ros.core.planning.routes import describe
+from worldbrain_ros.core.planning.routes import describe_barriers
 from worldbrain_ros.core.planning.situation import Order, Situation
 
 
 class RouteMonitor:
-    """Looks over the rest of a plan once, so that checking each pose is cheap."""
+    """Checks the rest of a plan once, so that checking each pose is cheap."""
 
     def __init__(self, situation: Situation, order: Order, plan: Plan, leg: int) -> None:
         world, costs, ahead = situation.world, situation.costs_for(order), plan.legs[leg:]
         edges = [leg.edge for leg in ahead if leg.whole and leg.edge is not None]
-        closed = describe(world, costs.barriers(edges))
+        closed = describe_barriers(world, costs.barriers(edges))
         if not plan.start:  # it begins by joining the graph
             closed += [_closing(situation, costs, leg) for leg in ahead[:2] if not leg.whole]
         self.closed_ahead = " ".join(filter(None, closed))
 
         home = plan.home.edges if plan.home and not plan.home.obstructed else ()
-        self.closed_home = " ".join(describe(world, situation.homeward.barriers(home)))
+        self.closed_home = " ".join(describe_barriers(world, situation.homeward.barriers(home)))
         self._discs = _discs(situation, costs, ahead[0])
 
     def too_near(self, at: Point) -> str:
@@ -36,7 +36,7 @@ class RouteMonitor:
 
 
 def _closing(situation: Situation, costs: Costs, leg: Leg) -> str:
-    """What closes a leg that is not a whole edge."""
+    """Why a leg that is not a whole edge is blocked, or an empty string."""
     world = situation.world
     place = world.names.exact.get(leg.place)
     if place is not None and np.isinf(costs.toll[place]):
@@ -45,8 +45,8 @@ def _closing(situation: Situation, costs: Costs, leg: Leg) -> str:
     if situation.obstacles.obstructed(*line, np.array([place in world.docks]))[0]:
         return "An obstacle or a keep-out lies just ahead."
     if leg.edge is not None and not leg.leaving:
-        shut = [(r, edges) for r, edges in costs.barriers([leg.edge]) if r.source == "closure"]
-        return " ".join(describe(world, shut))
+        closures = [(r, edges) for r, edges in costs.barriers([leg.edge]) if r.source == "closure"]
+        return " ".join(describe_barriers(world, closures))
     return ""
 
 

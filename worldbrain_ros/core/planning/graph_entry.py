@@ -12,7 +12,7 @@ from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.rules import FAILED_THERE, Costs, Rule
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point, project
-from worldbrain_ros.core.planning.routes import describe
+from worldbrain_ros.core.planning.routes import describe_barriers
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.world.graph import World
 
@@ -58,7 +58,7 @@ def _places_at(situation: Situation, costs: Costs, at: Point, gaps: Floats) -> l
     """
     near = np.flatnonzero(gaps <= situation.settings.mission.arrival_tolerance)
     near = near[np.argsort(gaps[near], kind="stable")]
-    # What lies under the robot or the place is no wall between them.
+    # For a place this close, an occupied cell under it or the robot is no obstacle.
     on_top = gaps[near] <= _AS_NEAR
     near = near[on_top | ~hidden(costs.world, situation.obstacles, at, costs.world.xy[near], near)]
     if not len(near):
@@ -81,18 +81,18 @@ def _join(
     reachable &= ~_past_hard_places(situation, costs, at, points, float(gaps.max()))
     if not reachable.any():
         reason = "A wall, a keep-out or a hard place lies between the robot and every edge nearby."
-        # On an edge, the robot is only hemmed in, and that may pass.
+        # On an edge, the obstacle may clear, so the mission can wait.
         return Cause(Code.BLOCKED if gaps.min() <= tolerance else Code.OFF_GRAPH, reason)
     on_edge = bool((reachable & (gaps <= tolerance)).any())
-    if on_edge:  # never cut across open ground to another edge because this one is shut
+    if on_edge:  # never cut across open ground to another edge because this one is closed
         reachable &= gaps <= tolerance + _AS_NEAR
 
     clear = ~situation.obstacles.obstructed(points, ends, np.isin(world.dst[edges], world.docks))
     failed = _closed(edges, (rule for rule in costs.rules if rule.reason == FAILED_THERE))
-    shut = _closed(edges, (rule for rule in costs.rules if rule.source == "closure"))
+    closed = _closed(edges, (rule for rule in costs.rules if rule.source == "closure"))
     passable = reachable & np.isfinite(costs.toll[places]) & (at_end | (clear & ~failed))
-    usable = passable & (at_end | ~shut)
-    if on_edge and passable.any() and not usable.any():  # leave a shut edge by its nearer end
+    usable = passable & (at_end | ~closed)
+    if on_edge and passable.any() and not usable.any():  # leave a closed edge by its nearer end
         left = np.where(passable, (1 - share) * world.metres[edges], np.inf)
         usable = left == left.min()
     if not usable.any():
@@ -100,7 +100,7 @@ def _join(
         only_failures = {rule.source for rule, _ in barriers} == {"failure"}
         reasons = [
             "Every way on from where the robot stands is closed.",
-            *describe(world, barriers),
+            *describe_barriers(world, barriers),
         ]
         return Cause(Code.NO_PROGRESS if only_failures else Code.BLOCKED, " ".join(reasons))
 
@@ -108,7 +108,7 @@ def _join(
         place = int(places[i])
         if at_end[i]:
             return Join(place, _point(world.xy[place]))
-        return Join(place, _point(points[i]), int(edges[i]), float(1 - share[i]), bool(shut[i]))
+        return Join(place, _point(points[i]), int(edges[i]), float(1 - share[i]), bool(closed[i]))
 
     nearest = np.flatnonzero(usable & (gaps <= gaps[usable].min() + _AS_NEAR))
     return tuple(dict.fromkeys(map(way, nearest.tolist())))

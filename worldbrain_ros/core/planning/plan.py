@@ -46,8 +46,8 @@ class WayHome:
 
     edges: tuple[int, ...]
     metres: float
-    charge: float  # at most
-    obstructed: bool = False  # it counts on obstacles to clear
+    charge: float  # an upper bound, in percent
+    obstructed: bool = False  # obstacles close it for now
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Plan:
         return [*accumulate((leg.metres for leg in self.legs[:0:-1]), initial=home)][::-1]
 
     def spare(self) -> float:
-        """The least charge left at the end of it all, the way home included."""
+        """The least charge left after the plan and the way home."""
         return self.levels[-1][0] - (self.home.charge if self.home else 0.0)
 
     def needs(self, leg: int, distance: float, drain: float) -> float:
@@ -123,7 +123,7 @@ def lay_out(situation: Situation, join: Join, route: Route, at: Point, direct: b
     predicted = [charge_budget(total, situation) for total in totals]
     most = np.maximum.accumulate(np.maximum(predicted, measured))
     high = np.diff(most, prepend=0.0)
-    # Until a gauge has taught the model, the robot may well use less than the defaults say.
+    # Until the drain has been measured, the lower bound is zero.
     least = [total.charge.low * total.gauged for total in totals]
     draws = tuple(
         zip(np.clip(np.diff(least, prepend=0.0), 0, high).tolist(), high.tolist(), strict=True)

@@ -80,7 +80,7 @@ def length_weights(costs: Costs) -> tuple[Floats, Floats]:
     return allowed, np.where(np.isinf(costs.toll), np.inf, 0.0)
 
 
-def describe(world: World, barriers: Iterable[tuple[Rule, Sequence[int]]]) -> list[str]:
+def describe_barriers(world: World, barriers: Iterable[tuple[Rule, Sequence[int]]]) -> list[str]:
     """One sentence for each rule that is in the way."""
     sentences = []
     for rule, targets in barriers:
@@ -102,7 +102,7 @@ def explain_no_route(costs: Costs, failure: NoRoute) -> tuple[Code, list[str]]:
     hard_goals = [goal for goal in failure.goals if np.isinf(costs.toll[goal])]
     barriers = costs.barriers(np.union1d(cut, np.flatnonzero(np.isin(world.dst, hard_goals))))
     sources = {rule.source for rule, _ in barriers}
-    sentences = [f"Constraints close every route {stretch}.", *describe(world, barriers)]
+    sentences = [f"Constraints close every route {stretch}.", *describe_barriers(world, barriers)]
     if "caller" in sources and all(goal in world.docks for goal in failure.goals):
         freed = cheapest(costs.without("caller"), failure.start, [failure.goals])
         if isinstance(freed, Route):

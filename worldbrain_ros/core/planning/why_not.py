@@ -37,7 +37,7 @@ def lifted(costs: Costs, limits: Iterable[Restriction], source: str = "") -> Cos
     return replace(costs, rules=tuple(rules))
 
 
-def causes(costs: Costs, limits: Iterable[Restriction]) -> list[tuple[Rule, int]]:
+def rules_behind(costs: Costs, limits: Iterable[Restriction]) -> list[tuple[Rule, int]]:
     """The constraints behind these restrictions: each is one rule on one place or edge."""
     return [
         (rule, target)

@@ -39,7 +39,7 @@ class Gauge:
         self._settings = settings
         self._sources: dict[str, _ChargeSource] = {}
         self.low = False  # set below battery.low, and cleared only at battery.resume
-        self.heard: float | None = None  # when the last usable reading came
+        self.last_usable_at: float | None = None  # when the last usable reading came
         self.unusable: BatteryReading | None = None  # the last reading, if it gave no charge
 
     def take(self, reading: BatteryReading, now: float) -> None:
@@ -51,7 +51,7 @@ class Gauge:
             self.unusable = reading
             return
         source.last, source.heard = min(percent, 100.0), now
-        self.heard, self.unusable = now, None
+        self.last_usable_at, self.unusable = now, None
         level = self.percent(now) or 0.0
         self.low = level < (self._settings.resume if self.low else self._settings.low)
 

@@ -19,8 +19,8 @@ from worldbrain_ros.core.planning.why_not import (
     ExpectedRoute,
     Lifting,
     Restrictions,
-    causes,
     lifted,
+    rules_behind,
     smallest_lifting,
 )
 from worldbrain_ros.core.world.graph import World, arrow
@@ -105,7 +105,7 @@ def why_not(request: WhyNotRequest, situation: Situation) -> WhyNotResponse:
     battery = [_constraint(world, r, 0) for r in question.binding.rules if r not in costs.rules]
 
     def named(limits: Restrictions) -> list[Constraint]:
-        return battery + [_constraint(world, *cause) for cause in causes(costs, limits)]
+        return battery + [_constraint(world, *cause) for cause in rules_behind(costs, limits)]
 
     response: WhyNotResponse = {
         "outcome": "impossible",

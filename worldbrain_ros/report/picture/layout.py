@@ -56,7 +56,7 @@ def _by_hops(world: World) -> Floats:
     return np.asarray(xy)
 
 
-class Space:
+class LabelSpace:
     """Allocates room for labels. They never cover a mark or each other, and they avoid lines."""
 
     def __init__(self, width: int, height: int) -> None:
@@ -65,7 +65,7 @@ class Space:
     def take(self, left: float, top: float, width: float, height: float) -> None:
         self._area(left, top, width, height)[:] = np.inf
 
-    def shun(self, ends: Floats, weight: float) -> None:
+    def avoid(self, ends: Floats, weight: float) -> None:
         """Make labels avoid these lines, given as rows of x, y, x, y."""
         height, width = self._cost.shape
         for row in ends:
@@ -73,7 +73,7 @@ class Space:
             x, y = np.linspace(row[:2], row[2:], steps).astype(int).T
             self._cost[y.clip(0, height - 1), x.clip(0, width - 1)] += weight
 
-    def shun_pixels(self, pixels: Mask, weight: float) -> None:
+    def avoid_pixels(self, pixels: Mask, weight: float) -> None:
         self._cost[pixels] += weight
 
     def beside(self, at: Point, gap: float, width: float, height: float) -> Point | None:

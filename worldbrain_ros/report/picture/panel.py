@@ -10,7 +10,7 @@ import numpy as np
 from worldbrain_ros.core.geometry import Floats, Ints, Point
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.report.picture.canvas import WHITE, Canvas
-from worldbrain_ros.report.picture.layout import Space
+from worldbrain_ros.report.picture.layout import LabelSpace
 from worldbrain_ros.report.picture.scene import Scene
 from worldbrain_ros.report.picture.symbols import ARROW, BLUE, EDGE, INK, MUTED, RED, Symbol, mark
 
@@ -31,7 +31,7 @@ class Panel:
         self._centre = bounds.mean(axis=0)
         self._scale = float((2 * (self._middle - MARGIN) / np.ptp(bounds, axis=0)).min())
         self._at = self._pixels(xy)
-        self._space = Space(canvas.width, canvas.height)
+        self._space = LabelSpace(canvas.width, canvas.height)
         room = math.sqrt(np.prod(np.ptp(bounds, axis=0) * self._scale) / max(self._here.sum(), 1))
         self._size = min(2.4 + room / 40, room / 5, 8.0)
         self._bold = max(self._size, 5.0)  # for what must stand out however dense the world
@@ -77,7 +77,7 @@ class Panel:
         xs, ys = self._centre[0] + xs / self._scale, self._centre[1] - ys / self._scale
         seen = np.array([grid.under(np.column_stack((xs, np.full_like(xs, y)))) for y in ys])
         walls = (seen[::3, ::3] >= 99).repeat(2, axis=0).repeat(2, axis=1)
-        self._space.shun_pixels(walls[: self.canvas.height, : self.canvas.width], 0.25)
+        self._space.avoid_pixels(walls[: self.canvas.height, : self.canvas.width], 0.25)
         # Graded costs stay pale, or a costmap's inflation would hide the graph.
         shade = np.append(np.linspace(0, 0.3, 99), (0.45, 1))[:, None]
         colours = np.vstack((_FREE + shade * np.subtract(_WALL, _FREE), _UNKNOWN))
@@ -110,7 +110,7 @@ class Panel:
             return
         for x, y, x2, y2 in closed_lines.tolist():
             self.canvas.dashes((x, y), (x2, y2), RED, min(self._size * 0.4, 2))
-        self._space.shun(np.vstack((lines, closed_lines)), 1)
+        self._space.avoid(np.vstack((lines, closed_lines)), 1)
         src, dst = src[~closed], dst[~closed]
         one_way = ~np.isin(dst * count + src, src * count + dst)
         for row in self._ends(src[one_way], dst[one_way]):
@@ -131,7 +131,7 @@ class Panel:
             if math.dist(row[:2], row[2:]) > 7 * self._bold:
                 at, turn = _along(row, 0.58)
                 self.canvas.shape(at, ARROW, self._bold * 1.45, BLUE, turn)
-        self._space.shun(legs, 6)
+        self._space.avoid(legs, 6)
 
     def _places(self) -> None:
         scene, world = self.scene, self.scene.world
@@ -196,7 +196,7 @@ class Panel:
             if at is None and place in notable:
                 at = self._space.beside(self._point(place), gap + self._bold * 1.5, *box)
             if at is None and place in large:  # Overlap other marks rather than omit the label.
-                open_space = Space(self.canvas.width, self.canvas.height)
+                open_space = LabelSpace(self.canvas.width, self.canvas.height)
                 at = open_space.beside(self._point(place), gap, *box)
             if at is not None:
                 self.canvas.text(at, text, points, INK if place in notable else MUTED, halo=True)

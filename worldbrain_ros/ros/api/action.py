@@ -31,8 +31,8 @@ _RESULT_KEPT_S = 60  # rclpy's default of 15 minutes lets a busy robot's status 
 class _ServerGoal:
     handle: Any
     answer: Answer
-    ended: Any  # rclpy's future, of the mission
-    told: Mapping[str, Any] | None = None  # the last feedback
+    ended: Any  # an rclpy Future that resolves to the ended mission
+    last_feedback: Mapping[str, Any] | None = None
 
 
 class ExecuteAction:
@@ -63,8 +63,8 @@ class ExecuteAction:
             if mission["state"] != "running":
                 goal.ended.set_result(mission)
                 self._node.executor.wake()
-            elif mission != goal.told:
-                goal.told = mission
+            elif mission != goal.last_feedback:
+                goal.last_feedback = mission
                 feedback = mission_to_ros(mission, header(self._node, ""))
                 goal.handle.publish_feedback(Execute.Feedback(mission=feedback))
 

@@ -71,7 +71,7 @@ class Diagnostics:
             else:
                 yield self._status(name, *self._verdict(name, name in ages, readings), values)
 
-    def _verdict(self, name: str, heard: bool, readings: Readings) -> tuple[bytes, str]:
+    def _verdict(self, name: str, received: bool, readings: Readings) -> tuple[bytes, str]:
         if problem := self._sensors.problems.get(name):
             return WARN, problem
         if name == "estop":
@@ -79,9 +79,9 @@ class Diagnostics:
         if name == "battery" and readings.battery is not None:
             low = ", which is low: only a dock is allowed" if readings.battery_low else ""
             return WARN if low else OK, f"At {readings.battery:.0f}%{low}."
-        if name == "battery" and heard:
+        if name == "battery" and received:
             return WARN, "The reading is stale. It is not required, so the charge is not guarded."
-        return OK, "Received." if heard else "Nothing usable has come. It is optional."
+        return OK, "Received." if received else "Nothing usable has come. It is optional."
 
     def _of_mission(self) -> Any:
         mission: Mapping[str, Any] = self._runner.latest or {}

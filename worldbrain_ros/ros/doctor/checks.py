@@ -207,7 +207,7 @@ class _RobotChecks:
         pose = self._statuses["pose"].values
         remedy = "Give it the node's remappings, pose.source and same_frames."
         if pose["source"] != "tf":
-            subscribed = self._graph.heard_by(follower, pose["type"])
+            subscribed = self._graph.received_by(follower, pose["type"])
             if pose["topic"] not in subscribed:
                 return "failed", f"{follower} does not take its pose from {pose['topic']}.", remedy
         theirs = self._graph.parameters(follower, ["same_frames"])
@@ -219,7 +219,7 @@ class _RobotChecks:
 
     def _nav2(self) -> CheckResult:
         graph = self._graph
-        actions = graph.heard_by(self._node, "action_msgs/msg/GoalStatusArray")
+        actions = graph.received_by(self._node, "action_msgs/msg/GoalStatusArray")
         if not actions:
             return "unchecked", "The node has no NavigateToPose client.", "Look at its log."
         action = actions[0].removesuffix("/_action/status")

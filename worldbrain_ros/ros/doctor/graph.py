@@ -104,7 +104,7 @@ class GraphInspector:
         """Its topics of these types, by the names that they have after remapping."""
         return _having(_of(self._node.get_publisher_names_and_types_by_node, node), types)
 
-    def heard_by(self, node: str, *types: str) -> list[str]:
+    def received_by(self, node: str, *types: str) -> list[str]:
         return _having(_of(self._node.get_subscriber_names_and_types_by_node, node), types)
 
     def diagnostics(self, node: str) -> dict[str, DiagnosticStatusView]:

@@ -54,7 +54,9 @@ class _Nav2Goal:
     token: int
     pose: Pose
     id: bytes = field(default_factory=new_goal_id)
-    since: float = field(default_factory=time.monotonic)  # when it was wanted, then sent
+    since: float = field(
+        default_factory=time.monotonic
+    )  # when it was requested, then when it was sent
     sent: bool = False
     displaced: Point | None = None  # the target of our own goal that this one preempted
     accepted: float | None = None
@@ -67,7 +69,7 @@ class Nav2Driver:
     """`drive` and `halt` only queue a request. The work is done on the executor's thread."""
 
     reports_arrival = True
-    followed = True  # an absent Nav2 is reported by itself
+    followed = True  # a missing Nav2 gets a DriverReport of its own
 
     def __init__(
         self, node: Node, settings: NodeSettings, sensors: SensorState, runner: MissionRunner
@@ -77,7 +79,7 @@ class Nav2Driver:
         self._path = WaypointDriver(node, settings, sensors, runner)  # ~/path is for RViz here
         self._requests: deque[_Nav2Goal | None] = deque()  # None halts
         self._goal: _Nav2Goal | None = None
-        self._kept: dict[bytes, Point] = {}  # sent since the last halt; all others of ours must go
+        self._kept: dict[bytes, Point] = {}  # sent since the last halt; our others are cancelled
         self._unanswered: dict[bytes, float] = {}  # sent, and neither accepted nor rejected yet
         self._known: set[bytes] | None = None  # the goals in the server's last list
         self._pending_stop: tuple[Stop, float] | None = None
@@ -163,8 +165,8 @@ class Nav2Driver:
 
     def _try_to_send(self, goal: _Nav2Goal) -> str:
         """Returns why the goal cannot be sent yet, or an empty string."""
-        heard = self._node.count_publishers(self._node.resolve_topic_name(self._goals.topic))
-        if not (heard and self._send_goal.service_is_ready() and self._goals.can_cancel):
+        has_server = self._node.count_publishers(self._node.resolve_topic_name(self._goals.topic))
+        if not (has_server and self._send_goal.service_is_ready() and self._goals.can_cancel):
             return "is not running: no server offers its action"
         if (
             self._goals_to_cancel() or self._unanswered
@@ -261,8 +263,10 @@ def _target(legs: Sequence[Leg]) -> Pose:
 
 def _classify_abort(result: Any, seconds: float) -> tuple[Outcome, str]:
     """Whether an abort is the edge's fault. Humble's result has no fields."""
-    code, words = getattr(result, "error_code", 0), getattr(result, "error_msg", "")[:200]
-    detail = ": ".join(filter(None, [f"error {code}" if code else "", words or _FAULTS.get(code)]))
+    code, message = getattr(result, "error_code", 0), getattr(result, "error_msg", "")[:200]
+    detail = ": ".join(
+        filter(None, [f"error {code}" if code else "", message or _FAULTS.get(code)])
+    )
     detail = f" ({detail})" if detail else ""
     if code in _FAULTS:
         return "unavailable", f"Nav2 cannot navigate{detail}."

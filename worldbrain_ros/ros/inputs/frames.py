@@ -19,7 +19,7 @@ from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.ros.conversions import yaw_from_ros
 from worldbrain_ros.ros.settings import InputSettings
 
-# Best effort hears every broadcaster, and a short queue bounds the lag on a busy machine.
+# Best effort matches every broadcaster, and a short queue bounds the lag on a busy machine.
 _TF = QoSProfile(depth=30, reliability=ReliabilityPolicy.BEST_EFFORT)
 _NO_TF = "tf2_ros is not installed (apt install ros-$ROS_DISTRO-tf2-ros-py)."
 _MOST_TILT = 0.05  # of x² + y² in a unit quaternion: about 25 degrees
@@ -30,7 +30,7 @@ class StampedTransform:
     """Where TF last put a frame in the world."""
 
     pose: Pose
-    stamp: tuple[int, int]  # of the link that lags most; zero if all are static
+    stamp: tuple[int, int]  # of the oldest transform in the chain; zero if all are static
     level: bool
 
 
@@ -47,7 +47,7 @@ class Frames:
         self._timeout_s = settings.pose.timeout_s
         self._tf: _Tf | None = None
         self._tf_missing = False
-        # By frame: its stamp, the earliest that this can have changed, and the last look.
+        # By frame: its stamp, the earliest that this can have changed, and the last lookup.
         self._seen: dict[str, tuple[tuple[int, int], float, float]] = {}
 
     @property

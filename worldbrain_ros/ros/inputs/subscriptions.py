@@ -1,4 +1,4 @@
-"""Everything that the node listens to."""
+"""The node's subscriptions."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Inputs:
         qos.subscription(node, String, "~/estop_heard", self._on_estop_heard, qos.RELIABLE)
 
     def _on_estop_heard(self, message: Any) -> None:
-        """The follower heard an e-stop during this mission. If that still runs, we missed it."""
+        """The follower received an e-stop during this mission. If that still runs, we missed it."""
         if (mission := self._runner.state.running) and mission.order.id == message.data:
             self._runner.send(Estop(latched=True), "estop")
 
@@ -62,7 +62,7 @@ class Inputs:
 
     def _on_battery(self, message: Any) -> None:
         reading = battery_from_ros(message)
-        if not self._battery_repeats(message.header.stamp, repr(reading)):  # NaN equals nothing
+        if not self._battery_repeats(message.header.stamp, repr(reading)):  # repr, since NaN != NaN
             self._sensors.see_battery(reading)
 
     def _on_density(self, message: Any) -> None:

@@ -73,7 +73,7 @@ class Journal:
         self._archives = Archives(db, most_records, most_bytes)
         self._most_for_a_blob = most_bytes // 4
         self._kept: OrderedDict[Hashable, Ref] = OrderedDict()
-        self._lock = threading.Lock()  # over _kept and the archiver's state; never held for I/O
+        self._lock = threading.Lock()  # guards _kept and the archiver's state; never held for I/O
         self._archiver: threading.Thread | None = None
         self._whole = threading.Lock()  # held to keep an in-memory journal from dropping records
         self._trim_again = False
