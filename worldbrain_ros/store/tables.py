@@ -163,7 +163,7 @@ class Missions:
         return self._db.loads(rows[0][0]) if rows else None
 
     def _claim(self) -> str:
-        """This owner's name. Called inside a write, so no one deletes its file before it is locked."""
+        """This owner's name. Called inside a write, so no one deletes a file not yet locked."""
         if self._owner or self._owners is None:
             return self._owner
         with suppress(OSError):
