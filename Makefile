@@ -8,13 +8,17 @@ BENCHMARKS := $(sort $(wildcard benchmarks/bench_$(ONLY).py))
 # Tests start hundreds of processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build test demo lint format bench soak reference revision-sample test-gazebo test-install locks clean
+.PHONY: build test test-fast demo lint format bench soak reference revision-sample test-gazebo test-install locks clean
 
 build:
 	@$(RUN) sh -c 'echo "Built. ROS 2: $$WORLDBRAIN_ROS"'
 
 test:
 	$(RUN) pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
+
+test-fast: export WORLDBRAIN_ROS := none
+test-fast:
+	$(RUN) pytest --numprocesses auto --dist loadfile -m "not slow" $(ARGS)
 
 demo:
 	@$(RUN) python -m demo $(if $(WORLD),--world "$(WORLD)")

@@ -100,6 +100,7 @@ def test_costs_equal_networkx(monkeypatch, weights, large):
 
 
 @pytest.mark.parametrize("weights", WEIGHTS)
+@pytest.mark.slow
 def test_compiled_answers_are_identical(all_large, weights):
     random = np.random.default_rng(2)
     for _ in range(20):

@@ -85,6 +85,7 @@ def plans_it(costs, expectation, limits, wanted):
 
 
 @pytest.mark.parametrize("weights", ["real", "ties"])
+@pytest.mark.slow
 def test_the_set_works_and_no_smaller_one_does(weights):
     sizes = Counter()
     for costs, expectation, wanted in seeded_expectations(weights, 800):

@@ -13,6 +13,8 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.formats.files import load_world
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec, world_to_spec
 
+pytestmark = pytest.mark.slow
+
 ROUNDS = 600
 VALUES = [None, True, False, 0, -1, 0.5, 1e308, 1e-320, 10**400, float("nan"), float("inf")]
 VALUES += ["", " ", "x", "0", "²", "\0", "\ud800", "y" * 256, "z" * 5000, [], [[]], [None], {}]

@@ -17,6 +17,8 @@ from worldbrain_ros.core.planning import situation
 from worldbrain_ros.runtime import sensors
 from worldbrain_ros.runtime.mission import runner
 
+pytestmark = pytest.mark.slow
+
 SHIFTS = range(20)
 
 

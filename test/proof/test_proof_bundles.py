@@ -16,6 +16,8 @@ from worldbrain_ros.core.planning.routes import NoRoute, Route, cheapest
 from worldbrain_ros.operations.route_query import laid_out
 from worldbrain_ros.proof.checker import digest_of, verify
 
+pytestmark = pytest.mark.slow
+
 
 def bundle_of(question, answer):
     plan = laid_out(question, answer)

@@ -47,6 +47,7 @@ def finish(child):
     assert child.exitcode == 0
 
 
+@pytest.mark.slow
 def test_a_hundred_kills_lose_nothing_that_was_acknowledged(tmp_path, fork):
     def write_until_killed(pipe):
         db = Database(tmp_path)

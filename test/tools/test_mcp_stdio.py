@@ -7,6 +7,7 @@ import sys
 
 import anyio
 import jsonschema
+import pytest
 from mcp import Client, StdioServerParameters
 
 COMMAND = [sys.executable, "-m", "worldbrain_ros"]
@@ -42,6 +43,7 @@ def talk(conversation, *options):
     return anyio.run(run)
 
 
+@pytest.mark.slow
 def test_the_selftest_calls_every_tool():
     result = worldbrain("--selftest")
     assert (result.returncode, result.stdout.split(":")[0]) == (0, "SELFTEST OK"), result.stdout

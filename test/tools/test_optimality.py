@@ -52,6 +52,7 @@ def check(answer, graph, start, goal):
     return True
 
 
+@pytest.mark.slow
 def test_thousands_of_random_worlds():
     rng, outcomes = random.Random(2), []
     with Brain() as brain:
@@ -72,6 +73,7 @@ def test_thousands_of_random_worlds():
 
 
 @pytest.mark.parametrize("name", ["depot", "office", "sample", "turtlebot3", "warehouse"])
+@pytest.mark.slow
 def test_every_pair_of_places_in_nav2s_graphs(shared_data, name):
     file = shared_data / "nav2" / f"{name}.geojson"
     world = {"nodes": [], "edges": [], "coord": {}}
