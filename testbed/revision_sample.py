@@ -7,7 +7,6 @@ arrival, so that a moved threshold shows too.
 
 from __future__ import annotations
 
-import gzip
 import sys
 from collections import Counter
 from collections.abc import Hashable, Iterator
@@ -107,8 +106,7 @@ def write(calls: Calls, file: Path) -> int:
             if step(r.state, r.event, r.now, r.settings) == (r.next, r.commands):
                 storage.record("reaction", "test", "", reaction_data(r, storage.journal), when=0)
         file.parent.mkdir(exist_ok=True)
-        with gzip.open(file, "wt", encoding="ascii", newline="") as stream:
-            return storage.journal.export(stream)
+        return storage.journal.export(file)
 
 
 def main() -> str | None:

@@ -45,8 +45,8 @@ class _Pool:
 class Dispatcher(Connection):
     """The connection to a brain in this process. It never blocks, and refuses when a queue is full.
 
-    Each queue has its own threads. `mission` requests wait long, and must not queue behind a long
-    search. Nor may a release, or it could clear an e-stop that was pressed after it was sent.
+    Each queue has its own threads, so that a long search delays neither `mission` requests nor a
+    release. A delayed release could clear an e-stop that was pressed after it was sent.
     """
 
     def __init__(self, brain: Brain, caller: Caller) -> None:
@@ -63,7 +63,8 @@ class Dispatcher(Connection):
         """`arguments` may still be JSON text. `caller` replaces this connection's own."""
         answer, runner, caller = uncancellable(), self._brain.runtime.runner, caller or self._caller
         if (operation := OPERATIONS.get(tool)) is None:
-            self._serve(answer, tool, {}, caller, None)  # NodeConnection's handshake needs it fast
+            # Refused without queueing. A client's handshake is a call with no tool name.
+            self._serve(answer, tool, {}, caller, None)
         elif operation.queue == "immediate":
             self._serve(answer, tool, arguments, caller, None)
         elif (pool := self._pools[operation.queue]).slots.acquire(blocking=False):

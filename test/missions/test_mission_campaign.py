@@ -54,7 +54,7 @@ def drop_the_callers_hard_list(patch):
 
 
 def ignore_what_closes_ahead(patch):
-    patch.setattr(route_monitor, "describe", lambda *_: [])
+    patch.setattr(route_monitor, "describe_barriers", lambda *_: [])
     patch.setattr(route_monitor.RouteMonitor, "too_near", lambda *_: "")
 
 

@@ -249,7 +249,7 @@ def test_a_drivers_word_alone_is_no_arrival(rig):
     assert ending(robot.mission) == ("failed", "no_progress")
 
 
-def test_a_pose_that_lags_behind_the_drivers_word_gets_time_to_catch_up(rig):
+def test_a_pose_that_lags_behind_the_drivers_word_gets_time_to_try_flush(rig):
     robot = rig(corridor(2))
     robot.execute("P1")
     robot.runner.send(DriverReport(robot.token, "arrived"))

@@ -1,6 +1,8 @@
 """Forged records in an intact chain: replay, `journal verify` and `verify` each say so."""
 
 import base64
+import codecs
+import gzip
 import json
 import shutil
 import subprocess
@@ -209,7 +211,7 @@ def test_each_verify_checks_the_certificate(forge, capsys, w, code):
     ):
         capsys.readouterr()
         assert main(list(map(str, words))) == code
-        assert ("only shows a cost" if code else "1 plans are proved") in capsys.readouterr().out
+        assert ("only shows a cost" if code else "proved optimal: 1") in capsys.readouterr().out
 
 
 @pytest.fixture
@@ -234,7 +236,44 @@ def test_an_export_verifies_with_no_installed_library(trip):
         capture_output=True,
         check=False,
     )
-    assert done.returncode == 0 and b"1 plans are proved optimal" in done.stdout, done.stderr
+    assert done.returncode == 0 and b"proved optimal: 1" in done.stdout, done.stderr
+
+
+SAVED_AS = {
+    "crlf.jsonl": lambda data: data.replace(b"\n", b"\r\n"),
+    "bom.jsonl": lambda data: codecs.BOM_UTF8 + data,
+    "unended.jsonl": bytes.rstrip,
+    "blank_lines.jsonl": lambda data: data + b"\n \n",
+    "compressed.jsonl.gz": gzip.compress,
+}
+READERS = (["verify"], ["journal", "verify"], ["journal", "replay"])
+
+
+@pytest.mark.parametrize("name", SAVED_AS)
+def test_an_export_saved_another_way_reads_the_same(trip, capsys, name):
+    file, saved = trip[0], trip[0].with_name(name)
+    saved.write_bytes(SAVED_AS[name](file.read_bytes()))
+    capsys.readouterr()
+    for words in READERS:
+        said = [(main([*words, str(each)]), capsys.readouterr().out) for each in (file, saved)]
+        assert said[0] == said[1] and said[0][0] == 0
+
+
+def test_an_export_named_gz_is_compressed_and_a_cut_one_is_refused(trip):
+    file, compressed = trip[0], trip[0].with_name("export.jsonl.gz")
+    main(["journal", "export", "--state", str(file.with_name("state")), "--out", str(compressed)])
+    assert gzip.decompress(compressed.read_bytes()) == file.read_bytes()
+    for each in (file, compressed):
+        each.write_bytes(each.read_bytes()[:-30])
+        assert [main([*words, str(each)]) for words in READERS] == [1, 1, 1]
+
+
+def test_an_older_hash_is_said_to_vouch_for_less(trip, capsys):
+    lines = map(json.loads, trip[0].read_bytes().splitlines())
+    second = [line["hash"] for line in lines if "hash" in line][1]
+    for words in (["verify", "--digest"], ["journal", "verify", "--head"]):
+        assert main([*words, second, str(trip[0])]) == 0
+        assert "vouches for the records up to 2" in capsys.readouterr().out
 
 
 def test_an_export_with_any_line_lost_or_edited_is_invalid(trip, capsys):

@@ -6,11 +6,12 @@ import argparse
 import json
 import math
 import sys
+import zlib
 from contextlib import nullcontext
 from typing import Any
 
 from worldbrain_ros.proof.checker import RejectedError, Verdict, require, verify
-from worldbrain_ros.proof.export import is_export, verify_export
+from worldbrain_ros.proof.export import is_export, open_file, verify_export
 from worldbrain_ros.terminal import say
 
 PURPOSE = "check the proofs in an audit bundle or an exported journal"
@@ -38,13 +39,14 @@ def run(args: argparse.Namespace) -> int:
 
 def _verify_file(file: str, digest: str | None) -> Verdict:
     try:
-        with nullcontext(sys.stdin.buffer) if file == "-" else open(file, "rb") as stream:  # noqa: PTH123
+        with nullcontext(sys.stdin.buffer) if file == "-" else open_file(file, "rb") as stream:
             first_line = stream.readline(100)
             if is_export(first_line):
                 return verify_export(stream, first_line, digest)
             return verify(parse(first_line + stream.read(MOST_BYTES + 1)), digest)
-    except OSError as error:
-        raise RejectedError(f"{file} cannot be read: {error.strerror}.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise RejectedError(f"{file} cannot be read: {cause}.") from None
 
 
 def parse(data: bytes) -> Any:

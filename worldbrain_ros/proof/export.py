@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import codecs
+import gzip
 import hashlib
 import json
 import re
 import tempfile
 from collections.abc import Iterator
 from functools import partial
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from worldbrain_ros.proof.checker import MALFORMED, RejectedError, Verdict, require
 from worldbrain_ros.proof.records import RecordChecker
@@ -16,7 +18,7 @@ from worldbrain_ros.proof.records import RecordChecker
 VERSION = 1
 HEADER = b'{"format":"worldbrain-journal","version":%d}\n' % VERSION
 GENESIS = "0" * 64
-LINE = re.compile(rb'\{"(?:(blob)":"(\w*)","value|hash":"(\w*)","record)":(.*)\}\r?\n', re.DOTALL)
+_LINE = re.compile(rb'\{"(?:(blob)":"(\w*)","value|hash":"(\w*)","record)":(.*)\}\s*', re.DOTALL)
 MOST_BYTES = 1 << 30  # in one line, and in one value once its blobs are filled in
 _REFERENCE = re.compile(rb'\{"\$blob":"([0-9a-f]{64})"\}')
 _ESCAPED_KEY = re.compile(r"\$\$+blob")
@@ -33,17 +35,16 @@ class Export:
     def records(self, stream: IO[bytes], header: bytes | None = None) -> Iterator[dict[str, Any]]:
         """Each record. Pass `header` if the first line has been read. Raises RejectedError."""
         header = stream.readline(100) if header is None else header
-        require(is_export(header), f"It is not a WorldBrain journal of version {VERSION}.")
+        require(is_export(header), "Its first line is not that of a WorldBrain journal.")
         self.count, self.head = 0, GENESIS
         with tempfile.TemporaryFile() as self._blobs:
-            for line in iter(partial(stream.readline, MOST_BYTES), b""):
-                broken = f"The chain is broken after record {self.count}."
-                if (match := LINE.fullmatch(line)) is None:
-                    raise RejectedError(broken)
-                digest, body = (match[2] or match[3] or b"").decode(), match[4]
-                require(hashlib.sha256(body).hexdigest() == digest, broken)
-                require(all(blob in self._spans for blob in digests_in(body)), broken)
-                if match[1]:
+            for is_blob, digest, body in split_lines(stream):
+                after = f"After record {self.count}, a line"
+                intact = hashlib.sha256(body).hexdigest() == digest
+                require(intact, f"{after} was edited or cut short: it does not match its hash.")
+                complete = all(blob in self._spans for blob in digests_in(body))
+                require(complete, f"{after} needs a blob that is missing.")
+                if is_blob:
                     self._spans[digest] = self._blobs.seek(0, 2), self._blobs.write(body)
                     continue
                 try:
@@ -51,7 +52,7 @@ class Export:
                     follows = (record["seq"], record["previous"]) == (self.count + 1, self.head)
                 except MALFORMED:
                     follows = False
-                require(follows, broken)
+                require(follows, f"{after} does not continue the chain.")
                 self.count, self.head = self.count + 1, digest
                 yield record
 
@@ -79,20 +80,37 @@ def digests_in(text: bytes) -> list[str]:
     return [digest.decode() for digest in _REFERENCE.findall(text)]
 
 
+def open_file(name: str, mode: str) -> IO[bytes]:
+    """A file whose name ends in .gz is compressed."""
+    return cast("IO[bytes]", (gzip.open if name.endswith(".gz") else open)(name, mode))
+
+
 def is_export(first_line: bytes) -> bool:
-    return first_line.rstrip() == HEADER.rstrip()
+    return first_line.removeprefix(codecs.BOM_UTF8).rstrip() == HEADER.rstrip()
+
+
+def split_lines(stream: IO[bytes]) -> Iterator[tuple[bool, str, bytes]]:
+    """For each line: whether it is a blob, its hash and its body. A malformed one has no hash."""
+    for line in iter(partial(stream.readline, MOST_BYTES), b""):
+        if match := _LINE.fullmatch(line):
+            yield bool(match[1]), (match[2] or match[3] or b"").decode(), match[4]
+        elif not line.isspace():
+            yield False, "", line
 
 
 def verify_export(stream: IO[bytes], header: bytes, head: str | None) -> Verdict:
     """Check the chain and every plan. With `head`, also that this hash is in the chain."""
     export = Export()
-    checker, found = RecordChecker(export.resolve), head in (None, GENESIS)
+    checker, vouched = RecordChecker(export.resolve), 0 if head == GENESIS else None
     for record in export.records(stream, header):
-        found |= export.head == head
+        vouched = export.count if export.head == head else vouched
         try:
             if record.get("kind") == "decision":
-                checker.check(record.get("data"))  # type: ignore[arg-type]
+                checker.check(record.get("data", {}))
         except RejectedError as error:
             return Verdict(False, f"Record {export.count}: {error}", "")
-    require(found, f"The chain lacks that hash. Its head is {export.head}.")
-    return Verdict(True, f"{export.count} records are intact. {checker.summary()}", export.head)
+    reason = f"The chain is intact up to record {export.count}. {checker.summary()}"
+    if head is not None:
+        require(vouched is not None, f"The chain lacks that hash. Its head is {export.head}.")
+        reason += f" The given hash vouches for the records up to {vouched}."
+    return Verdict(True, reason, export.head)

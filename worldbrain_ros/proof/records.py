@@ -40,8 +40,8 @@ class RecordChecker:
             raise RejectedError(f"It is malformed: {error!r:.200}.") from None
 
     def summary(self) -> str:
-        older = f" {self.uncertified} older ones have no certificate." if self.uncertified else ""
-        return f"{self.proved} plans are proved optimal.{older}"
+        older = f" Older plans, stored without a certificate: {self.uncertified}."
+        return f"Plans proved optimal: {self.proved}.{older if self.uncertified else ''}"
 
     def _check_decision(self, data: Json) -> None:
         situation, order = data["situation"], data["order"]

@@ -75,7 +75,7 @@ class Runtime:
 
     def refresh(self) -> None:
         """Write what is queued, and read what other processes have stored."""
-        self.storage.catch_up()
+        self.storage.try_flush()
         if self.storage.db.changed_elsewhere():
             self.knowledge_store.reload(self.world.name)
             self.editor.reload()

@@ -49,7 +49,7 @@ class Storage:
             with self.db.write():
                 yield
 
-    def catch_up(self) -> None:
+    def try_flush(self) -> None:
         """Write the backlog if the disk allows."""
         if self._backlog:
             with self._lock:

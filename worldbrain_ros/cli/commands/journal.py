@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import logging
 import re
 import sys
 from collections import Counter
@@ -22,6 +23,8 @@ from worldbrain_ros.terminal import exit_on_closed_pipe, say
 if TYPE_CHECKING:
     from worldbrain_ros.store.journal.exported import ExportedJournal
     from worldbrain_ros.store.journal.journal import Journal
+
+logger = logging.getLogger(__name__)
 
 
 def add_parser(subparsers: Any) -> None:
@@ -49,7 +52,12 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("--mission", metavar="ID", help="only this mission's")
 
     parser = action(export, "write every record, with its inputs, as JSON Lines")
-    parser.add_argument("--out", metavar="FILE", type=Path, help="default: standard output")
+    parser.add_argument(
+        "--out",
+        metavar="FILE",
+        type=Path,
+        help="compressed if it ends in .gz; default: standard output",
+    )
 
 
 def show(args: argparse.Namespace) -> int:
@@ -85,6 +93,8 @@ def verify(args: argparse.Namespace) -> int:
         valid = _check_plans(journal)
     if args.head is None:
         say("Only --head, with a hash kept elsewhere, shows a cut end or a rewritten chain.")
+    elif chain.vouched < chain.head[0]:
+        say(f"The given hash vouches for the records up to {chain.vouched}, and for no later one.")
     return 0 if valid else 1
 
 
@@ -112,6 +122,8 @@ def replay(args: argparse.Namespace) -> int:
                 say(f"record {replayed.record.seq} ({replayed.record.kind}): {replayed.problem}")
     if args.mission is not None and not counts:
         raise BrainError(Code.INVALID_ARGUMENT, f"The journal has no mission {args.mission!r}.")
+    if counts["checked"]:
+        logger.warning("Records of another revision are not derived again, and count as checked.")
     shown = ("identical", *(name for name in ("checked", "rejected") if counts[name]), "different")
     say(f"replayed {counts.total()} records: {', '.join(f'{counts[n]} {n}' for n in shown)}")
     return 1 if counts["different"] or counts["rejected"] else 0
@@ -144,6 +156,8 @@ def _journal_or_export(args: argparse.Namespace) -> Iterator[Journal | ExportedJ
 
     if args.file:
         refuse(args, "does not go with a file", "state", "sim", "ros", "namespace")
+        if args.file.is_dir():
+            raise BrainError(Code.INVALID_ARGUMENT, f"{args.file} is a folder. Give it as --state.")
     with nullcontext(ExportedJournal(args.file)) if args.file else _journal(args) as journal:
         yield journal
 

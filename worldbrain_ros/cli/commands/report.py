@@ -65,4 +65,7 @@ def _mission(args: argparse.Namespace) -> str:
             which = "yet" if args.mission is None else repr(args.mission)
             remedy = "`worldbrain journal show` lists what it has, and --goal reports on an audit."
             raise BrainError(Code.INVALID_ARGUMENT, f"{db.folder} has no mission {which}. {remedy}")
-        return mission_page(read_story(Journal(db), mission))
+        story = read_story(Journal(db), mission)
+    if story.problems:
+        say(f"The page is marked unverified. {story.problems[0]}")
+    return mission_page(story)

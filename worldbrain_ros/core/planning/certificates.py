@@ -68,7 +68,7 @@ def make_bundle(
 
 
 def covers(plan: Plan) -> bool:
-    """Whether the charge covers a guarded plan. A direct trip to a dock may use the reserve."""
+    """Whether the charge suffices, after `guard`. A direct trip to a dock may use the reserve."""
     return plan.spare() >= 0 if plan.direct else plan.reserve is not None
 
 

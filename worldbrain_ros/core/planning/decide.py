@@ -12,7 +12,7 @@ from worldbrain_ros.core.planning.energy import guard, guard_trip_home
 from worldbrain_ros.core.planning.from_pose import cheapest_from
 from worldbrain_ros.core.planning.plan import Plan, lay_out
 from worldbrain_ros.core.planning.routes import (
-    LEAVE_IT_OUT,
+    DROP_HARD_LIST_HINT,
     Measure,
     is_direct_trip,
 )
@@ -55,8 +55,10 @@ def _plan(situation: Situation, order: Order) -> Plan:
     elif plan.battery is not None:
         plan = guard(situation, plan, stops[-1], order.underway, order.avoid)
         if plan.reserve is None:
-            lost = plan.home is None and bool(world.docks)
-            raise BrainError(Code.NO_WAY_HOME if lost else Code.INSUFFICIENT_CHARGE, plan.note)
+            no_way_home = plan.home is None and bool(world.docks)
+            raise BrainError(
+                Code.NO_WAY_HOME if no_way_home else Code.INSUFFICIENT_CHARGE, plan.note
+            )
     return certified(costs, goals, plan, measure, situation.settings)
 
 
@@ -75,8 +77,8 @@ def _explain_closed_dock(
 
     if order.underway and situation.readings.battery_low and reaches(situation.world.docks):
         raise BrainError(Code.BATTERY_LOW, f"{refusal.message} The battery is too low to wait.")
-    if order.hard and LEAVE_IT_OUT not in refusal.message and reaches([dock]):
-        raise BrainError(refusal.code, f"{refusal.message} {LEAVE_IT_OUT}")
+    if order.hard and DROP_HARD_LIST_HINT not in refusal.message and reaches([dock]):
+        raise BrainError(refusal.code, f"{refusal.message} {DROP_HARD_LIST_HINT}")
 
 
 def _low_battery_reason(situation: Situation) -> str:

@@ -26,7 +26,7 @@ def guard(
     underway: bool = False,
     failed: Sequence[Transition] = (),
 ) -> Plan:
-    """Add the way home to a plan. It gets a reserve only if the charge covers everything."""
+    """Add the way home to a plan. Its `reserve` stays None if the charge does not suffice."""
     world, reserve = situation.world, situation.settings.battery.reserve
     if not world.docks:
         note = "This world has no dock, so no charge is kept for a way back."

@@ -18,7 +18,7 @@ from worldbrain_ros.core.world.names import listing
 Measure = Literal["cost", "metres"]
 """What a route minimises."""
 
-LEAVE_IT_OUT = (
+DROP_HARD_LIST_HINT = (
     "Your own hard list blocks the way home. Leave it out: a low battery never blocks a direct "
     "trip to a dock."
 )
@@ -106,7 +106,7 @@ def explain_no_route(costs: Costs, failure: NoRoute) -> tuple[Code, list[str]]:
     if "caller" in sources and all(goal in world.docks for goal in failure.goals):
         freed = cheapest(costs.without("caller"), failure.start, [failure.goals])
         if isinstance(freed, Route):
-            sentences.append(LEAVE_IT_OUT)
+            sentences.append(DROP_HARD_LIST_HINT)
     if sources == {"failure"}:
         return Code.NO_PROGRESS, sentences
     return (Code.BATTERY_LOW if "battery" in sources else Code.BLOCKED), sentences

@@ -29,7 +29,7 @@ class Order:
     agent: str = ""  # the bridge whose presence the mission depends on, if any
     request_id: str = ""
     avoid: tuple[Transition, ...] = ()  # edges that have failed on this mission
-    underway: bool = False
+    underway: bool = False  # the mission has had a plan, so this is a replan
 
 
 @dataclass(frozen=True)

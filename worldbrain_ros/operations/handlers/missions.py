@@ -60,7 +60,7 @@ def execute(
         order = _order(editor.world, request, caller)
         if not (earlier := runner.find(request_id=order.request_id) if order.request_id else None):
             runner.start(order, request.replace, caller.stops_seen)
-        elif earlier["goal"] != order.goal:  # Its success would be read as arrival here.
+        elif earlier["goal"] != order.goal:  # Its success is no arrival at this goal.
             reason = f"request_id: it was used for a mission to {earlier['goal']}. Give a new one."
             raise BrainError(Code.INVALID_ARGUMENT, reason)
     mission_id = earlier["id"] if earlier else order.id
@@ -125,7 +125,7 @@ def status(
     """
     if runner and (running := runner.state.running) and request.wait_s:
         runner.wait(running.order.id, request.wait_s)
-        storage.catch_up()
+        storage.try_flush()
     situation = sensors.situation()
     readings, (seq, head) = situation.readings, storage.journal.head()
     mission = runner.latest if runner else None

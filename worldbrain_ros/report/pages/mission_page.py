@@ -137,14 +137,14 @@ def _details(decision: Decision) -> Html:
 def _evidence(story: Story) -> Html:
     read = [(decision.seq, decision.situation.readings) for decision in story.decisions]
     rows = [(seq, r.battery, pose_text(asdict(r.pose) if r.pose else None)) for seq, r in read]
+    plans = [d.certified for d in story.decisions if isinstance(d.outcome, Plan)]
     counts = {
-        "records were derived again, identically": story.replayed["identical"],
-        "records of another revision passed the independent checker": story.replayed["checked"],
-        "plans are proved optimal by their certificates": sum(d.certified for d in story.decisions),
+        "Records derived again, identically": story.replayed["identical"],
+        "Records of another revision that passed the checker": story.replayed["checked"],
+        "Plans proved optimal": plans.count(True),
+        "Older plans, stored without a certificate": plans.count(False),
     }
-    sound = "The hash chain is intact." + "".join(
-        f" {n} {what}." for what, n in counts.items() if n
-    )
+    sound = "The hash chain is intact." + "".join(f" {k}: {n}." for k, n in counts.items() if n)
     return join(
         (
             html.bullets(story.problems, "") if story.problems else html.paragraph(sound),

@@ -187,6 +187,8 @@ class _RobotChecks:
             return "unchecked", "The node's driver parameter could not be read.", "Run it again."
         if self._settings["driver"] == "nav2":
             return self._nav2()
+        if (driver := self._settings["driver"]) != "waypoints":
+            return "unchecked", f"There is no check for the driver {driver}.", ""
         if not self._followers:
             remedy = (
                 f"Launch with follower:=true, or have your controller follow {self._node}/path."

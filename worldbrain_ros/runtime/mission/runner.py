@@ -56,12 +56,12 @@ class MissionRunner:
         self._recorder = MissionRecorder(storage, knowledge_store)
         self.agents = AgentHeartbeats(carrier.now)
         self._monitor = MissionMonitor(sensors, settings, carrier, self.agents)
-        self.state, self._before_start = self._recorder.reopen()
+        self.state, self._from_last_run = self._recorder.reopen()
         self.previous: MissionView | None = None  # the mission before the latest
         self._ended: dict[str, MissionView] = {}
         self._lock = threading.Condition(threading.RLock())
         self._plan_request: m.RequestPlan | None = None
-        self._held = self._closed = self._write_queued = self._estop_pressed = False
+        self._editing = self._closed = self._write_queued = self._estop_pressed = False
         # Two threads, so that an e-stop reaches the disk however long a plan takes.
         self._planner = ThreadPoolExecutor(1, "planner") if carrier.threaded else None
         self._writer = ThreadPoolExecutor(1, "writer") if carrier.threaded else None
@@ -69,7 +69,7 @@ class MissionRunner:
     @property
     def latest(self) -> MissionView | None:
         mission = self.state.mission
-        return view(mission) if mission else self._before_start
+        return view(mission) if mission else self._from_last_run
 
     def start(self, order: Order, replace: bool, stops_seen: int | None) -> None:
         """Plan an order in this thread, store the decision, and only then act on it."""
@@ -77,13 +77,13 @@ class MissionRunner:
         self.agents.expect(order.agent)
         with self._lock:
             self._step(m.Start(order, decision, replace, stops_seen), order.caller)
-        self._follow_up()
+        self._advance()
 
     def send(self, event: m.Event, caller: object = ROBOT) -> None:
         """Feed the machine one event. A Halt has gone out when this returns."""
         with self._lock:
             self._step(event, str(caller))
-        self._follow_up()
+        self._advance()
 
     def see_estop(self, pressed: bool) -> None:
         """The e-stop input. Pressing latches it, and letting go does not release it."""
@@ -109,7 +109,7 @@ class MissionRunner:
         self._sensors.measure_drain(running)
         if running or self._settings.battery.auto_return:
             self._sense()
-        self._follow_up()
+        self._advance()
 
     def find(self, mission_id: str = "", request_id: str = "") -> MissionView | None:
         """A mission by either of its ids."""
@@ -141,11 +141,11 @@ class MissionRunner:
             if self.state.running:
                 reason = "The world cannot change under a running mission. Wait, or stop it."
                 raise BrainError(Code.BUSY, reason)
-            self._held = True
+            self._editing = True
         try:
             yield
         finally:
-            self._held = False
+            self._editing = False
 
     def close(self) -> None:
         """Stop the robot for good, and store what is still waiting."""
@@ -155,7 +155,7 @@ class MissionRunner:
                 self._step(m.Stop(Cause(Code.SHUTDOWN, "WorldBrain was told to exit.")), ROBOT)
         for worker in filter(None, (self._planner, self._writer)):
             worker.shutdown()
-        self._storage.catch_up()
+        self._storage.try_flush()
 
     def _sense(self) -> None:
         """Send a Sensed event, unless the state changed while it was being built."""
@@ -167,39 +167,39 @@ class MissionRunner:
             logger.exception("Monitoring the route failed")
             event = m.Stop(Cause(Code.INTERNAL, f"Watching the route failed: {error!r}"))
         with self._lock:
-            if self.state is state and (state.running or not (self._held or self._closed)):
+            if self.state is state and (state.running or not (self._editing or self._closed)):
                 self._step(event, ROBOT)
 
-    def _follow_up(self) -> None:
+    def _advance(self) -> None:
         """Send the readings or the plan that the machine waits for, then store what happened."""
         while True:
             if (mission := self.state.running) and mission.departing:
                 self._sense()  # A leg starts only on fresh readings.
-            elif request := self._take_plan_request():
-                self._answer(request)
+            elif request := self._dispatch_plan_request():
+                self._plan(request)
             else:
                 break
         self._store()
 
-    def _take_plan_request(self) -> m.RequestPlan | None:
-        """The open request for a plan, unless there is a planner thread to hand it to."""
+    def _dispatch_plan_request(self) -> m.RequestPlan | None:
+        """Give the open plan request to the planner thread or, if there is none, return it."""
         with self._lock:
             request, self._plan_request = self._plan_request, None
             if request and self._planner and not self._closed:
-                self._planner.submit(self._answer_and_follow_up, request)
+                self._planner.submit(self._plan_in_background, request)
                 return None
             return request
 
-    def _answer(self, request: m.RequestPlan) -> None:
+    def _plan(self, request: m.RequestPlan) -> None:
         if request.token == self.state.token:
             planned = m.Planned(request.token, self._decide(request.order))
             with self._lock:
                 self._step(planned, ROBOT)
 
-    def _answer_and_follow_up(self, request: m.RequestPlan) -> None:
+    def _plan_in_background(self, request: m.RequestPlan) -> None:
         try:
-            self._answer(request)
-            self._follow_up()
+            self._plan(request)
+            self._advance()
         except Exception as error:  # The executor would swallow it.
             logger.exception("A plan could not be acted on")
             self.send(m.Stop(Cause(Code.INTERNAL, f"Acting on a plan failed: {error!r}")))
@@ -217,7 +217,7 @@ class MissionRunner:
             self._obey(command)
         if isinstance(event, m.Start) and self.state.mission is not before.mission:
             last = before.mission and self._ended.get(before.mission.order.id)
-            self.previous = last or self._before_start
+            self.previous = last or self._from_last_run
         self._carrier.mission_changed()
         self._lock.notify_all()
 
@@ -244,7 +244,7 @@ class MissionRunner:
 
     def _decide(self, order: Order) -> Plan | Cause:
         try:
-            self._storage.catch_up()  # so that the plan knows what the last leg taught
+            self._storage.try_flush()  # so that the plan knows what the last leg taught
             situation = self._situation()
             decision = decide(situation, order)
             self._recorder.decided(situation, order, decision)
@@ -259,7 +259,7 @@ class MissionRunner:
         if not self._storage.backlog:
             return
         if self._writer is None:
-            self._storage.catch_up()
+            self._storage.try_flush()
             return
         with self._lock:
             if not (self._write_queued or self._closed):
@@ -268,4 +268,4 @@ class MissionRunner:
 
     def _write(self) -> None:
         self._write_queued = False
-        self._storage.catch_up()
+        self._storage.try_flush()

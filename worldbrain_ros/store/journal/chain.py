@@ -28,6 +28,7 @@ class ChainReport:
     head: tuple[int, str]
     dropped: int  # how many of the oldest an in-memory journal no longer has
     problems: tuple[ChainFault, ...]  # the first hundred, in the chain's order
+    vouched: int  # the record whose hash was given, or 0
 
     @property
     def ok(self) -> bool:
@@ -43,6 +44,7 @@ class Chain:
     def __init__(self, wanted: str | None) -> None:
         self._wanted = None if wanted is None else wanted.strip().lower()
         self._found = self._wanted in (None, GENESIS)
+        self._vouched = 0
         self.seq, self._hash = 0, GENESIS
         self._linked = True  # whether the next record must link to self._hash
         self._records = self._dropped = 0
@@ -89,7 +91,7 @@ class Chain:
                 causes += ", unless that hash is among the records dropped from memory"
             self.report(self.seq + 1, where, f"The chain lacks head {self._wanted!a}. {causes}.")
         head = (self.seq, self._hash)
-        return ChainReport(self._records, head, self._dropped, tuple(self._problems))
+        return ChainReport(self._records, head, self._dropped, tuple(self._problems), self._vouched)
 
     def _blob_fault(self, body: bytes) -> str:
         faults = (self._blobs.get(d, f"blob {d}, which is missing") for d in digests_in(body))
@@ -101,7 +103,8 @@ class Chain:
         fields = _fields(entry)
         if fields is None:
             seq = entry.filed_as[0] if entry.filed_as else expected
-            self.report(seq, where, f"Record {seq} was edited: it does not match its hash.")
+            what = f"Record {seq} was edited or cut short: it does not match its hash."
+            self.report(seq, where, what)
             self.seq, self._hash, self._linked = seq, entry.hash, False
             return
         version, previous, filed_as = fields
@@ -121,7 +124,8 @@ class Chain:
             self.report(seq, where, f"Record {seq} has format {version}. Upgrade WorldBrain.")
         if fault := self._blob_fault(entry.body):
             self.report(seq, where, f"Record {seq} needs {fault}.")
-        self._found |= entry.hash == self._wanted
+        if entry.hash == self._wanted:
+            self._found, self._vouched = True, seq
         self._linked = seq >= expected
         if self._linked:
             self.seq, self._hash = seq, entry.hash

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.proof.checker import RejectedError
 from worldbrain_ros.proof.export import Export
-from worldbrain_ros.store.failures import failure
 from worldbrain_ros.store.journal.journal import Record
 from worldbrain_ros.store.journal.jsonl import open_lines
 
@@ -26,7 +26,7 @@ class ExportedJournal:
                     if mission in (None, record["mission"]):
                         yield Record(hash=self._export.head, **record)
         except (RejectedError, TypeError) as error:
-            raise failure(self._file, "is not an intact export", error) from None
+            raise BrainError(Code.STORAGE, f"{self._file}: {error}") from None
 
     def resolve(self, data: Any) -> Any:
         return self._export.resolve(data)

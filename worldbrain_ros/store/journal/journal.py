@@ -19,6 +19,7 @@ shows that, and only up to that head. Nor does it show that a record was true wh
 
 from __future__ import annotations
 
+import io
 import logging
 import threading
 import zlib
@@ -33,7 +34,7 @@ from time import monotonic
 from typing import Any, TextIO
 
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.proof.export import HEADER, VERSION, digests_in
+from worldbrain_ros.proof.export import HEADER, VERSION, digests_in, open_file
 from worldbrain_ros.store.codec import Ref, decode, encode, pack, quote, sha256
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.failures import explained, failure
@@ -331,4 +332,4 @@ class Journal:
         folder = self._db.folder
         if folder and file.exists() and file.resolve().is_relative_to(folder.resolve()):
             raise failure(file, "is part of the state folder. Export to another file")
-        return file.open("w", encoding="ascii", newline="")
+        return io.TextIOWrapper(open_file(str(file), "wb"), encoding="ascii", newline="")

@@ -15,9 +15,9 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import IO, NamedTuple
 
-from worldbrain_ros.proof.export import LINE, VERSION, digests_in, is_export
+from worldbrain_ros.proof.export import VERSION, digests_in, is_export, open_file, split_lines
 from worldbrain_ros.store.failures import DAMAGED, explained, failure
 
 
@@ -60,8 +60,8 @@ def open_lines(file: Path) -> Iterator[IO[bytes]]:
         if not file.exists():
             raise failure(file, "is missing. Put it back from wherever it was moved")
         try:
-            with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as stream:
-                yield cast("IO[bytes]", stream)
+            with open_file(str(file), "rb") as stream:
+                yield stream
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise failure(file, DAMAGED, error) from error
 
@@ -70,10 +70,6 @@ def read_file(file: Path, archive: int | None = None) -> Iterator[Line]:
     """A malformed line is given as a record with no hash."""
     with open_lines(file) as stream:
         if not is_export(stream.readline()):
-            raise failure(file, f"is not a WorldBrain journal of version {VERSION}")
-        for line in stream:
-            if match := LINE.fullmatch(line):
-                digest = (match[2] or match[3] or b"").decode()
-                yield Line(digest, match[4], bool(match[1]), archive)
-            else:
-                yield Line("", line, archive=archive)
+            raise failure(file, f"is not a WorldBrain journal, or not in export format {VERSION}")
+        for is_blob, digest, body in split_lines(stream):
+            yield Line(digest, body, is_blob, archive)
