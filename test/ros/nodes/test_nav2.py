@@ -336,7 +336,8 @@ def test_the_watchdog_is_not_fooled_by_a_restarted_nodes_heartbeat(guarded):
 
 
 def test_a_nav2_that_is_killed_or_absent_teaches_nothing(shared):
-    site = shared.prepare({**NODE, "nav2.timeout_s": 2})
+    # The new node must first discover Nav2 within this time, which can take Fast DDS 6 s.
+    site = shared.prepare({**NODE, "nav2.timeout_s": 8})
     site.set_off()
     crash(site.nav2.process)
     assert site.outcome() == ("failed", "driver_unavailable")
