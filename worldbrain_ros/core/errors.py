@@ -35,7 +35,7 @@ class Code(str, Enum):
     NO_ROUTE = "no_route", "No edges lead to the goal, whatever the constraints."
     BLOCKED = "blocked", "Constraints close every route to the goal."
     # Missions
-    ARRIVED = "arrived", "A fresh pose was measured at the goal."
+    ARRIVED = "arrived", "The robot was measured at the goal, or is on that dock."
     NO_ROBOT = "no_robot", "No robot or simulator is attached."
     NO_COORDINATES = "no_coordinates", "A place on the route has no position."
     FLOOR_CHANGE = "floor_change", "The route changes floor."
@@ -56,6 +56,9 @@ class Code(str, Enum):
     STRAYED = "strayed", "The robot left its corridor or neared a hard place."
     NO_PROGRESS = "no_progress", "The robot failed on an edge, and no other way was left."
     DRIVER_UNAVAILABLE = "driver_unavailable", "The driver is absent, died or rejected the goal."
+    DOCKING_FAILED = "docking_failed", "The robot could not dock, or could not undock."
+    NOT_CHARGING = "not_charging", "The robot is docked, and nothing shows that it charges."
+    NOT_STOPPED = "not_stopped", "The robot was told to stop, and was not measured to be still."
     PREEMPTED = "preempted", "Someone else took the driver over."
     STOP_REQUESTED = "stop_requested", "Someone called stop or cancelled the action."
     ESTOP = "estop", "The e-stop is latched."

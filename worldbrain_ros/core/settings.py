@@ -13,6 +13,7 @@ from worldbrain_ros.core.errors import BrainError, Code
 
 Access = Literal["observe", "drive", "edit"]
 DEFAULT_FAILURE_COST = 10.0
+_BERTH = 0.5  # metres that Nav2's planner keeps from an obstacle, beyond the robot's radius
 _G = TypeVar("_G", bound="Group")
 
 
@@ -89,9 +90,12 @@ class BatterySettings(Group):
         0.3, 0, 100, "The largest share that a plan adds to its predicted charge for uncertainty."
     )
     noise: float = number(2.0, 0, 50, "How many percent a reading may be off.")
+    sag: float = number(15.0, 0, 100, "The most percent that a reading may dip under load.")
     percent_per_metre: float = number(0.05, 0, 100, "Drain by distance, until it is measured.")
     percent_per_minute: float = number(0.1, 0, 100, "Drain by time, until it is measured.")
-    timeout_s: float = number(10.0, 0.05, 3600, "A reading older than this is stale.")
+    timeout_s: float = number(
+        10.0, 0.05, 3600, "A reading older than this is stale. A slow gauge gets up to 4 times it."
+    )
     auto_return: bool = Field(
         False, description="Let an idle robot set off for a dock when its battery runs low."
     )
@@ -102,6 +106,25 @@ class BatterySettings(Group):
             raise ValueError("battery.resume must not be below battery.low")
         return self
 
+    def full(self, percent: float | None) -> bool:
+        """Whether a charger may have nothing left to do."""
+        return percent is not None and percent >= 100 - self.noise
+
+
+class DockingSettings(Group):
+    type: Literal["none", "nav2", "create3"] = Field(
+        "none", description="What docks the robot. none: it only drives to the dock's place."
+    )
+    attempts: int = number(3, 1, 100, "Tries at one dock before another is tried.")
+    timeout_s: float = number(180.0, 0.5, 3600, "The longest that docking or undocking may take.")
+    charge_timeout_s: float = number(
+        120.0, 0.5, 3600, "How long a docked robot may show no sign of charging."
+    )
+    reach: float = number(1.0, 0.01, 100, "The farthest that a charger lies from its place, in m.")
+    plugin: str = Field(
+        "", description="The dock_type to undock from, if Nav2's server has several plugins."
+    )
+
 
 class PoseSettings(Group):
     timeout_s: float = number(1.0, 0.05, 3600, "A pose older than this is stale.")
@@ -109,8 +132,12 @@ class PoseSettings(Group):
 
 class OccupancySettings(Group):
     costmap: bool = Field(
-        False, description="The grid is a costmap, so only lethal cells count toward the mean."
+        False,
+        description="The grid is a costmap: only lethal cells count toward the mean, a mark must "
+        "outlast flicker, and marks out of sight fade.",
     )
+    sight: float = number(2.5, 0.1, 1000, "Metres within which the robot's sensors renew a mark.")
+    fade_s: float = number(120.0, 1, 1e9, "Time out of sight after which a costmap's mark fades.")
     radius: float = number(0.5, 0.01, 5, "Metres around a place over which cells are averaged.")
     soft: float = number(50.0, 0, 101, "A mean of this or more makes a place soft.")
     blocked: int = number(
@@ -129,11 +156,17 @@ class MissionSettings(Group):
         2.0, 0.01, 1000, "Farthest the robot may start from an edge, in m."
     )
     corridor: float = number(1.0, 0.05, 1000, "Metres the robot may stray from its edge.")
+    bypass: bool = Field(
+        False,
+        description="Let Nav2 round corners and pass obstacles inside the corridor. Needs driver "
+        "nav2.",
+    )
     hard_clearance: float = number(
         0.5, 0, 10, "Metres a straying robot must keep from a hard place."
     )
     progress_timeout_s: float = number(15.0, 0.1, 3600, "Time without progress that fails an edge.")
     blocked_wait_s: float = number(30.0, 0, 3600, "How long to wait for a closed route to open.")
+    stop_timeout_s: float = number(2.0, 0.1, 3600, "Motion this long after a stop raises an alarm.")
     max_replans: int = number(
         50, 0, 100_000, "Replans without reaching a new place after which a mission gives up."
     )
@@ -158,3 +191,11 @@ class Settings(Group):
     occupancy: OccupancySettings = OccupancySettings()
     density: DensitySettings = DensitySettings()
     mission: MissionSettings = MissionSettings()
+    docking: DockingSettings = DockingSettings()
+
+    @property
+    def bypass_width(self) -> float:
+        """How far from its edge the robot may pass an obstacle. Only a costmap shows if it fits."""
+        if not (self.mission.bypass and self.occupancy.costmap):
+            return 0.0
+        return max(self.mission.corridor - _BERTH, self.mission.corridor / 2)

@@ -6,7 +6,7 @@ import math
 
 from worldbrain_ros.proof.checker import Json, require
 
-_SETS_OFF = {"Drive", "GoHome", "RequestPlan"}
+_SETS_OFF = {"Act", "Drive", "GoHome", "RequestPlan"}
 
 
 def check_reaction(reaction: Json) -> None:
@@ -32,17 +32,32 @@ def check_reaction(reaction: Json) -> None:
         require(after["estop"] == latched, "The e-stop latch is not as it was set.")
         require(not ((stops or latched) and _running(after)), "A mission runs on after a stop.")
 
+    if "Drive" in types:
+        measured = (
+            kind == "Sensed" and event["readings"]["pose"] and not event["readings"]["faults"]
+        )
+        require(measured, "It drove off without fresh readings.")
+        require(not running["plan"].get("from_dock"), "It drove a plan made on the dock.")
+
     succeeded = any(mission["state"] == "succeeded" for mission in ended.values())
     learned = any(learn["run"]["success"] for learn in _all(reaction, "Learn"))
     if succeeded or learned or "arrival" in notes:
         require(kind == "Sensed" and running, "It arrived without a measurement.")
-        leg = running["plan"]["legs"][-1 if succeeded else running["leg"]]
-        pose, tolerance = (
-            event["readings"]["pose"],
-            reaction["settings"]["mission"]["arrival_tolerance"],
-        )
-        there = pose and math.dist((pose["x"], pose["y"]), leg["end"]) <= tolerance
-        require(there, f"It arrived at {leg['place']}, but the measured pose is not there.")
+        _check_arrival(reaction, running, event["readings"], succeeded)
+
+
+def _check_arrival(reaction: Json, running: Json, readings: Json, succeeded: bool) -> None:
+    """The pose is at the place, or passes one on the way. Or the robot is on the dock ordered."""
+    limits, order, pose = reaction["settings"]["mission"], running["order"], readings["pose"]
+    on_dock = readings.get("docked") or readings.get("dock")
+    if succeeded and on_dock and not order["via"] and order["goal"] in (None, readings["dock"]):
+        return
+    leg = running["plan"]["legs"][-1 if succeeded else running["leg"]]
+    is_stop = succeeded or leg["place"] in order["via"]
+    rounding = 0 if is_stop else min(leg.get("rounding", 0), limits["corridor"])
+    reach = max(limits["arrival_tolerance"], rounding)
+    there = pose and math.dist((pose["x"], pose["y"]), leg["end"]) <= reach
+    require(there, f"It arrived at {leg['place']}, but the measured pose is not there.")
 
 
 def _running(state: Json) -> Json:

@@ -59,12 +59,16 @@ class RecordChecker:
         battery, noise = inputs["readings"]["battery"], inputs["settings"]["battery"]["noise"]
         charges = [] if battery is None else [(battery - noise, battery + noise), *plan["levels"]]
         check_safe(problem, moves, charges)
-        _check_legs(graph, inputs, plan["legs"])
+        _check_start(inputs, plan)
+        _check_legs(graph, plan["legs"])
         _check_cost(graph, problem, plan)
         if data["version"] == 1:
             self.uncertified += 1
             return
         require(certificate := self._resolve(data["certificate"]), "The plan has no certificate.")
+        if order["goal"] is None:  # The best of the docks that have not been given up on.
+            spent = {graph.index[name] for name in order.get("spent", ())}
+            problem.docks = [dock for dock in problem.docks if dock not in spent]
         check_optimal(problem, moves, order["goal"] is None, graph.metres, certificate)
         self.proved += 1
 
@@ -157,12 +161,22 @@ def _problem(
     return problem
 
 
-def _check_legs(graph: _Graph, inputs: Json, legs: Sequence[Json]) -> None:
-    """The driver is given the legs' coordinates, so they must be those of the checked route."""
-    pose, tolerance = inputs["readings"]["pose"], inputs["settings"]["mission"]["arrival_tolerance"]
-    require(pose and not inputs["readings"]["faults"], "It was made without fresh readings.")
-    gap = math.dist((pose["x"], pose["y"]), legs[0]["start"])
+def _check_start(inputs: Json, plan: Json) -> None:
+    """A plan starts where the robot stood. One that is made on a dock is never driven."""
+    readings, tolerance = inputs["readings"], inputs["settings"]["mission"]["arrival_tolerance"]
+    if plan.get("from_dock"):
+        require(
+            readings["docked"] or readings["dock"], "It starts from a dock that was not reached."
+        )
+        return
+    pose = readings["pose"]
+    require(pose and not readings["faults"], "It was made without fresh readings.")
+    gap = math.dist((pose["x"], pose["y"]), plan["legs"][0]["start"])
     require(gap <= tolerance + _ROUNDING, "It does not start where the robot stood.")
+
+
+def _check_legs(graph: _Graph, legs: Sequence[Json]) -> None:
+    """The driver is given the legs' coordinates, so they must be those of the checked route."""
     require(all(a["end"] == b["start"] for a, b in pairwise(legs)), "Its legs do not join up.")
     for leg in legs:
         at = graph.xy[graph.index[leg["place"]]] if leg["place"] else leg["end"]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 from worldbrain_ros.core.geometry import Pose
+from worldbrain_ros.core.mission.state import Action
 from worldbrain_ros.core.planning.plan import Leg
 from worldbrain_ros.core.world.graph import World
 
@@ -35,6 +36,30 @@ class Driver(Protocol):
         """Called once at shutdown, after the last halt. It may wait for the robot to stop."""
 
 
+@runtime_checkable
+class Navigator(Protocol):
+    """What a driver adds if it is a navigation stack, with a costmap and other clients."""
+
+    def recovering(self) -> bool:
+        """Whether it is trying to free a robot that is stuck."""
+
+    def halt_everything(self) -> None:
+        """Stop the robot, whoever told it to move."""
+
+    def look_again(self, metres: float) -> None:
+        """Drop the costmap's marks this near the robot. The sensors renew those that are real."""
+
+
+class Actor(Protocol):
+    """What carries out actions. Any thread may call it, and no call may block."""
+
+    def start(self, token: int, action: Action) -> None:
+        """It sends the runner an `ActionReport` that quotes `token`."""
+
+    def cancel(self) -> None:
+        """Cancel the action under way, if there is one."""
+
+
 class Carrier(Protocol):
     """The process that hosts a brain on a robot, real or simulated. No call may block."""
 
@@ -48,6 +73,10 @@ class Carrier(Protocol):
     @property
     def driver(self) -> Driver:
         """It is not used while the brain is being built."""
+
+    @property
+    def actor(self) -> Actor | None:
+        """What docks and undocks. None with `docking.type` none."""
 
     def now(self) -> float:
         """Seconds on a monotonic clock."""

@@ -5,25 +5,22 @@ from __future__ import annotations
 import logging
 import math
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from worldbrain_ros.core.constraints.marks import Marks
 from worldbrain_ros.core.constraints.obstacles import Obstacles
-from worldbrain_ros.core.constraints.occupancy import (
-    GridSource,
-    crowding,
-    crowding_rule,
-    obstacle_rules,
-)
+from worldbrain_ros.core.constraints.occupancy import GridSource, crowding, crowding_rule
 from worldbrain_ros.core.constraints.rules import Costs, Rule, battery_rule, density_rule
 from worldbrain_ros.core.errors import Cause, Code
-from worldbrain_ros.core.geometry import Floats, Pose
+from worldbrain_ros.core.geometry import Floats, Point, Pose
 from worldbrain_ros.core.learning.knowledge import Travel
 from worldbrain_ros.core.learning.travel import Tally
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.planning.situation import Readings, Situation
 from worldbrain_ros.core.robot.battery import BatteryReading, DrainMeter, Gauge
+from worldbrain_ros.core.robot.dock import DockTracker
 from worldbrain_ros.core.robot.occupancy_filter import Fused, OccupancyFilter
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
@@ -64,6 +61,7 @@ class SensorState:
         self._pose_problem: Cause | None = None
         self._gauge = Gauge(settings.battery)
         self._drain = DrainMeter(settings.battery.noise)
+        self._dock, self._marks = DockTracker(settings), Marks(settings.occupancy)
         self._occupancy_filter: OccupancyFilter | None = None
         self._lock = threading.RLock()  # guards changes to the surroundings
         self._brief_lock = threading.Lock()  # guards the rest; a stop may wait for it
@@ -90,17 +88,33 @@ class SensorState:
         with self._brief_lock:
             self._gauge.take(reading, self._clock())
 
+    def see_dock(self, docked: bool) -> None:
+        """The dock's own sensor, where there is one."""
+        self._dock.see_contact(docked, self._clock())
+
+    @property
+    def dock_contact(self) -> bool | None:
+        return self._dock.contact(self._clock())
+
+    def enter_dock(self, dock: str) -> None:
+        """The dock that the robot has gone to. Empty once it has left."""
+        self._dock.enter(dock, self._clock())
+
+    def restore_low_battery(self) -> None:
+        """The battery was low when the last process ended, so work resumes at battery.resume."""
+        self._gauge.low = True
+
     def see_grid(self, source: GridSource, grid: Grid) -> None:
         """A grid in the world's frame. On a large world this takes a while."""
         with self._lock:
             before, limits = self.surroundings, self._settings.occupancy
             world = before.active.world
             here = world.on_floor(before.active.floor)
-            rules = obstacle_rules(world, grid, source, here, limits)
             after = replace(
                 before,
                 obstacles=replace(before.obstacles, grids={**before.obstacles.grids, source: grid}),
             )
+            rules = {str(source): after.obstacles.rules(world, source)}
             if source == "occupancy":
                 self._occupancy_filter = self._occupancy_filter or OccupancyFilter(world)
                 means = crowding(world, grid, here, limits)
@@ -109,9 +123,36 @@ class SensorState:
                     occupancy=means,
                     fused=self._occupancy_filter.update(means, self._clock()),
                 )
-                rules += crowding_rule(self._occupancy_filter.soft(limits.soft), limits)
-            self._publish(after, {source: rules})
+                soft = self._occupancy_filter.soft(limits.soft)
+                rules["occupancy_mean"] = crowding_rule(soft, limits)
+                if limits.costmap:
+                    self._marks.update(world, grid, rules[source], self._clock())
+                    self._marks.review(self._position(), self._clock())
+                    rules[source] = self._marks.rules()
+            self._publish(after, rules)
             self.report(source, "")
+
+    def review_marks(self, route: Collection[int | None] = ()) -> float | None:
+        """Age the costmap's marks. Returns the distance to the nearest faded one on `route`.
+
+        It never waits: a thread that is assessing a grid ages them itself.
+        """
+        if not self._lock.acquire(blocking=False):
+            return None
+        try:
+            if self._marks.review(at := self._position(), self._clock()):
+                self._publish(self.surroundings, {"occupancy": self._marks.rules()})
+            return self._marks.nearest_faded(at, route) if at and route else None
+        finally:
+            self._lock.release()
+
+    def doubt_marks(self, mission: str) -> bool:
+        """Let a mission go and look at the marks that are out of sight. Returns whether any are."""
+        with self._lock:
+            self._marks.review(self._position(), self._clock())
+            doubted = self._marks.doubt(mission)
+            self._publish(self.surroundings, {"occupancy": self._marks.rules()})
+            return doubted
 
     def see_density(self, values: Mapping[str, float]) -> None:
         """Interest by place. NaN forgets a place's value."""
@@ -145,14 +186,21 @@ class SensorState:
             if active.world is before.active.world:
                 bare = self._bare(active, before.obstacles.grids)
                 self._publish(replace(before, active=active, obstacles=bare.obstacles), {})
+                if bare.obstacles.bypass_width and (grid := bare.obstacles.grids.get("occupancy")):
+                    self.see_grid("occupancy", grid)  # Keep-outs narrow the ways past obstacles.
                 return
             same_frame = active.world.frame == before.active.world.frame
             self._pose, self._occupancy_filter = self._pose if same_frame else None, None
-            self.surroundings = self._bare(active, {})
+            self.surroundings, self._marks = self._bare(active, {}), Marks(self._settings.occupancy)
             for source, grid in before.obstacles.grids.items() if same_frame else ():
                 self.see_grid(source, grid)
             if kept := {n: v for n, v in before.density.items() if n in active.world.names.exact}:
                 self.see_density(kept)
+
+    def motors_run(self) -> None:
+        """Call it often while the robot is told to move. A gauge may sag then."""
+        with self._brief_lock:
+            self._gauge.work(self._position(), self._clock())
 
     def measure_drain(self, on_a_mission: bool) -> None:
         """Follow the charge against the distance. Drain while idle is left out."""
@@ -173,14 +221,19 @@ class SensorState:
     def readings(self) -> Readings:
         if not self.attached:
             return Readings()
-        now, last = self._clock(), self._pose
-        pose = last[0] if last and now - last[1] <= self._settings.pose.timeout_s else None
+        now, pose, active = self._clock(), self._fresh_pose(), self.surroundings.active
         with self._brief_lock:
             battery, low, drain = self._gauge.percent(now), self._gauge.low, self._drain.rate
+            charging = self._gauge.charging(now)
+            at, full = pose.point if pose else None, self._settings.battery.full(battery)
+            # A charger may stop once the battery is full.
+            on_dock = self._dock.judge(
+                active.world, active.floor, at, charging or (None if full else charging), now
+            )
         faults = [] if pose else [self._pose_problem or self._no_pose()]
         if battery is None and self._settings.battery.required:
             faults.append(self._no_battery())
-        return Readings(pose, battery, low, drain, tuple(faults))
+        return Readings(pose, battery, low, drain, tuple(faults), charging, *on_dock)
 
     def situation(self) -> Situation:
         """The current situation, without learned risks and travel times."""
@@ -192,6 +245,16 @@ class SensorState:
         """A sentence for each input that is missing, stale or unusable."""
         faults = [fault.reason for fault in readings.faults]
         return faults + [f"{name}: {problem}" for name, problem in self.problems.items()]
+
+    def _fresh_pose(self) -> Pose | None:
+        last = self._pose
+        return (
+            last[0] if last and self._clock() - last[1] <= self._settings.pose.timeout_s else None
+        )
+
+    def _position(self) -> Point | None:
+        pose = self._fresh_pose()
+        return pose.point if pose else None
 
     def _no_pose(self) -> Cause:
         if self._pose is None:
@@ -207,8 +270,8 @@ class SensorState:
             return Cause(
                 Code.BATTERY_UNKNOWN, f"No usable battery reading has come.{hint} {remedy}"
             )
-        limit = self._settings.battery.timeout_s
-        reason = f"The battery reading is stale: no usable one came for {limit:g} s.{hint}"
+        limit = self._gauge.timeout_s
+        reason = f"The battery reading is stale: no usable one came for {limit:.3g} s.{hint}"
         return Cause(Code.BATTERY_STALE, reason)
 
     def _bare(self, active: ActiveWorld, grids: Mapping[GridSource, Grid]) -> Surroundings:
@@ -216,7 +279,8 @@ class SensorState:
             k for k in active.keepouts if k.at and (not k.floor or active.floor in ("", k.floor))
         )
         costs = Costs(active.router, active.rules, {}, self._settings.cost.soft)
-        obstacles = Obstacles(active.floor, grids, here, self._settings.occupancy)
+        limits, width = self._settings.occupancy, self._settings.bypass_width
+        obstacles = Obstacles(active.floor, grids, here, limits, width)
         return Surroundings(active, obstacles, self._settings, costs)
 
     def _publish(self, after: Surroundings, news: Mapping[str, tuple[Rule, ...]]) -> None:

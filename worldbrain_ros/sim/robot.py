@@ -28,6 +28,7 @@ class Cell:
     docks: Sequence[Point]
     percent: float = field(init=False)
     charging: bool = False
+    connected: bool = True  # False while a robot that has to dock is off the contacts
 
     def __post_init__(self) -> None:
         self.percent = self.settings.initial_percent
@@ -35,7 +36,7 @@ class Cell:
     def spend(self, at: Point, metres: float, seconds: float, turning: bool = False) -> None:
         rates = self.settings
         at_dock = any(math.dist(at, dock) <= rates.dock_radius for dock in self.docks)
-        docked = at_dock and metres == 0 and not turning
+        docked = self.connected and at_dock and metres == 0 and not turning
         self.charging = docked and rates.charge_percent_per_second > 0
         used = metres * rates.percent_per_metre + seconds * rates.percent_per_minute / 60
         change = seconds * rates.charge_percent_per_second if self.charging else -used

@@ -14,9 +14,11 @@ from worldbrain_ros.brain import Brain
 from worldbrain_ros.core.geometry import Pose, project
 from worldbrain_ros.core.planning.plan import Leg
 from worldbrain_ros.core.robot.battery import BatteryReading
+from worldbrain_ros.core.robot.charging import CHARGING, DISCHARGING
 from worldbrain_ros.core.robot.steering import Course, SteeringSettings, Velocity, steer
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.sim.docker import SimDocker
 from worldbrain_ros.sim.robot import CellSettings, SimRobot, dock_points, starting_point
 
 STEP_S = 0.1
@@ -51,8 +53,11 @@ class Simulation:
         assert runtime.runner is not None
         self.sensors, self.runner = runtime.sensors, runtime.runner
         self.robot = SimRobot.placed_in(runtime.world, cell or CellSettings())
+        docks_itself = runtime.settings.docking.type != "none"
+        self.actor = SimDocker(self.robot) if docks_itself else None
         self._moving, self._closing = threading.Lock(), threading.Event()
         self._thread: threading.Thread | None = None
+        self.sense_dock()
         self.sense()
 
     def now(self) -> float:
@@ -85,7 +90,11 @@ class Simulation:
         with self._moving:
             self.move(seconds)
             self.time += seconds
+            report = self.actor.update() if self.actor else None
+            self.sense_dock()
             self.sense()
+        if report:
+            self.runner.send(report)
         self.runner.poll()
 
     def move(self, seconds: float) -> None:
@@ -93,15 +102,24 @@ class Simulation:
             robot, command = self.robot, Velocity()
             if course := self.course:
                 command = steer(robot.pose, course, robot.velocity, seconds, self.steering)
+            elif self.actor:
+                command = self.actor.velocity(seconds)
             robot.advance(command, seconds)
 
     def sense(self) -> None:
         self.sensors.see_pose(self.robot.pose)
         self.sense_battery()
 
+    def sense_dock(self) -> None:
+        if self.actor:
+            self.sensors.see_dock(self.actor.docked)
+
     def sense_battery(self) -> None:
         cell = self.robot.cell
-        self.sensors.see_battery(BatteryReading(charge=cell.percent, capacity=100.0, voltage=12.0))
+        status = CHARGING if cell.charging else DISCHARGING
+        self.sensors.see_battery(
+            BatteryReading(charge=cell.percent, capacity=100.0, voltage=12.0, status=status)
+        )
 
     def run_until_idle(self, most_seconds: float = 3600.0) -> None:
         """Step until no mission is running."""

@@ -102,6 +102,12 @@ class Grid:
             blocked[batch[line[~exempt]]] = True
         return blocked
 
+    def contacts(self, starts: Floats, ends: Floats, lethal: int) -> tuple[Ints, Floats]:
+        """Where lines touch cells of `lethal` or more: the index of the line, and the point."""
+        line, share, values = self._trace(self.to_cells(starts), self.to_cells(ends))
+        line, share = line[values >= lethal], share[values >= lethal]
+        return line, starts[line] + share[:, None] * (ends - starts)[line]
+
     def _trace(self, a: Floats, b: Floats) -> tuple[Ints, Floats, NDArray[np.int8]]:
         """Every cell the lines touch: which line, how far along it (0 to 1), and the value."""
         every = np.arange(len(a))

@@ -8,48 +8,59 @@ from dataclasses import replace
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Pose, distance_to_segment, wrap
 from worldbrain_ros.core.learning.runs import Run
+from worldbrain_ros.core.mission import docking, holdups
 from worldbrain_ros.core.mission.messages import Drive, Learn, Note, Sensed
 from worldbrain_ros.core.mission.reaction import Reaction
 from worldbrain_ros.core.mission.state import Attempt, Conditions
 from worldbrain_ros.core.planning.plan import Leg, Plan
 from worldbrain_ros.core.world.graph import arrow
 
-_PROGRESS = 0.05  # metres nearer that count as progress
+_PROGRESS = 0.05  # metres nearer, or radians turned, that count as progress
+_FINE_PROGRESS = 0.005  # metres, on the final approach
+_SETTLE_S = 0.5  # without progress, after which a follower has finished its approach
 _POSE_LAG_S = 2.0  # time for the pose to confirm arrival, from the report or the last progress
+_MOST_TIMEOUTS = 5  # of progress, that a driver's recoveries may take in all
 
 
 def drive(reaction: Reaction, event: Sensed) -> None:
     mission, pose = reaction.mission, event.readings.pose
     plan, attempt = mission.plan, mission.attempt
-    if plan is None or pose is None:
+    if plan is None:
+        return
+    if mission.leg == 0 and attempt is None and docking.before_departure(reaction, event, plan):
+        return
+    if pose is None:
         return
     leg = plan.legs[mission.leg]
-    if event.closed_ahead:
-        reaction.replan(Cause(Code.BLOCKED, event.closed_ahead))
-    elif _arrived(reaction, leg, pose) and not _awaits_driver(reaction, event, plan):
-        _finish_leg(reaction, event, plan)
+    if holdups.watch(reaction, event, plan, pose):
+        holdups.give_way(reaction, event)
+    elif _leg_is_done(reaction, event, plan, pose):
+        _finish_leg(reaction, event, plan, pose)
     elif shortfall := _shortfall(reaction, event, plan, math.dist(pose.point, leg.end)):
         reaction.replan(Cause(Code.INSUFFICIENT_CHARGE, shortfall))
     elif attempt is None:
-        _depart(reaction, event, leg, pose)
+        _depart(reaction, event, plan, pose)
     else:
         _follow(reaction, event, leg, pose, attempt)
 
 
-def _depart(reaction: Reaction, event: Sensed, leg: Leg, pose: Pose) -> None:
+def _depart(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> None:
+    index = reaction.mission.leg
+    leg, rounded = plan.legs[index], plan.legs[index - 1].rounding if index else 0.0
     # The robot may have moved off the leg, and the way back to it was not checked for obstacles.
     off_course = distance_to_segment(pose.point, leg.start, leg.end)
-    if off_course > 2 * reaction.settings.mission.arrival_tolerance:
+    if off_course > max(rounded, 2 * reaction.settings.mission.arrival_tolerance):
         reaction.replan(Cause(Code.STRAYED, "The robot moved while its route was planned."))
         return
     began = Conditions(reaction.now, event.readings.battery, event.occupancy, event.hour)
     attempt = Attempt(began, math.dist(pose.point, leg.end), reaction.now)
     reaction.update(attempt=attempt, began=reaction.mission.began or began)
+    reaction.state = replace(reaction.state, dock="")
     reaction.commands.append(Drive(reaction.new_token()))
 
 
 def _follow(reaction: Reaction, event: Sensed, leg: Leg, pose: Pose, attempt: Attempt) -> None:
-    limits, distance = reaction.settings.mission, math.dist(pose.point, leg.end)
+    limits = reaction.settings.mission
     if attempt.failure is not None:
         _fail_leg(reaction, event, leg, attempt.failure)
     elif (
@@ -66,32 +77,60 @@ def _follow(reaction: Reaction, event: Sensed, leg: Leg, pose: Pose, attempt: At
         _stray(
             reaction, event, leg, f"The robot strayed over {limits.corridor:g} m from its route."
         )
-    elif distance <= attempt.nearest - _PROGRESS:
-        reaction.update(attempt=replace(attempt, nearest=distance, progressed=reaction.now))
+    elif (measured := _with_progress(reaction, event, leg, pose, attempt)) is not attempt:
+        reaction.update(attempt=measured)
     elif _stalled(reaction, attempt):
         reason = f"The robot made no progress for {limits.progress_timeout_s:g} s."
         _fail_leg(reaction, event, leg, reason)
 
 
+def _with_progress(
+    reaction: Reaction, event: Sensed, leg: Leg, pose: Pose, attempt: Attempt
+) -> Attempt:
+    """Coming nearer is progress, and so is turning toward the leg's end or its final heading."""
+    limits, now, distance = reaction.settings.mission, reaction.now, math.dist(pose.point, leg.end)
+    there = distance <= limits.arrival_tolerance
+    wanted = leg.heading if there else math.atan2(leg.end[1] - pose.y, leg.end[0] - pose.x)
+    turn = 0.0 if wanted is None else abs(wrap(wanted - pose.yaw))
+    if distance <= attempt.nearest - (_FINE_PROGRESS if there else _PROGRESS):
+        return replace(attempt, nearest=distance, progressed=now, turn_left=turn)
+    if attempt.turn_left is None:
+        return replace(attempt, turn_left=turn)
+    if turn <= attempt.turn_left - _PROGRESS:
+        return replace(attempt, progressed=now, turn_left=turn)
+    if event.recovering and now - attempt.progressed < _MOST_TIMEOUTS * limits.progress_timeout_s:
+        return replace(attempt, recovered=now)
+    return attempt
+
+
 def _stalled(reaction: Reaction, attempt: Attempt) -> bool:
-    return reaction.now - attempt.progressed > reaction.settings.mission.progress_timeout_s
+    since = max(attempt.progressed, attempt.recovered or -math.inf)
+    return reaction.now - since > reaction.settings.mission.progress_timeout_s
 
 
-def _arrived(reaction: Reaction, leg: Leg, pose: Pose) -> bool:
-    limits = reaction.settings.mission
+def _leg_is_done(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> bool:
+    limits, index = reaction.settings.mission, reaction.mission.leg
+    leg, attempt = plan.legs[index], reaction.mission.attempt
+    distance = math.dist(pose.point, leg.end)
     facing = leg.heading is None or abs(wrap(pose.yaw - leg.heading)) <= limits.heading_tolerance
-    return facing and math.dist(pose.point, leg.end) <= limits.arrival_tolerance
+    there = facing and distance <= limits.arrival_tolerance
+    if index + 1 < len(plan.legs):
+        return there or (distance <= leg.rounding and _abreast(pose, leg, plan.legs[index + 1]))
+    # At the goal, let the driver finish its approach.
+    if not there or attempt is None:
+        return there and (leg.edge is None or distance <= _PROGRESS)
+    if attempt.finished is not None or _stalled(reaction, attempt):
+        return True
+    return not event.awaits_driver and reaction.now - attempt.progressed >= _SETTLE_S
 
 
-def _awaits_driver(reaction: Reaction, event: Sensed, plan: Plan) -> bool:
-    """On the last leg, wait for the driver's result, unless progress times out first."""
-    attempt, last_leg = reaction.mission.attempt, reaction.mission.leg == len(plan.legs) - 1
-    if not (event.awaits_driver and last_leg and attempt):
-        return False
-    return attempt.finished is None and not _stalled(reaction, attempt)
+def _abreast(pose: Pose, leg: Leg, after: Leg) -> bool:
+    """Whether the robot is as near to the next leg as to this one."""
+    gaps = [distance_to_segment(pose.point, each.start, each.end) for each in (leg, after)]
+    return gaps[1] <= gaps[0]
 
 
-def _finish_leg(reaction: Reaction, event: Sensed, plan: Plan) -> None:
+def _finish_leg(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> None:
     mission, battery = reaction.mission, event.readings.battery
     leg = plan.legs[mission.leg]
     # An edge is finished if the robot came from its start, even with a replan on the way.
@@ -102,14 +141,18 @@ def _finish_leg(reaction: Reaction, event: Sensed, plan: Plan) -> None:
         reaction.commands.append(Note("arrival", mission.order.id, f"Reached {leg.place}."))
     reaction.update(leg=mission.leg + 1, attempt=None)
     broken = _broken_postcondition(plan, mission.leg, battery)
-    if mission.leg + 1 == len(plan.legs):
-        earlier = mission.cause.reason if mission.cause and mission.order.goal is None else ""
-        reason = " ".join(filter(None, (f"Arrived at {leg.place}.", earlier, broken)))
-        reaction.end("succeeded", Cause(Code.ARRIVED, reason))
-    elif event.closed_home:
-        reaction.replan(Cause(Code.NO_WAY_HOME, f"The way home has closed. {event.closed_home}"))
-    elif broken:
-        reaction.replan(Cause(Code.CONTRACT_BROKEN, broken))
+    if mission.leg + 1 < len(plan.legs):
+        if event.closed_home:
+            reason = f"The way home has closed. {event.closed_home}"
+            reaction.replan(Cause(Code.NO_WAY_HOME, reason))
+        elif broken:
+            reaction.replan(Cause(Code.CONTRACT_BROKEN, broken))
+    elif plan.to_dock and reaction.settings.docking.type != "none":
+        docking.dock(reaction, event, leg.place)
+    else:
+        reaction.state = replace(reaction.state, dock=leg.place * plan.to_dock)
+        reaction.update(arrived_at=pose.point)
+        reaction.arrive(f"Arrived at {leg.place}.", broken)
 
 
 def _broken_postcondition(plan: Plan, leg: int, battery: float | None) -> str:
@@ -136,33 +179,39 @@ def _shortfall(reaction: Reaction, event: Sensed, plan: Plan, distance: float) -
 
 
 def _stray(reaction: Reaction, event: Sensed, leg: Leg, reason: str) -> None:
-    """Replan the first time, which may be a localisation jump. Twice on one edge fails it."""
-    if leg.transition and reaction.mission.strayed_on == leg.transition:
-        _fail_leg(reaction, event, leg, reason)
+    """Replan the first time. Twice on one edge avoids it, but localisation may be at fault."""
+    if event.closed_ahead or (leg.transition and reaction.mission.strayed_on == leg.transition):
+        _fail_leg(reaction, event, leg, reason, blame=False)
     else:
         reaction.update(strayed_on=leg.transition or reaction.mission.strayed_on)
         reaction.replan(Cause(Code.STRAYED, reason))
 
 
-def _fail_leg(reaction: Reaction, event: Sensed, leg: Leg, reason: str) -> None:
+def _fail_leg(reaction: Reaction, event: Sensed, leg: Leg, reason: str, blame: bool = True) -> None:
     order, battery = reaction.mission.order, event.readings.battery
     if battery is not None and battery <= reaction.settings.battery.noise:  # not the edge's fault
         reaction.end("failed", Cause(Code.BATTERY_LOW, f"The battery is flat. {reason}"))
+    elif event.closed_ahead:
+        holdups.give_way(reaction, event)
     elif not event.followed:
         hint = "Nothing subscribes to the path or the waypoints. Start waypoint_follower."
         reaction.end("failed", Cause(Code.DRIVER_UNAVAILABLE, f"{reason} {hint}"))
     elif leg.transition is None:
         reaction.end("failed", Cause(Code.NO_PROGRESS, f"Could not reach the route. {reason}"))
     else:
-        _learn(reaction, leg, success=False, battery=None)
+        if blame:
+            _learn(reaction, leg, success=False, battery=None)
         reaction.update(order=replace(order, avoid=(*order.avoid, leg.transition)))
         reaction.replan(Cause(Code.NO_PROGRESS, f"{arrow(leg.transition)} failed. {reason}"))
 
 
 def _learn(reaction: Reaction, leg: Leg, success: bool, battery: float | None) -> None:
-    attempt = reaction.mission.attempt
-    if leg.transition is None or attempt is None:
+    """Until a mission succeeds, failing on an edge again is a retry at the same blockage."""
+    attempt, blamed = reaction.mission.attempt, reaction.state.blamed
+    if leg.transition is None or attempt is None or (not success and leg.transition in blamed):
         return
+    others = tuple(transition for transition in blamed if transition != leg.transition)
+    reaction.state = replace(reaction.state, blamed=others + (leg.transition,) * (not success))
     began, timed = attempt.began, success and leg.whole
     used = None if battery is None or began.battery is None else began.battery - battery
     run = Run(

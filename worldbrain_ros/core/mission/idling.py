@@ -6,21 +6,28 @@ import math
 from dataclasses import replace
 
 from worldbrain_ros.core.errors import Cause, Code
+from worldbrain_ros.core.mission import docking
 from worldbrain_ros.core.mission.messages import GoHome, Sensed
 from worldbrain_ros.core.mission.reaction import Reaction
+from worldbrain_ros.core.mission.stopping import confirm_stop
 
 
 def idle(reaction: Reaction, event: Sensed) -> None:
+    confirm_stop(reaction, event.readings)
+    docking.while_idle(reaction, event)
     state, readings, battery = reaction.state, event.readings, event.readings.battery
-    allowed = reaction.settings.battery.auto_return and not (state.parked or state.estop)
-    if not allowed or readings.faults or battery is None:
+    limits = reaction.settings.battery
+    allowed = limits.auto_return and not (state.parked or state.estop)
+    no_charger = any(alarm.code in docking.ALARMS for alarm in state.alarms)
+    if not allowed or no_charger or readings.faults or battery is None:
         return
     _notice_charging(reaction, battery)
     if stranded := reaction.state.stranded:
         due = reaction.now >= stranded.retry_at
     else:
-        due = readings.battery_low or battery < _needed_to_return(reaction, readings.drain)
-    if due and _away(reaction, event):
+        home = -math.inf if event.charge_home is None else event.charge_home
+        due = readings.battery_low or battery < home + limits.reserve + limits.noise
+    if due and not readings.charging and _away(reaction, event):
         reason = f"The robot stands idle away from a dock, with {battery:.0f}% left."
         reaction.commands.append(GoHome(Cause(Code.BATTERY_LOW, reason)))
 
@@ -35,18 +42,11 @@ def _notice_charging(reaction: Reaction, battery: float) -> None:
         reaction.state = replace(reaction.state, stranded=None)
 
 
-def _needed_to_return(reaction: Reaction, drain: float) -> float:
-    """The charge below which an idle robot sets off, though its battery is not yet low."""
-    last, battery = reaction.state.mission, reaction.settings.battery
-    if last is None or last.plan is None or not last.plan.levels:
-        return 0.0
-    # The robot is somewhere on its last plan, so the charge for the rest of it is enough.
-    return last.plan.needs(last.leg, math.inf, drain) + battery.reserve + battery.noise
-
-
 def _away(reaction: Reaction, event: Sensed) -> bool:
     """Whether there is a dock to go to, and the robot is not at it."""
     last, limits = reaction.state.mission, reaction.settings.mission
+    if event.readings.docked or reaction.settings.docking.type != "none":
+        return event.dock_distance is not None and not event.readings.docked
     # The robot's own docking moves it off the dock's pose. Driving back would unplug it.
     handed_over = last is None or (last.state == "succeeded" and last.going_home)
     reach = max(limits.arrival_tolerance, limits.corridor if handed_over else 0.0)

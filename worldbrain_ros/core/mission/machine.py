@@ -5,15 +5,17 @@ from __future__ import annotations
 from dataclasses import replace
 
 from worldbrain_ros.core.errors import Cause, Code
+from worldbrain_ros.core.mission import docking
 from worldbrain_ros.core.mission.driving import drive
+from worldbrain_ros.core.mission.holdups import worth_waiting
 from worldbrain_ros.core.mission.idling import idle
 from worldbrain_ros.core.mission.messages import (
+    ActionReport,
     Command,
     DriverReport,
     Ended,
     Estop,
     Event,
-    Halt,
     Note,
     Planned,
     Sensed,
@@ -40,14 +42,16 @@ def step(state: State, event: Event, now: float, settings: Settings) -> tuple[St
             _stop(reaction, event)
         case Estop():
             _estop(reaction, event)
-        case Sensed() if state.running:
-            _sensed(reaction, event)
         case Sensed():
-            idle(reaction, event)
+            if event.readings.battery_low != state.battery_low:
+                reaction.state = replace(state, battery_low=event.readings.battery_low)
+            (_sensed if state.running else idle)(reaction, event)
         case Planned() if state.running and event.token == state.token:
             _planned(reaction, event.decision)
         case DriverReport() if state.running and event.token == state.token:
             _reported(reaction, event)
+        case ActionReport() if state.running and event.token == state.token:
+            _acted(reaction, event)
     return reaction.state, reaction.commands
 
 
@@ -76,8 +80,10 @@ def _start(reaction: Reaction, event: Start) -> None:
     if state.running:
         reaction.end("stopped", Cause(Code.REPLACED, f"Mission {order.id} replaced it."))
     reaction.state = replace(
-        reaction.state, mission=Mission(order, cause=event.cause), parked=False
+        reaction.state, mission=Mission(order, cause=event.cause), parked=False, braking=None
     )
+    for alarm in reaction.state.alarms:
+        reaction.clear_alarm(alarm.code, "A new mission has started.")
     why = f" {event.cause.reason}" if event.cause else ""
     reaction.commands.append(
         Note("start", order.id, f"Setting off for {order.goal or 'a dock'}.{why}")
@@ -98,7 +104,7 @@ def _stop(reaction: Reaction, event: Stop) -> None:
     if state.running:
         reaction.end("stopped", event.cause)
         return
-    reaction.commands.append(Halt())
+    reaction.halt(event.cause)
     if not state.parked:
         reaction.commands.append(Note("stop", "", f"Stopped while idle: {event.cause.reason}"))
 
@@ -116,12 +122,13 @@ def _estop(reaction: Reaction, event: Estop) -> None:
 
 def _planned(reaction: Reaction, decision: Plan | Cause) -> None:
     mission = reaction.mission
-    if isinstance(decision, Plan):
-        reaction.new_token()
-        order = replace(mission.order, underway=True)
-        reaction.update(order=order, plan=decision, leg=0, phase="driving", blocked_since=None)
-        if decision.start:
-            reaction.reach(decision.start)
+    if isinstance(decision, Plan) and (seconds := worth_waiting(reaction, decision)) > 0:
+        if mission.phase != "waiting":
+            summary = f"Waiting up to {seconds:.0f} s for the obstacle to move, before going round."
+            reaction.commands.append(Note("wait", mission.order.id, summary))
+        reaction.update(phase="waiting", retry_at=reaction.now + min(seconds, _RETRY_S))
+    elif isinstance(decision, Plan):
+        _adopt(reaction, decision)
     elif decision.code in _MAY_CLEAR:
         since = reaction.now if mission.blocked_since is None else mission.blocked_since
         wait = reaction.settings.mission.blocked_wait_s
@@ -135,9 +142,32 @@ def _planned(reaction: Reaction, decision: Plan | Cause) -> None:
             reaction.commands.append(Note("wait", mission.order.id, f"Waiting. {decision.reason}"))
     elif decision.code in (Code.INSUFFICIENT_CHARGE, Code.BATTERY_LOW):
         plan = mission.plan
-        reaction.give_up_for_home(decision, has_dock=bool(plan and (plan.home or plan.to_dock)))
+        has_dock = mission.order.undocked or bool(plan and (plan.home or plan.to_dock))
+        reaction.give_up_for_home(decision, has_dock)
     else:
         reaction.end("failed", decision)
+
+
+def _adopt(reaction: Reaction, plan: Plan) -> None:
+    mission = reaction.mission
+    reaction.new_token()
+    reaction.update(order=replace(mission.order, underway=True), trail=_trail_to(mission, plan))
+    reaction.update(plan=plan, leg=0, phase="driving", blocked_since=None, holdup=None)
+    if plan.start and not plan.from_dock:
+        reaction.reach(plan.start)
+
+
+def _trail_to(mission: Mission, plan: Plan) -> tuple[str, ...]:
+    """The trail, joined up with a new plan. It starts anew if the robot is somewhere else."""
+    trail, first = mission.trail, plan.path[0]
+    origin = next((leg.origin for leg in plan.legs[:2] if leg.origin and not leg.whole), "")
+    if not trail or trail[-1] in (first, origin):
+        return trail
+    rest = mission.plan.legs[mission.leg :] if mission.plan else ()
+    edge = next((leg.transition for leg in rest if leg.transition), ())
+    if trail[-1] in edge and first in edge:
+        return trail
+    return (*trail, origin) if trail[-1] in edge and origin in edge else ()
 
 
 def _reported(reaction: Reaction, event: DriverReport) -> None:
@@ -151,10 +181,17 @@ def _reported(reaction: Reaction, event: DriverReport) -> None:
         reaction.update(attempt=replace(attempt, finished=reaction.now, failure=failure))
 
 
+def _acted(reaction: Reaction, event: ActionReport) -> None:
+    if event.outcome == "preempted":
+        _stop(reaction, Stop(Cause(Code.PREEMPTED, event.reason)))
+    elif acting := reaction.mission.acting:
+        docking.reported(reaction, event, acting)
+
+
 def _sensed(reaction: Reaction, event: Sensed) -> None:
     mission, readings = reaction.mission, event.readings
-    if readings.faults:
-        reaction.end("failed", readings.faults[0])
+    if fault := docking.blocking_fault(reaction, readings):
+        reaction.end("failed", fault)
     elif readings.battery_low and not mission.going_home:
         reason = f"The battery fell below {reaction.settings.battery.low:g}%."
         reaction.give_up_for_home(Cause(Code.BATTERY_LOW, reason), event.has_dock)
@@ -162,6 +199,8 @@ def _sensed(reaction: Reaction, event: Sensed) -> None:
         reaction.settings.stop_without_agent and not event.agent_present and not mission.going_home
     ):
         _stop(reaction, Stop(Cause(Code.AGENT_LOST, "The agent that started it has gone away.")))
+    elif mission.acting:
+        docking.follow_action(reaction, event)
     elif mission.phase == "driving":
         drive(reaction, event)
     elif mission.retry_at is not None and reaction.now >= mission.retry_at:

@@ -7,11 +7,12 @@ from typing import Literal
 
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.learning.runs import Run
-from worldbrain_ros.core.mission.state import Mission
+from worldbrain_ros.core.mission.state import Action, Mission
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Readings
 
 Outcome = Literal["arrived", "failed", "preempted", "unavailable"]
+ActionOutcome = Literal["succeeded", "failed", "preempted", "unavailable"]
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,27 @@ class Sensed:
     closed_home: str = ""  # what closes the way home from its goal
     too_near: str = ""  # a hard place that the robot has strayed toward
     has_dock: bool = True
-    dock_distance: float | None = None  # to the nearest on this floor, for an idle robot
+    dock_distance: float | None = None  # to the nearest on this floor
     agent_present: bool = True
     awaits_driver: bool = False  # the last leg needs the driver's result as well as the pose
     followed: bool = True  # something subscribes to the path or the waypoints
+    obstacle_distance: float | None = None  # if only obstacles close the rest of the plan
+    recovering: bool = False  # the driver is trying to free the robot
+    other_dock: bool = False  # there is an untried dock beside the plan's goal
+    charge_home: float | None = None  # the most that an idle robot needs to reach a dock
 
 
 @dataclass(frozen=True)
 class DriverReport:
     token: int
     outcome: Outcome
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class ActionReport:
+    token: int
+    outcome: ActionOutcome
     reason: str = ""
 
 
@@ -64,12 +76,14 @@ class Estop:
     latched: bool
 
 
-Event = Start | Planned | Sensed | DriverReport | Stop | Estop
+Event = Start | Planned | Sensed | DriverReport | ActionReport | Stop | Estop
 
 
 @dataclass(frozen=True)
 class Halt:
-    pass
+    """Stop the driver, and cancel any action."""
+
+    everything: bool = False  # also stop whatever others have told the robot to do
 
 
 @dataclass(frozen=True)
@@ -77,6 +91,14 @@ class Drive:
     """Drive the running mission's current leg."""
 
     token: int
+
+
+@dataclass(frozen=True)
+class Act:
+    """Start an action. An ActionReport quotes the token, and a Halt cancels it."""
+
+    token: int
+    action: Action
 
 
 @dataclass(frozen=True)
@@ -88,6 +110,7 @@ class RequestPlan:
 @dataclass(frozen=True)
 class GoHome:
     cause: Cause
+    spent: tuple[str, ...] = ()  # docks to leave out
 
 
 @dataclass(frozen=True)
@@ -104,9 +127,20 @@ class Ended:
 class Note:
     """Something for the journal."""
 
-    kind: Literal["start", "arrival", "replan", "wait", "refusal", "stop", "outcome", "estop"]
+    kind: Literal[
+        "start",
+        "arrival",
+        "replan",
+        "wait",
+        "refusal",
+        "stop",
+        "outcome",
+        "estop",
+        "docking",
+        "alarm",
+    ]
     mission: str
     summary: str
 
 
-Command = Halt | Drive | RequestPlan | GoHome | Learn | Ended | Note
+Command = Halt | Drive | Act | RequestPlan | GoHome | Learn | Ended | Note

@@ -5,9 +5,18 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from worldbrain_ros.core.errors import Cause
-from worldbrain_ros.core.mission.messages import Command, Ended, GoHome, Halt, Note, RequestPlan
-from worldbrain_ros.core.mission.state import Mission, MissionState, State, Stranded
+from worldbrain_ros.core.errors import Cause, Code
+from worldbrain_ros.core.mission.messages import (
+    Act,
+    Command,
+    Ended,
+    GoHome,
+    Halt,
+    Note,
+    RequestPlan,
+)
+from worldbrain_ros.core.mission.state import Acting, Action, Mission, MissionState, State, Stranded
+from worldbrain_ros.core.robot.stillness import Braking
 from worldbrain_ros.core.settings import Settings
 
 _RETURN_PAUSES_S = (10.0, 30.0, 60.0, 180.0)  # after each consecutive failed return to a dock
@@ -43,15 +52,57 @@ class Reaction:
             self.update(setbacks=0)
         if visited[-1:] != (place,):
             visited += (place,)
-        self.update(order=replace(order, via=via), visited=visited)
+        trail = self.mission.trail
+        trail += (place,) * (trail[-1:] != (place,))
+        self.update(order=replace(order, via=via), visited=visited, trail=trail)
+
+    def act(self, action: Action, seconds: float) -> None:
+        self.update(acting=Acting(action, self.now + seconds), attempt=None)
+        self.commands.append(Act(self.new_token(), action))
+
+    def arrive(self, headline: str, remark: str) -> None:
+        """End in success. The robot's own return also says why it set off."""
+        mission = self.mission
+        earlier = mission.cause.reason if mission.cause and mission.order.goal is None else ""
+        self.state = replace(self.state, blamed=())
+        self.end(
+            "succeeded", Cause(Code.ARRIVED, " ".join(filter(None, (headline, earlier, remark))))
+        )
+
+    def halt(self, cause: Cause) -> None:
+        """Halt, and then watch that the robot does, unless others may be moving it by right."""
+        self.commands.append(Halt(everything=cause.code in (Code.STOP_REQUESTED, Code.ESTOP)))
+        if cause.code not in (Code.ARRIVED, Code.PREEMPTED) and self.state.braking is None:
+            self.state = replace(self.state, braking=Braking(self.now))
+
+    def raise_alarm(self, cause: Cause) -> None:
+        if all(alarm.code != cause.code for alarm in self.state.alarms):
+            self.state = replace(self.state, alarms=(*self.state.alarms, cause))
+            self._note_alarm(f"Alarm ({cause.code}): {cause.reason}")
+
+    def clear_alarm(self, code: Code, why: str) -> None:
+        left = tuple(alarm for alarm in self.state.alarms if alarm.code != code)
+        if left != self.state.alarms:
+            self.state = replace(self.state, alarms=left)
+            self._note_alarm(f"Alarm over ({code}): {why}")
+
+    def _note_alarm(self, summary: str) -> None:
+        mission = self.state.mission
+        self.commands.append(Note("alarm", mission.order.id if mission else "", summary))
 
     def end(self, state: MissionState, cause: Cause) -> None:
         self.new_token()
-        self.update(state=state, cause=cause, attempt=None)
+        self.update(state=state, cause=cause, attempt=None, acting=None)
         self._back_off(state == "failed" and self.mission.order.goal is None)
         summary = f"Mission {state} ({cause.code}): {cause.reason}"
         note = Note("stop" if state == "stopped" else "outcome", self.mission.order.id, summary)
-        self.commands += [Halt(), Ended(self.mission), note]
+        self.halt(cause)
+        self.commands += [Ended(self.mission), note]
+        if state == "failed" and self.mission.order.redock:
+            charger = cause.code if cause.code == Code.NOT_CHARGING else Code.DOCKING_FAILED
+            self.raise_alarm(
+                Cause(charger, f"The robot could not be put on charge. {cause.reason}")
+            )
 
     def _back_off(self, failed_return: bool) -> None:
         """Schedule a retry of a failed return to a dock, with increasing delays."""
@@ -68,7 +119,7 @@ class Reaction:
             self.commands.append(GoHome(cause))
 
     def request_plan(self) -> None:
-        self.update(attempt=None, retry_at=None)
+        self.update(attempt=None, acting=None, retry_at=None)
         self.commands.append(RequestPlan(self.new_token(), self.mission.order))
 
     def replan(self, cause: Cause) -> None:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.geometry import Point, distance_to_segment
+from worldbrain_ros.core.planning.graph_entry import rest_obstructed
 from worldbrain_ros.core.planning.plan import Leg, Plan
 from worldbrain_ros.core.planning.routes import describe_barriers
 from worldbrain_ros.core.planning.situation import Order, Situation
@@ -18,15 +20,29 @@ class RouteMonitor:
 
     def __init__(self, situation: Situation, order: Order, plan: Plan, leg: int) -> None:
         world, costs, ahead = situation.world, situation.costs_for(order), plan.legs[leg:]
-        edges = [leg.edge for leg in ahead if leg.whole and leg.edge is not None]
-        closed = describe_barriers(world, costs.barriers(edges))
-        if not plan.start:  # it begins by joining the graph
-            closed += [_closing(situation, costs, leg) for leg in ahead[:2] if not leg.whole]
-        self.closed_ahead = " ".join(filter(None, closed))
+        self._situation, joining = situation, not plan.start
+        self._closed, legs = _closings(situation, costs, ahead, joining)
+        self._marks = None
+        if self._closed:
+            bare = situation.without_obstacles()
+            if not _closings(bare, bare.costs_for(order), ahead, joining)[0]:
+                marks = [situation.obstacles.marks_on(leg.start, leg.end) for leg in legs]
+                self._marks = np.concatenate([*marks, [legs[0].end]])
+        stops = {*order.via, order.goal} - set(world.named(world.docks))
+        self._stops = {leg.place: leg.end for leg in ahead if leg.place in stops}
 
         home = plan.home.edges if plan.home and not plan.home.obstructed else ()
         self.closed_home = " ".join(describe_barriers(world, situation.homeward.barriers(home)))
         self._discs = _discs(situation, costs, ahead[0])
+
+    def closed_ahead(self, at: Point) -> tuple[str, float | None]:
+        """What closes the rest of the plan and, if only obstacles do, how near the first is."""
+        if self._marks is not None:
+            return self._closed, float(np.hypot(*(self._marks - at).T).min())
+        for place, point in () if self._closed else self._stops.items():
+            if self._situation.stands_in_the_way(point, at):
+                return f"An obstacle stands on {place}.", math.dist(at, point)
+        return self._closed, None
 
     def too_near(self, at: Point) -> str:
         """The hard place or keep-out that a robot at `at` has strayed toward, if any."""
@@ -35,14 +51,39 @@ class RouteMonitor:
         )
 
 
+def _closings(
+    situation: Situation, costs: Costs, ahead: Sequence[Leg], joining: bool
+) -> tuple[str, list[Leg]]:
+    """What closes any of the legs, and the first few legs that it closes."""
+    world = situation.world
+    whole = [leg for leg in ahead if leg.whole]
+    edges = np.array([leg.edge for leg in whole], dtype=np.intp)
+    partial = {
+        leg: _closing(situation, costs, leg) for leg in ahead[: 2 * joining] if not leg.whole
+    }
+    reasons = [*describe_barriers(world, costs.barriers(edges)), *filter(None, partial.values())]
+    if not reasons:
+        return "", []
+    shut = np.flatnonzero(np.isinf(costs.edge_cost[edges] + costs.toll[world.dst[edges]]))
+    return " ".join(reasons), [*filter(partial.get, partial), *(whole[i] for i in shut[:10])]
+
+
 def _closing(situation: Situation, costs: Costs, leg: Leg) -> str:
     """Why a leg that is not a whole edge is blocked, or an empty string."""
     world = situation.world
     place = world.names.exact.get(leg.place)
     if place is not None and np.isinf(costs.toll[place]):
         return f"{leg.place} has become hard."
-    line = np.array([leg.start]), np.array([leg.end])
-    if situation.obstacles.obstructed(*line, np.array([place in world.docks]))[0]:
+    start, end, to_dock = (
+        np.array([leg.start]),
+        np.array([leg.end]),
+        np.array([place in world.docks]),
+    )
+    if (
+        situation.obstacles.obstructed(start, end, to_dock)
+        if leg.edge is None
+        else rest_obstructed(situation, np.array([leg.edge]), start)
+    )[0]:
         return "An obstacle or a keep-out lies just ahead."
     if leg.edge is not None and not leg.leaving:
         closures = [(r, edges) for r, edges in costs.barriers([leg.edge]) if r.source == "closure"]

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from worldbrain_ros.core.errors import Cause
+from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order
+from worldbrain_ros.core.robot.stillness import Braking
 from worldbrain_ros.core.world.graph import Transition
 
 MissionState = Literal["refused", "running", "succeeded", "failed", "stopped"]
-Phase = Literal["planning", "driving", "waiting"]
+Phase = Literal["planning", "driving", "waiting", "undocking", "docking"]
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,35 @@ class Attempt:
 
     began: Conditions
     nearest: float  # the closest that the robot has come to its end
-    progressed: float  # when that last improved
+    progressed: float  # when it last made progress
     finished: float | None = None  # when the driver reported a result
     failure: str | None = None  # why, if it gave up
+    turn_left: float | None = None  # the least angle still to turn, since it last came nearer
+    recovered: float | None = None  # when the driver was last in a recovery
+
+
+@dataclass(frozen=True)
+class Action:
+    """Something that the robot does where it stands."""
+
+    name: Literal["dock", "undock"]
+    place: str
+
+
+@dataclass(frozen=True)
+class Acting:
+    action: Action
+    deadline: float
+    done: bool = False  # it has succeeded, and the sensors are to confirm that by the deadline
+
+
+@dataclass(frozen=True)
+class Holdup:
+    """An obstacle that closes the route."""
+
+    since: float
+    metres: float  # that were left to drive
+    watched: bool  # near enough for the robot to see it go
 
 
 @dataclass(frozen=True)
@@ -51,6 +79,12 @@ class Mission:
     blocked_since: float | None = None
     retry_at: float | None = None  # while waiting: when to request a plan; None once requested
     strayed_on: Transition | None = None
+    trail: tuple[str, ...] = ()  # the edges driven, as places. It includes any passed unmeasured.
+    holdup: Holdup | None = None
+    acting: Acting | None = None
+    dockings: int = 0  # tries at the current dock
+    other_dock: bool = False  # there is one left to try after it
+    arrived_at: Point | None = None
 
     @property
     def driving(self) -> bool:
@@ -62,17 +96,22 @@ class Mission:
         return self.driving and self.attempt is None
 
     @property
+    def moving(self) -> bool:
+        """Whether the motors are commanded."""
+        acts = self.acting is not None and not self.acting.done
+        return self.state == "running" and (acts or self.attempt is not None)
+
+    @property
     def going_home(self) -> bool:
         """Whether all that is left is a direct trip to a dock."""
-        return self.order.goal is None or (
-            self.plan is not None and self.plan.to_dock and not self.order.via
-        )
+        to_dock = self.order.goal is None or (self.plan is not None and self.plan.to_dock)
+        return to_dock and not self.order.via
 
     @property
     def path(self) -> list[str]:
-        """The places reached, then those still ahead on the latest plan."""
+        """The places passed, then those ahead on the latest plan. Edges join them in turn."""
         ahead = [leg.place for leg in self.plan.legs[self.leg :] if leg.place] if self.plan else []
-        return [*self.visited, *(ahead[1:] if ahead[:1] == list(self.visited[-1:]) else ahead)]
+        return [*self.trail, *(ahead[1:] if ahead[:1] == list(self.trail[-1:]) else ahead)]
 
 
 @dataclass(frozen=True)
@@ -92,6 +131,11 @@ class State:
     stops: int = 0  # count of stops; an order given before the latest stop does not start
     token: int = 0  # identifies the current plan request or drive, so late answers are ignored
     stranded: Stranded | None = None
+    battery_low: bool = False  # a copy of the gauge's latch, so that it is stored
+    dock: str = ""  # the one that the robot last went to, until it leaves
+    braking: Braking | None = None  # from a stop until the robot is measured to be still
+    alarms: tuple[Cause, ...] = ()  # what needs a person
+    blamed: tuple[Transition, ...] = ()  # learned as failures since a mission last succeeded
 
     @property
     def running(self) -> Mission | None:

@@ -96,6 +96,7 @@ def certified(
             for start, some in zip((joins_at, *stops), goals, strict=False)
         ]
         certificate = {"measure": measure, "potentials": potentials}
+        problem.docks = goals[-1]  # less any that the order leaves out
         check_optimal(problem, moves, any_dock, world.metres.data, certificate)
     except checker.RejectedError as error:
         raise BrainError(Code.CHECK_FAILED, f"The checker rejected the plan: {error}") from None

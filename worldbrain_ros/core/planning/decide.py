@@ -8,6 +8,7 @@ from dataclasses import replace
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.planning.certificates import certified
+from worldbrain_ros.core.planning.corners import with_roundings
 from worldbrain_ros.core.planning.energy import guard, guard_trip_home
 from worldbrain_ros.core.planning.from_pose import cheapest_from
 from worldbrain_ros.core.planning.plan import Plan, lay_out
@@ -16,7 +17,7 @@ from worldbrain_ros.core.planning.routes import (
     Measure,
     is_direct_trip,
 )
-from worldbrain_ros.core.planning.situation import Order, Situation
+from worldbrain_ros.core.planning.situation import POSE_FAULTS, Order, Situation
 
 
 def decide(situation: Situation, order: Order) -> Plan | Cause:
@@ -27,21 +28,32 @@ def decide(situation: Situation, order: Order) -> Plan | Cause:
         return Cause(refusal.code, refusal.message)
 
 
+def only_marks(situation: Situation, order: Order, decision: Plan | Cause) -> bool:
+    """Whether a refusal is due to a costmap's marks alone. Those may be old, or about to move."""
+    closed = isinstance(decision, Cause) and decision.code in (Code.BLOCKED, Code.NO_WAY_HOME)
+    if not (closed and situation.settings.occupancy.costmap):
+        return False
+    return isinstance(decide(situation.without_obstacles(), order), Plan)
+
+
 def _plan(situation: Situation, order: Order) -> Plan:
     world, readings = situation.world, situation.readings
     stops = [world.names.resolve(name, "via") for name in order.via]
     if order.goal is not None:
         stops.append(world.names.resolve(order.goal, "goal"))
     costs = situation.costs_for(order)
-    direct = order.goal is None or is_direct_trip(world, stops)
-    if readings.faults or readings.pose is None:
-        fault = (*readings.faults, Cause(Code.POSE_UNKNOWN, "No pose has arrived."))[0]
-        raise BrainError(fault.code, fault.reason)
+    direct = not order.via if order.goal is None else is_direct_trip(world, stops)
+    at, from_dock = _origin(situation, order)
     if readings.battery_low and not direct:
         raise BrainError(Code.BATTERY_LOW, _low_battery_reason(situation))
+    for stop in set(stops) - set(world.docks):
+        if (point := world.position(stop)) and situation.stands_in_the_way(point, at):
+            raise BrainError(Code.BLOCKED, f"An obstacle stands on {world.places[stop]}.")
 
-    at = readings.pose.point
-    goals: list[Sequence[int]] = [[stop] for stop in stops] or [world.docks]
+    docks = [dock for dock in world.docks if world.places[dock] not in order.spent]
+    if order.goal is None and not docks:
+        raise BrainError(Code.NO_ROUTE, "This world has no dock. Name one in the parameter docks.")
+    goals: list[Sequence[int]] = [[stop] for stop in stops] + [docks] * (order.goal is None)
     try:
         join, route = cheapest_from(situation, costs, at, goals)
     except BrainError as refusal:
@@ -53,13 +65,35 @@ def _plan(situation: Situation, order: Order) -> Plan:
     if plan.battery is not None and direct:
         plan, measure = guard_trip_home(situation, order, plan, at, goals[0])
     elif plan.battery is not None:
-        plan = guard(situation, plan, stops[-1], order.underway, order.avoid)
+        plan = guard(
+            situation, plan, world.names.exact[plan.legs[-1].place], order.underway, order.avoid
+        )
         if plan.reserve is None:
             no_way_home = plan.home is None and bool(world.docks)
             raise BrainError(
                 Code.NO_WAY_HOME if no_way_home else Code.INSUFFICIENT_CHARGE, plan.note
             )
+    plan = with_roundings(situation, costs, replace(plan, from_dock=from_dock), stops)
     return certified(costs, goals, plan, measure, situation.settings)
+
+
+def _origin(situation: Situation, order: Order) -> tuple[Point, bool]:
+    """Where the plan starts, and whether that is the place of a dock that the robot is on.
+
+    Such a plan needs no pose. It lets an order be refused while the robot is still charging.
+    """
+    world, readings = situation.world, situation.readings
+    undocks = readings.docked and situation.settings.docking.type != "none" and not order.undocked
+    at = None
+    if world.docks and (undocks or readings.on_dock_for(order)):
+        at = world.position(world.names.exact.get(readings.dock, world.docks[0]))
+    if faults := [fault for fault in readings.faults if not (at and fault.code in POSE_FAULTS)]:
+        raise BrainError(faults[0].code, faults[0].reason)
+    if at:
+        return at, True
+    if readings.pose is None:
+        raise BrainError(Code.POSE_UNKNOWN, "No pose has arrived.")
+    return readings.pose.point, False
 
 
 def _explain_closed_dock(

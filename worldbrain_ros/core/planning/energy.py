@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from worldbrain_ros.core.constraints.rules import Costs, failure_rules
@@ -57,7 +58,7 @@ def guard_trip_home(
     plan = _shortest_trip(situation, situation.costs_for(order), at, docks)
     if plan.spare() >= 0:
         return replace(plan, reserve=0.0, note=exempt), "metres"
-    if order.goal is not None:
+    if order.goal is not None and not order.redock:
         free = situation.costs_for(replace(order, hard=()))
         nearest = _shortest_trip(situation, free, at, situation.world.docks)
         if nearest.metres < plan.metres - situation.settings.mission.arrival_tolerance:
@@ -89,6 +90,15 @@ def way_home(
     forecast = situation.travel.forecast(metres, route.edges, situation.settings)
     charge = max(charge_budget(forecast, situation), situation.readings.drain * sum(metres))
     return WayHome(tuple(route.edges), sum(metres), charge, obstructed)
+
+
+def charge_to_dock(situation: Situation, at: Point) -> float | None:
+    """The most charge that the shortest way to a dock takes, once any obstacles have moved."""
+    for each in (situation, situation.without_obstacles()):
+        with suppress(BrainError):
+            plan = _shortest_trip(each, each.homeward, at, each.world.docks)
+            return sum(high for _, high in plan.draws)
+    return None
 
 
 def _shortest_trip(situation: Situation, costs: Costs, at: Point, docks: Sequence[int]) -> Plan:

@@ -87,7 +87,7 @@ def _join(
     if on_edge:  # never cut across open ground to another edge because this one is closed
         reachable &= gaps <= tolerance + _AS_NEAR
 
-    clear = ~situation.obstacles.obstructed(points, ends, np.isin(world.dst[edges], world.docks))
+    clear = ~rest_obstructed(situation, edges, points)
     failed = _closed(edges, (rule for rule in costs.rules if rule.reason == FAILED_THERE))
     closed = _closed(edges, (rule for rule in costs.rules if rule.source == "closure"))
     passable = reachable & np.isfinite(costs.toll[places]) & (at_end | (clear & ~failed))
@@ -112,6 +112,17 @@ def _join(
 
     nearest = np.flatnonzero(usable & (gaps <= gaps[usable].min() + _AS_NEAR))
     return tuple(dict.fromkeys(map(way, nearest.tolist())))
+
+
+def rest_obstructed(situation: Situation, edges: Ints, starts: Floats) -> Mask:
+    """Which of `edges` cannot be driven from `starts` on. A mark that has faded does not count."""
+    world, obstacles = situation.world, situation.obstacles
+    lines = starts, world.xy[world.dst[edges]], np.isin(world.dst[edges], world.docks)
+    blocked = obstacles.obstructed(*lines)
+    if situation.settings.occupancy.costmap:
+        marked = _closed(edges, (r for r in situation.costs.rules if r.source == "occupancy"))
+        blocked &= marked | obstacles.without_occupancy().obstructed(*lines)
+    return blocked
 
 
 def _past_hard_places(

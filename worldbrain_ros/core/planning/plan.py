@@ -30,6 +30,11 @@ class Leg:
     whole: bool = False
     leaving: bool = False  # the edge was closed with the robot on it, and this is the way off
     heading: float | None = None  # to arrive with, on the last leg
+    rounding: float = 0.0  # metres within which its end may be passed, in place of reached
+
+    @property
+    def bearing(self) -> float:
+        return math.atan2(self.end[1] - self.start[1], self.end[0] - self.start[0])
 
     @property
     def metres(self) -> float:
@@ -64,6 +69,7 @@ class Plan:
     home: WayHome | None = None
     reserve: float | None = None  # what must be left at the dock; None if that is not guarded
     note: str = ""
+    from_dock: bool = False  # made for a docked robot as if it stood at the place; never driven
     certificate: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 
     @property

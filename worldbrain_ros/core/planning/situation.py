@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.rules import Costs, Rule, caller_rules, failure_rules, rule
-from worldbrain_ros.core.errors import Cause
-from worldbrain_ros.core.geometry import Pose
+from worldbrain_ros.core.errors import Cause, Code
+from worldbrain_ros.core.geometry import Point, Pose
 from worldbrain_ros.core.learning.knowledge import Travel
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import Transition, World
+
+POSE_FAULTS = (Code.POSE_UNKNOWN, Code.POSE_STALE, Code.FRAME_MISMATCH)
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,9 @@ class Order:
     request_id: str = ""
     avoid: tuple[Transition, ...] = ()  # edges that have failed on this mission
     underway: bool = False  # the mission has had a plan, so this is a replan
+    undocked: bool = False  # the robot has left its dock, whatever a slow gauge still says
+    redock: bool = False  # docking has failed, so being on a dock does not fulfil the order
+    spent: tuple[str, ...] = ()  # docks that have been given up on
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,14 @@ class Readings:
     battery_low: bool = False
     drain: float = 0.0  # percent per metre, as measured since the battery was charged
     faults: tuple[Cause, ...] = ()  # why the robot must not drive
+    charging: bool | None = None
+    docked: bool | None = None
+    dock: str = ""  # which one. With `docked` None: where it was left, to dock by its own means
+
+    def on_dock_for(self, order: Order) -> bool:
+        """Whether the robot is on a dock that fulfils the order."""
+        elsewhere = order.via or order.undocked or order.redock
+        return bool(self.docked or self.dock) and not elsewhere and order.goal in (None, self.dock)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +78,20 @@ class Situation:
     def homeward(self) -> Costs:
         """The costs for a direct trip to a dock, which the battery rule does not bind."""
         return self.costs.without("battery").plus(_undrivable(self.world))
+
+    def without_obstacles(self) -> Situation:
+        """As it would be if whatever the occupancy grid shows were gone."""
+        costs, obstacles = self.costs.without("occupancy"), self.obstacles.without_occupancy()
+        return replace(self, costs=costs, obstacles=obstacles)
+
+    def stands_in_the_way(self, stop: Point, at: Point) -> bool:
+        """Whether a robot at `at` sees an obstacle on a place where it has to stop.
+
+        Where the driver passes obstacles, such a place is not hard: it can still be passed.
+        """
+        limits, gap = self.settings, math.dist(at, stop)
+        in_sight = limits.mission.arrival_tolerance < gap <= limits.occupancy.sight
+        return bool(self.obstacles.bypass_width) and in_sight and self.obstacles.occupied(stop)
 
     def costs_for(self, order: Order) -> Costs:
         """The costs for driving an order, the battery rule aside."""

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
 
 from worldbrain_ros.core.geometry import Point
+from worldbrain_ros.core.robot.charging import ChargeDetector
+from worldbrain_ros.core.robot.sag import SagFilter, Sample
 from worldbrain_ros.core.settings import BatterySettings
 
 _MOST_SOURCES = 16
 _MAX_PERCENT = 200.0  # percent; some gauges overshoot 100, but 255 is an error code
+_JUMP = 10.0  # percent; a larger change is believed only once the next sample agrees
+_GAPS = 3  # between samples, from which a gauge's period is judged
+_PERIODS = 2.5  # of silence before a slow gauge is stale, so that it may lose one sample
+_MOST_TIMEOUTS = 4.0  # times battery.timeout_s, however slow the gauge
+_JUST_NOW_S = 0.5
 _SHORTEST_TRIP = 1.0  # metres over which a drain can be measured
 _MIN_MOVE = 0.1  # metres; shorter moves accumulate, so that pose jitter adds no distance
 
@@ -23,13 +31,21 @@ class BatteryReading:
     capacity: float = math.nan
     voltage: float = math.nan
     source: str = ""  # tells gauges on one topic apart
+    current: float = math.nan
+    status: int = 0  # power_supply_status
 
 
 @dataclass
 class _ChargeSource:
-    runs_to_100: bool = False  # the scale is 0 to 100, not 0 to 1; never reset
-    last: float | None = None
+    sag: SagFilter
+    detector: ChargeDetector = field(default_factory=ChargeDetector)
+    runs_to_100: bool = False  # the scale is 0 to 100, not 0 to 1
+    last: Sample | None = None  # the last that was believed
+    believed: int = 0
+    level: float = 0.0
+    doubted: float | None = None  # the previous sample's percent, if it was not believed
     heard: float = -math.inf
+    gaps: deque[float] = field(default_factory=lambda: deque([math.inf] * _GAPS, _GAPS))
 
 
 class Gauge:
@@ -38,51 +54,118 @@ class Gauge:
     def __init__(self, settings: BatterySettings) -> None:
         self._settings = settings
         self._sources: dict[str, _ChargeSource] = {}
+        self._odometer, self._worked = 0.0, -math.inf
+        self._at: Point | None = None
         self.low = False  # set below battery.low, and cleared only at battery.resume
         self.last_usable_at: float | None = None  # when the last usable reading came
         self.unusable: BatteryReading | None = None  # the last reading, if it gave no charge
 
+    def work(self, at: Point | None, now: float) -> None:
+        """Call it often while the motors are commanded."""
+        self._worked = now
+        if at is not None and self._at is None:
+            self._at = at
+        elif at and self._at and (moved := math.dist(at, self._at)) >= _MIN_MOVE:
+            self._odometer, self._at = self._odometer + moved, at
+
     def take(self, reading: BatteryReading, now: float) -> None:
-        if reading.source not in self._sources and len(self._sources) >= _MOST_SOURCES:
-            del self._sources[min(self._sources, key=lambda name: self._sources[name].heard)]
-        source = self._sources.setdefault(reading.source, _ChargeSource())
-        percent = self._interpret(reading, source)
+        source = self._source(reading.source)
+        percent, runs_to_100 = self._interpret(reading, source)
         if percent is None or percent > _MAX_PERCENT:
             self.unusable = reading
             return
-        source.last, source.heard = min(percent, 100.0), now
-        self.last_usable_at, self.unusable = now, None
-        level = self.percent(now) or 0.0
-        self.low = level < (self._settings.resume if self.low else self._settings.low)
+        rescaled = runs_to_100 != source.runs_to_100
+        believed = self._believes(source, percent, rescaled, now)
+        if now > source.heard:
+            source.gaps.append(now - source.heard)
+        source.heard, source.doubted = now, None if believed else percent
+        if believed:
+            source.runs_to_100 = runs_to_100
+            self._follow(source, reading, Sample(min(percent, 100.0), now, self._odometer))
+            self.last_usable_at, self.unusable = now, None
+            level = self.percent(now) or 0.0
+            self.low = level < (self._settings.resume if self.low else self._settings.low)
 
     def percent(self, now: float) -> float | None:
         """The charge, or None if no usable reading is fresh."""
-        oldest = now - self._settings.timeout_s
-        fresh = [s.last for s in self._sources.values() if s.last is not None and s.heard >= oldest]
-        return min(fresh, default=None)
+        source = self._emptiest(now)
+        return source.level if source else None
 
-    def _interpret(self, reading: BatteryReading, source: _ChargeSource) -> float | None:
+    def charging(self, now: float) -> bool | None:
+        """None if nothing shows. A sample from before the robot last drove does not count."""
+        if (source := self._emptiest(now)) is None or source.last is None:
+            return None
+        return self._worked < source.last.time and source.detector.charging
+
+    @property
+    def timeout_s(self) -> float:
+        """The silence after which every source is stale."""
+        return max(map(self._timeout_s, self._sources.values()), default=self._settings.timeout_s)
+
+    def _source(self, name: str) -> _ChargeSource:
+        if name not in self._sources:
+            if len(self._sources) >= _MOST_SOURCES:
+                del self._sources[min(self._sources, key=lambda each: self._sources[each].heard)]
+            self._sources[name] = _ChargeSource(SagFilter(self._settings))
+        return self._sources[name]
+
+    def _timeout_s(self, source: _ChargeSource) -> float:
+        least = self._settings.timeout_s
+        return max(least, min(_PERIODS * max(source.gaps), _MOST_TIMEOUTS * least))
+
+    def _fresh(self, source: _ChargeSource, now: float) -> bool:
+        return source.last is not None and now - source.last.time <= self._timeout_s(source)
+
+    def _emptiest(self, now: float) -> _ChargeSource | None:
+        fresh = (source for source in self._sources.values() if self._fresh(source, now))
+        return min(fresh, key=lambda source: source.level, default=None)
+
+    def _believes(self, source: _ChargeSource, percent: float, rescaled: bool, now: float) -> bool:
+        if source.last is None:
+            return True
+        change = percent - source.last.percent
+        if not rescaled and (abs(change) <= _JUMP or not self._fresh(source, now)):
+            return True
+        return source.doubted is not None and (source.doubted - source.last.percent) * change >= 0
+
+    def _follow(self, source: _ChargeSource, reading: BatteryReading, sample: Sample) -> None:
+        last, detector, now = source.last, source.detector, sample.time
+        loaded = last is not None and self._worked >= last.time
+        if last and sample.odometer > last.odometer and now - self._worked < _JUST_NOW_S:
+            detector.drove(reading.current)
+        source.last, source.believed = sample, source.believed + 1
+        source.level = min(100.0, round(source.sag.take(sample, loaded), 4))
+        detector.follow(source.level, source.sag.jitter, now, loaded)
+        detector.judge(reading.status, reading.current, now)
+
+    def _interpret(
+        self, reading: BatteryReading, source: _ChargeSource
+    ) -> tuple[float | None, bool]:
+        """The percent that a reading stands for, and whether it shows a scale of 0 to 100."""
         value = reading.percentage
         has_charge = 0 < reading.capacity < math.inf and reading.charge > 0
         share = reading.charge / reading.capacity if has_charge else None
         if 0 < value <= _MAX_PERCENT:
+            runs_to_100 = self._runs_to_100(value, share, source)
             # The fields are float32: round, or 0.2 would fall on the wrong side of 20%.
-            return round(value * self._scale(value, share, source), 4)
+            return round(value * (1.0 if runs_to_100 else 100.0), 4), runs_to_100
         if share is not None:
-            return round(100 * share, 4)
+            return round(100 * share, 4), source.runs_to_100
         # An unset field is zero too, so zero means empty only from a gauge that has shown
         # charge and is not rebooting, which zeroes its voltage as well.
         empty = value == 0 or (reading.charge == 0 and reading.capacity > 0)
-        running_down = source.last is not None and (reading.voltage != 0 or source.last < 5)
-        return 0.0 if empty and running_down else None
+        running_down = source.last is not None and (reading.voltage != 0 or source.last.percent < 5)
+        return 0.0 if empty and running_down else None, source.runs_to_100
 
-    def _scale(self, value: float, share: float | None, source: _ChargeSource) -> float:
+    def _runs_to_100(self, value: float, share: float | None, source: _ChargeSource) -> bool:
         if self._settings.scale != "auto":
-            return 100.0 if self._settings.scale == "fraction" else 1.0
+            return self._settings.scale == "percent"
         overshoot = 1.1 if source.last is None else 1.5
         if value > overshoot or (share is not None and value > 30 * share):
-            source.runs_to_100 = True
-        return 1.0 if source.runs_to_100 else 100.0
+            return True
+        # A first sample may have been the absurd one, unless the next ones carry on from it.
+        lone = source.believed == 1 and source.last and source.last.percent - value > 1
+        return source.runs_to_100 and not lone
 
 
 @dataclass

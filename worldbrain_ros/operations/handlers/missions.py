@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 from typing_extensions import TypedDict
 
 from worldbrain_ros.core.errors import BrainError, Cause, Code
@@ -28,12 +29,14 @@ from worldbrain_ros.runtime.world_editor import WorldEditor
 NO_ROBOT = Cause(
     Code.NO_ROBOT, "No robot is attached. Start WorldBrain with --sim, or with --ros beside a node."
 )
+_UNMOVED = 0.1  # metres
 _REPEATED = "This request_id was used before, so nothing new was started. This is that mission."
 _OWN_RETURN = "mission is the robot's own return to a dock. Any order it ended is previous_mission."
 
 
 class ExecuteRequest(Request):
-    goal: Name = Field(description="The place to drive to.")
+    goal: Name = Field("", description="The place to drive to. Give either this or dock.")
+    dock: bool = Field(False, description="Go to the best dock, and charge there.")
     via: list[Name] = Field([], max_length=100, description="Places to pass first, in order.")
     hard: Hard = Field([])
     soft: Soft = Field([])
@@ -42,6 +45,12 @@ class ExecuteRequest(Request):
     request_id: Name = Field(
         "", description="Unique to this order, for ever. Repeating it starts nothing new."
     )
+
+    @model_validator(mode="after")
+    def _one_destination(self) -> ExecuteRequest:
+        if self.dock == bool(self.goal):
+            raise ValueError("give either goal, a place's name, or dock: true")
+        return self
 
 
 def execute(
@@ -53,6 +62,7 @@ def execute(
     It returns the mission when that ends or after wait_s. While state is "running", call status
     with wait_s. Only "succeeded" means that it arrived. "refused", "failed" and "stopped" come
     with a code and a reason. A mission is refused unless the charge covers it and the way back.
+    A docked robot undocks by itself, and a trip to a dock ends with docking.
     """
     if runner is None:
         return view(Mission(_order(editor.world, request, caller), "refused", NO_ROBOT))
@@ -60,7 +70,7 @@ def execute(
         order = _order(editor.world, request, caller)
         if not (earlier := runner.find(request_id=order.request_id) if order.request_id else None):
             runner.start(order, request.replace, caller.stops_seen)
-        elif earlier["goal"] != order.goal:  # Its success is no arrival at this goal.
+        elif not _same_goal(editor.world, earlier["goal"], order.goal):
             reason = f"request_id: it was used for a mission to {earlier['goal']}. Give a new one."
             raise BrainError(Code.INVALID_ARGUMENT, reason)
     mission_id = earlier["id"] if earlier else order.id
@@ -70,11 +80,16 @@ def execute(
     return {**mission, "note": f"{_REPEATED} {mission['note']}".strip()} if earlier else mission
 
 
+def _same_goal(world: World, earlier: str, goal: str | None) -> bool:
+    """Whether an earlier mission's success would be an arrival for this order too."""
+    return earlier in ("", *world.named(world.docks)) if goal is None else earlier == goal
+
+
 def _order(world: World, request: ExecuteRequest, caller: Caller) -> Order:
     canonical = world.names.canonical  # the machine compares names exactly
     return Order(
         new_mission_id(),
-        canonical(request.goal),
+        None if request.dock else canonical(request.goal),
         tuple(map(canonical, request.via)),
         tuple(request.hard),
         tuple(request.soft),
@@ -95,6 +110,11 @@ class JournalHead(TypedDict):
     hash: str
 
 
+class Alarm(TypedDict):
+    code: str
+    reason: str
+
+
 class StatusResponse(Limits):
     carrier: Literal["none", "sim", "ros"]
     world: str
@@ -102,7 +122,10 @@ class StatusResponse(Limits):
     pose: PoseView | None
     battery: Annotated[float | None, Field(description="Percent; null if missing or stale.")]
     battery_low: bool
+    docked: Annotated[bool | None, Field(description="Null where unknown.")]
+    charging: Annotated[bool | None, Field(description="Null where unknown.")]
     estop: bool
+    alarms: Annotated[list[Alarm], Field(description="What needs a person now.")]
     mission: Annotated[MissionView | None, Field(description="The running one, else the latest.")]
     previous_mission: MissionView | None
     agent_access: Access
@@ -139,11 +162,17 @@ def status(
     return {
         "carrier": deployment.carrier,
         "world": situation.world.name,
-        "place": place_of_robot(situation),
+        "place": place_of_robot(situation, runner.state.mission if runner else None),
         "pose": pose_view(readings.pose),
         "battery": readings.battery,
         "battery_low": readings.battery_low,
+        "docked": readings.docked,
+        "charging": readings.charging,
         "estop": bool(runner and runner.state.estop),
+        "alarms": [
+            {"code": alarm.code.value, "reason": alarm.reason}
+            for alarm in (runner.state.alarms if runner else ())
+        ],
         **limits(situation.costs),
         "mission": mission,
         "previous_mission": runner.previous if runner else None,
@@ -154,14 +183,21 @@ def status(
     }
 
 
-def place_of_robot(situation: Situation) -> str | None:
-    world, pose = situation.world, situation.readings.pose
+def place_of_robot(situation: Situation, last: Mission | None) -> str | None:
+    """Of places that lie close together: the one that it arrived at, or else the nearest."""
+    world, readings, pose = situation.world, situation.readings, situation.readings.pose
+    if readings.docked and readings.dock:
+        return readings.dock
     if pose is None:
         return None
     gaps = world.metres_from(pose.point)
-    # A robot halts on entering the tolerance, so allow for a pose that jitters round its rim.
+    # A robot may halt on entering the tolerance, so allow for a pose that jitters round its rim.
     reach = 1.2 * situation.settings.mission.arrival_tolerance
     near = (gaps <= reach) & world.on_floor(situation.floor)
+    if last and last.arrived_at and math.dist(pose.point, last.arrived_at) <= _UNMOVED:
+        goal = world.names.exact.get(last.visited[-1])
+        if goal is not None and near[goal]:
+            return world.places[goal]
     return world.places[int(np.argmin(np.where(near, gaps, np.inf)))] if near.any() else None
 
 
@@ -173,8 +209,8 @@ class StopResponse(TypedDict):
 
 
 def stop(caller: Caller, runner: MissionRunner | None) -> StopResponse:
-    """Stop the robot now, and end its mission. It is always allowed, and nothing resumes by
-    itself."""
+    """Stop the robot now, whoever is driving it, and end its mission. It is always allowed, and
+    nothing resumes by itself. If the robot does not stop, status shows an alarm."""
     if runner is None:
         return {"ok": True, "stopped": False, "mission": None, "note": NO_ROBOT.reason}
     was_running = runner.state.running is not None

@@ -4,40 +4,90 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
+from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.mission.messages import Sensed
 from worldbrain_ros.core.mission.route_monitor import RouteMonitor
 from worldbrain_ros.core.mission.state import Mission
+from worldbrain_ros.core.planning.energy import charge_to_dock
 from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.robot.dock import dock_gaps
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.runtime.carrier import Carrier
+from worldbrain_ros.runtime.carrier import Carrier, Navigator
 from worldbrain_ros.runtime.mission.agent_heartbeats import AgentHeartbeats
 from worldbrain_ros.runtime.sensors import SensorState
+
+_HOME_RENEWED_S, _HOME_RENEWED_M = 60.0, 0.5  # how stale an idle robot's way home may get
+_LEGS_LOOKED_AT = 20
+_LOOK_AHEAD_M = 6.0  # past the current leg; Nav2's goal may lie that far on
 
 
 class MissionMonitor:
     def __init__(
-        self, sensors: SensorState, settings: Settings, carrier: Carrier, agents: AgentHeartbeats
+        self,
+        sensors: SensorState,
+        settings: Settings,
+        carrier: Carrier,
+        agents: AgentHeartbeats,
+        learned: Callable[[], Situation],
     ) -> None:
-        self._agents = agents
+        self._agents, self._learned = agents, learned
         self._sensors, self._settings, self._carrier = sensors, settings, carrier
         self._route_monitor: tuple[tuple[object, ...], RouteMonitor] | None = None
+        self._home: tuple[Point, float, float | None] | None = None  # from where, when, the charge
+
+    def track(self, mission: Mission | None) -> None:
+        """Bring what the sensors' state derives from time and motion up to date."""
+        if mission and mission.moving:
+            self._sensors.motors_run()
+        self._sensors.measure_drain(mission is not None)
+        if not self._settings.occupancy.costmap:
+            return
+        plan = mission.plan if mission and mission.driving else None
+        legs = plan.legs[mission.leg :][:_LEGS_LOOKED_AT] if mission and plan else ()
+        faded = self._sensors.review_marks({leg.edge for leg in legs})
+        if faded is not None and faded <= legs[0].metres + _LOOK_AHEAD_M:
+            self.look_again(faded)  # or the driver would plan round the mark
+
+    def look_again(self, metres: float) -> None:
+        if self._navigator:
+            self._navigator.look_again(metres)
 
     def sense(self, mission: Mission | None) -> Sensed:
         situation = self._sensors.situation()
+        world, pose = situation.world, situation.readings.pose
+        gaps = dock_gaps(world, situation.floor, pose.point) if pose else {}
         agent = mission.order.agent if mission else ""
         sensed = Sensed(
             situation.readings,
             hour=time.localtime().tm_hour,
-            has_dock=bool(situation.world.docks),
-            dock_distance=None if mission else _dock_distance(situation),
+            has_dock=bool(world.docks),
+            dock_distance=min(gaps.values(), default=None),
             agent_present=not agent
             or self._agents.silence(agent) <= self._settings.agent_timeout_s,
             awaits_driver=self._carrier.driver.reports_arrival,
             followed=mission is None or self._carrier.driver.followed,
+            recovering=self._navigator is not None and self._navigator.recovering(),
+            other_dock=mission is not None and len(gaps) - len(mission.order.spent) > 1,
+            charge_home=self._charge_home(pose.point) if pose and gaps and not mission else None,
         )
         return self._ahead(sensed, situation, mission) if mission and mission.driving else sensed
+
+    @cached_property
+    def _navigator(self) -> Navigator | None:
+        driver = self._carrier.driver
+        return driver if isinstance(driver, Navigator) else None
+
+    def _charge_home(self, at: Point) -> float | None:
+        if not self._settings.battery.auto_return:
+            return None
+        now, kept = self._carrier.now(), self._home
+        if not kept or math.dist(at, kept[0]) > _HOME_RENEWED_M or now - kept[1] > _HOME_RENEWED_S:
+            kept = self._home = at, now, charge_to_dock(self._learned(), at)
+        return kept[2]
 
     def _ahead(self, sensed: Sensed, situation: Situation, mission: Mission) -> Sensed:
         plan, pose = mission.plan, situation.readings.pose
@@ -52,18 +102,12 @@ class MissionMonitor:
         route_monitor, means = kept[1], self._sensors.surroundings.occupancy
         place = situation.world.names.exact.get(plan.legs[mission.leg].place)
         occupancy = math.nan if means is None or place is None else float(means[place])
+        closed_ahead, obstacle_distance = route_monitor.closed_ahead(pose.point)
         return replace(
             sensed,
             occupancy=None if math.isnan(occupancy) else occupancy,
-            closed_ahead=route_monitor.closed_ahead,
+            closed_ahead=closed_ahead,
+            obstacle_distance=obstacle_distance,
             closed_home=route_monitor.closed_home,
             too_near=route_monitor.too_near(pose.point),
         )
-
-
-def _dock_distance(situation: Situation) -> float | None:
-    world, pose, floor = situation.world, situation.readings.pose, situation.floor
-    if pose is None:
-        return None
-    docks = (world.position(dock) for dock in world.docks if floor in ("", world.floor(dock)))
-    return min((math.dist(pose.point, at) for at in docks if at), default=None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from functools import partial
+from typing import Any
 
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.mission.messages import Ended, Learn, Note
@@ -21,6 +22,11 @@ from worldbrain_ros.store.forms.v1 import MissionRow
 from worldbrain_ros.store.tables import KeyValueTable
 
 logger = logging.getLogger(__name__)
+_LATCHES = ("estop", "parked", "battery_low", "dock")  # the state that outlives a restart
+
+
+def _latches(state: State) -> dict[str, Any]:
+    return {name: getattr(state, name) for name in _LATCHES}
 
 
 class MissionRecorder:
@@ -31,7 +37,7 @@ class MissionRecorder:
     def reopen(self) -> tuple[State, MissionView | None]:
         """The state to start in, and the latest mission. One that was running never resumes."""
         storage = self._storage
-        latches = self._latches.get("", "latches") or {"estop": False, "parked": False}
+        latches = _latches(State()) | (self._latches.get("", "latches") or {})
         reason = "The process that was driving it died. It does not resume."
         ending = {
             "state": "stopped",
@@ -47,7 +53,7 @@ class MissionRecorder:
                     "stop", ROBOT, f"Mission stopped (interrupted): {reason}", {}, mission["id"]
                 )
                 self._latches.put("", "latches", latches)
-        state = State(estop=latches["estop"], parked=latches["parked"])
+        state = State(**{name: latches[name] for name in _LATCHES})
         latest = stored_view(storage.missions.latest())
         foreign = latest and latest["state"] == "running"  # another process is driving it
         return state, None if foreign else latest
@@ -69,8 +75,9 @@ class MissionRecorder:
             storage.record("decision", asker, summary.strip(), data, order.id)
 
     def reacted(self, world: str, reaction: RecordedReaction, caller: str) -> None:
-        """Queue a reaction of the machine to be stored, if its commands include a Note."""
-        if any(isinstance(command, Note) for command in reaction.commands):
+        """Queue a reaction of the machine to be stored, if it has a Note or changes a latch."""
+        latched = reaction.next and _latches(reaction.state) != _latches(reaction.next)
+        if latched or any(isinstance(command, Note) for command in reaction.commands):
             self._storage.later(partial(self._write_reaction, world, reaction, caller, time.time()))
 
     def _write_reaction(
@@ -86,11 +93,12 @@ class MissionRecorder:
                 self._knowledge_store.close_mission(world, command.mission.order.id)
         if after.running:
             self._save(world, after.running)
-        if (before.estop, before.parked) != (after.estop, after.parked):
-            self._latches.put("", "latches", {"estop": after.estop, "parked": after.parked})
+        if _latches(before) != _latches(after):
+            self._latches.put("", "latches", _latches(after))
         notes = [command for command in reaction.commands if isinstance(command, Note)]
         for note in notes:  # Each is a record, and the last one carries the reaction.
-            self._storage.db.after_commit(partial(logger.info, "%s", note.summary))
+            if note.kind != "alarm":  # The runner logs those, without waiting for the disk.
+                self._storage.db.after_commit(partial(logger.info, "%s", note.summary))
             data = reaction_data(reaction, self._storage.journal) if note is notes[-1] else {}
             self._storage.record(note.kind, caller, note.summary, data, note.mission, when)
 

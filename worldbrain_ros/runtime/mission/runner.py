@@ -12,12 +12,12 @@ from contextlib import contextmanager
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.mission import messages as m
 from worldbrain_ros.core.mission.machine import objection_to, step
-from worldbrain_ros.core.planning.decide import decide
+from worldbrain_ros.core.planning.decide import decide, only_marks
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.runtime.caller import ROBOT
-from worldbrain_ros.runtime.carrier import Carrier
+from worldbrain_ros.runtime.carrier import Carrier, Navigator
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.mission.agent_heartbeats import AgentHeartbeats
 from worldbrain_ros.runtime.mission.monitor import MissionMonitor
@@ -55,8 +55,11 @@ class MissionRunner:
         self._settings, self._situation = settings, situation
         self._recorder = MissionRecorder(storage, knowledge_store)
         self.agents = AgentHeartbeats(carrier.now)
-        self._monitor = MissionMonitor(sensors, settings, carrier, self.agents)
+        self._monitor = MissionMonitor(sensors, settings, carrier, self.agents, situation)
         self.state, self._from_last_run = self._recorder.reopen()
+        sensors.enter_dock(self.state.dock)
+        if self.state.battery_low:
+            sensors.restore_low_battery()
         self.previous: MissionView | None = None  # the mission before the latest
         self._ended: dict[str, MissionView] = {}
         self._lock = threading.Condition(threading.RLock())
@@ -73,7 +76,10 @@ class MissionRunner:
 
     def start(self, order: Order, replace: bool, stops_seen: int | None) -> None:
         """Plan an order in this thread, store the decision, and only then act on it."""
-        decision = objection_to(self.state, replace) or self._decide(order)
+        decision: Plan | Cause | None = objection_to(self.state, replace)
+        if decision is None:
+            decision, may_clear = self._decide(order)
+            decision = None if may_clear else decision  # The mission starts, and waits.
         self.agents.expect(order.agent)
         with self._lock:
             self._step(m.Start(order, decision, replace, stops_seen), order.caller)
@@ -105,10 +111,8 @@ class MissionRunner:
 
     def poll(self) -> None:
         """Check the sensors. Call it often, and after each new pose."""
-        running = self.state.running is not None
-        self._sensors.measure_drain(running)
-        if running or self._settings.battery.auto_return:
-            self._sense()
+        self._monitor.track(self.state.running)
+        self._sense()
         self._advance()
 
     def find(self, mission_id: str = "", request_id: str = "") -> MissionView | None:
@@ -192,7 +196,7 @@ class MissionRunner:
 
     def _plan(self, request: m.RequestPlan) -> None:
         if request.token == self.state.token:
-            planned = m.Planned(request.token, self._decide(request.order))
+            planned = m.Planned(request.token, self._decide(request.order)[0])
             with self._lock:
                 self._step(planned, ROBOT)
 
@@ -209,10 +213,14 @@ class MissionRunner:
             event = m.Start(event.order, Cause(Code.SHUTDOWN, "WorldBrain is exiting."))
         before, now = self.state, self._carrier.now()
         self.state, commands = step(before, event, now, self._settings)
-        if not commands:
+        if self.state is before and not commands:
             return
+        if self.state.dock != before.dock:
+            self._sensors.enter_dock(self.state.dock)
         reaction = RecordedReaction(before, event, now, self._settings, commands, self.state)
         self._recorder.reacted(self._sensors.world.name, reaction, caller)
+        if not commands:
+            return
         for command in commands:
             self._obey(command)
         if isinstance(event, m.Start) and self.state.mission is not before.mission:
@@ -224,9 +232,14 @@ class MissionRunner:
     def _obey(self, command: m.Command) -> None:
         mission = self.state.mission
         match command:
-            case m.Halt():
-                self._carrier.driver.halt(self._sensors.readings().pose)
+            case m.Halt(everything):
+                self._halt(everything)
+            case m.Act(token, action) if self._carrier.actor:
+                self._carrier.driver.halt(None)
+                self._sensors.motors_run()
+                self._carrier.actor.start(token, action)
             case m.Drive(token) if mission and mission.plan:
+                self._sensors.motors_run()
                 try:
                     self._carrier.driver.drive(token, mission.plan.legs[mission.leg :])
                 except Exception as error:  # Otherwise it would be learned as the edge's failure.
@@ -235,25 +248,43 @@ class MissionRunner:
                     self._step(m.DriverReport(token, "unavailable", reason), ROBOT)
             case m.RequestPlan():
                 self._plan_request = command
-            case m.GoHome(cause):
-                self._step(m.Start(Order(new_mission_id(), None, caller=ROBOT), cause=cause), ROBOT)
+            case m.GoHome(cause, spent):
+                order = Order(new_mission_id(), None, caller=ROBOT, redock=bool(spent), spent=spent)
+                self._step(m.Start(order, cause=cause), ROBOT)
+            case m.Note("alarm", _, summary):
+                logger.warning("%s", summary)
             case m.Ended(ended):
                 self._ended[ended.order.id] = view(ended)
                 if len(self._ended) > _REMEMBERED:
                     del self._ended[next(iter(self._ended))]
 
-    def _decide(self, order: Order) -> Plan | Cause:
+    def _halt(self, everything: bool) -> None:
+        driver, actor = self._carrier.driver, self._carrier.actor
+        driver.halt(self._sensors.readings().pose)
+        if actor:
+            actor.cancel()
+        if everything and isinstance(driver, Navigator):
+            driver.halt_everything()
+
+    def _decide(self, order: Order) -> tuple[Plan | Cause, bool]:
+        """The decision, and whether it is a refusal that only a costmap's marks cause."""
         try:
             self._storage.try_flush()  # so that the plan knows what the last leg taught
             situation = self._situation()
             decision = decide(situation, order)
+            if only_marks(situation, order, decision) and self._sensors.doubt_marks(order.id):
+                situation = self._situation()
+                decision = decide(situation, order)
+            if may_clear := only_marks(situation, order, decision):
+                self._monitor.look_again(self._settings.occupancy.sight)
             self._recorder.decided(situation, order, decision)
         except BrainError as error:
-            return Cause(error.code, f"Nothing is driven unless it is on record. {error.message}")
+            reason = f"Nothing is driven unless it is on record. {error.message}"
+            return Cause(error.code, reason), False
         except Exception as error:
             logger.exception("Planning failed")
-            return Cause(Code.INTERNAL, f"Planning failed: {error!r}")
-        return decision
+            return Cause(Code.INTERNAL, f"Planning failed: {error!r}"), False
+        return decision, may_clear
 
     def _store(self) -> None:
         if not self._storage.backlog:

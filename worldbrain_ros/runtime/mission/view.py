@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from worldbrain_ros.core.mission.state import Mission, MissionState
+from worldbrain_ros.core.mission.state import Mission, MissionState, Phase
 from worldbrain_ros.store.forms.convert import validate
 from worldbrain_ros.store.forms.v1 import MissionRow
 
@@ -17,11 +17,9 @@ class MissionView(TypedDict):
 
     id: str
     state: MissionState
-    phase: Annotated[
-        Literal["planning", "driving", "waiting"] | None, Field(description="While running.")
-    ]
+    phase: Annotated[Phase | None, Field(description="While running.")]
     goal: str
-    path: Annotated[list[str], Field(description="The places reached, then those still ahead.")]
+    path: Annotated[list[str], Field(description="The places passed, then those still ahead.")]
     visited: list[str]
     code: Annotated[str, Field(description="Why it ended; while running, why it changed course.")]
     reason: str

@@ -99,7 +99,7 @@ class RecordReader:
         tallies = {edge: load(Tally, tally) for edge, tally in data["travel"]["edges"]}
         return Situation(
             Costs(self._router[1], rules, dict(data["risk"]), settings.cost.soft),
-            Obstacles(data["floor"], grids, keepouts, settings.occupancy),
+            Obstacles(data["floor"], grids, keepouts, settings.occupancy, settings.bypass_width),
             load(Readings, data["readings"]),
             Travel(tallies, load(Tally, data["travel"]["robot"])),
             settings,

@@ -5,16 +5,17 @@ once it is listed here: add it as `NotRequired`, with a default on the live type
 """
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import AfterValidator
-from typing_extensions import TypedDict
+from typing_extensions import NotRequired, TypedDict
 
 from worldbrain_ros.core import errors, geometry
 from worldbrain_ros.core.constraints import keepouts
 from worldbrain_ros.core.learning import knowledge, risk, runs, travel
 from worldbrain_ros.core.mission import messages, state
 from worldbrain_ros.core.planning import plan, situation
+from worldbrain_ros.core.robot import stillness
 from worldbrain_ros.core.world import graph
 
 F = TypeVar("F", bound=type)
@@ -165,6 +166,9 @@ class Readings(TypedDict):
     battery_low: bool
     drain: float
     faults: list[Cause]
+    charging: NotRequired[bool | None]
+    docked: NotRequired[bool | None]
+    dock: NotRequired[str]
 
 
 @form_of(situation.Order)
@@ -179,6 +183,9 @@ class Order(TypedDict):
     request_id: str
     avoid: list[Transition]
     underway: bool
+    undocked: NotRequired[bool]
+    redock: NotRequired[bool]
+    spent: NotRequired[list[str]]
 
 
 @form_of(travel.Estimate)
@@ -206,6 +213,7 @@ class Leg(TypedDict):
     whole: bool
     leaving: bool
     heading: float | None
+    rounding: NotRequired[float]
 
 
 @form_of(plan.WayHome)
@@ -230,6 +238,7 @@ class Plan(TypedDict):
     home: WayHome | None
     reserve: float | None
     note: Sentence
+    from_dock: NotRequired[bool]
 
 
 # The mission machine's state
@@ -250,6 +259,28 @@ class Attempt(TypedDict):
     progressed: float
     finished: float | None
     failure: Sentence | None
+    turn_left: NotRequired[float | None]
+    recovered: NotRequired[float | None]
+
+
+@form_of(state.Action)
+class Action(TypedDict):
+    name: str
+    place: str
+
+
+@form_of(state.Acting)
+class Acting(TypedDict):
+    action: Action
+    deadline: float
+    done: bool
+
+
+@form_of(state.Holdup)
+class Holdup(TypedDict):
+    since: float
+    metres: float
+    watched: bool
 
 
 @form_of(state.Mission)
@@ -268,6 +299,12 @@ class Mission(TypedDict):
     blocked_since: float | None
     retry_at: float | None
     strayed_on: Transition | None
+    trail: NotRequired[list[str]]
+    holdup: NotRequired[Holdup | None]
+    acting: NotRequired[Acting | None]
+    dockings: NotRequired[int]
+    other_dock: NotRequired[bool]
+    arrived_at: NotRequired[Pair | None]
 
 
 @form_of(state.Stranded)
@@ -275,6 +312,14 @@ class Stranded(TypedDict):
     failures: int
     retry_at: float
     battery: float | None
+
+
+@form_of(stillness.Braking)
+class Braking(TypedDict):
+    since: float
+    pose: Pose | None
+    moved: float | None
+    measured: float | None
 
 
 @form_of(state.State)
@@ -285,6 +330,11 @@ class State(TypedDict):
     stops: int
     token: int
     stranded: Stranded | None
+    battery_low: NotRequired[bool]
+    dock: NotRequired[str]
+    braking: NotRequired[Braking | None]
+    alarms: NotRequired[list[Cause]]
+    blamed: NotRequired[list[Transition]]
 
 
 # Its events
@@ -318,10 +368,21 @@ class Sensed(TypedDict):
     agent_present: bool
     awaits_driver: bool
     followed: bool
+    obstacle_distance: NotRequired[float | None]
+    recovering: NotRequired[bool]
+    other_dock: NotRequired[bool]
+    charge_home: NotRequired[float | None]
 
 
 @form_of(messages.DriverReport)
 class DriverReport(TypedDict):
+    token: int
+    outcome: str
+    reason: Sentence
+
+
+@form_of(messages.ActionReport)
+class ActionReport(TypedDict):
     token: int
     outcome: str
     reason: Sentence
@@ -343,12 +404,18 @@ class Estop(TypedDict):
 
 @form_of(messages.Halt)
 class Halt(TypedDict):
-    pass
+    everything: NotRequired[bool]
 
 
 @form_of(messages.Drive)
 class Drive(TypedDict):
     token: int
+
+
+@form_of(messages.Act)
+class Act(TypedDict):
+    token: int
+    action: Action
 
 
 @form_of(messages.RequestPlan)
@@ -360,6 +427,7 @@ class RequestPlan(TypedDict):
 @form_of(messages.GoHome)
 class GoHome(TypedDict):
     cause: Cause
+    spent: NotRequired[list[str]]
 
 
 @form_of(messages.Learn)
@@ -387,7 +455,7 @@ class MissionRow(TypedDict):
 
     id: str
     state: state.MissionState
-    phase: Literal["planning", "driving", "waiting"] | None
+    phase: state.Phase | None
     goal: str
     path: list[str]
     visited: list[str]

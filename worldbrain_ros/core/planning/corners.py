@@ -1,0 +1,47 @@
+"""Which places on a route the driver may round, in place of driving onto them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from worldbrain_ros.core.constraints.rules import Costs
+from worldbrain_ros.core.geometry import wrap
+from worldbrain_ros.core.planning.plan import Leg, Plan
+from worldbrain_ros.core.planning.situation import Situation
+
+CORNER_CUT = 0.85
+"""Metres before a corner at which the driver turns. Nav2 halts if it is told much later."""
+
+_STRAIGHT, _HAIRPIN = math.radians(10), math.radians(135)
+_STEPS = np.linspace(-1, 1, 21)
+_DISC = np.array([(x, y) for x in _STEPS for y in _STEPS if math.hypot(x, y) <= 1])
+
+
+def with_roundings(situation: Situation, costs: Costs, plan: Plan, stops: Collection[int]) -> Plan:
+    """A stop, a hairpin and a corner near forbidden ground are still driven onto."""
+    world, limits = situation.world, situation.settings.mission
+    if not limits.bypass:
+        return plan
+    hard = costs.targets("hard")
+    hard_at = world.xy[hard[world.on_floor(situation.floor)[hard]]]
+
+    def may_round(leg: Leg, after: Leg) -> bool:
+        bend = abs(wrap(after.bearing - leg.bearing))
+        if world.names.exact.get(leg.place) in stops or bend > _HAIRPIN:
+            return False
+        reach = CORNER_CUT + limits.hard_clearance
+        return bend < _STRAIGHT or not (
+            situation.obstacles.forbidden(_DISC * reach + leg.end).any()
+            or (np.hypot(*(hard_at - leg.end).T) <= reach).any()
+        )
+
+    rounded = [
+        replace(leg, rounding=limits.corridor) if may_round(leg, after) else leg
+        for leg, after in pairwise(plan.legs)
+    ]
+    return replace(plan, legs=(*rounded, plan.legs[-1]))
