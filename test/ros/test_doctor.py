@@ -4,21 +4,29 @@ import json
 import math
 import os
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from unittest.mock import patch
 
 import pytest
+import rclpy
 from action_msgs.msg import GoalStatusArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from lifecycle_msgs.msg import State
+from lifecycle_msgs.srv import GetState
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.task import Future
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Bool, Float64
 
 from testbed.probe import until
 from testbed.rig import Rig
 from testbed.stand_ins.packages import environment
+from testbed.stand_ins.rig import Nav2, StandInRig
+from worldbrain_ros.cli.main import main
 from worldbrain_ros.ros.support import qos
 
 
@@ -81,8 +89,17 @@ def unwatched(rig):
     return lambda status: True
 
 
-def doctor(namespace):
-    command = ["worldbrain", "doctor", "--json", "--namespace", namespace]
+def extra_node(rig, name):
+    """Another node on the probe's thread."""
+    probe = rig.probe.node
+    node = rclpy.create_node(name, context=probe.context, namespace=probe.get_namespace())
+    probe.executor.add_node(node)
+    return node
+
+
+def doctor(namespace, wait=("--wait", "10")):
+    """The long wait is for a loaded machine, which can lose announcements."""
+    command = ["worldbrain", "doctor", "--json", "--namespace", namespace, *wait]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
     return {"exit": done.returncode, **{c["check"]: c for c in json.loads(done.stdout)["checks"]}}
 
@@ -112,7 +129,7 @@ def having(status, report):
 
 def test_a_remapped_robot_passes(reports):
     report = reports["healthy"]
-    assert having("ok", report) == {"node", "pose", "battery", "frames", "driver", "cmd_vel"}
+    assert having("unused", report) == {"occupancy", "keepout_mask", "density", "estop"}
     assert "/healthy/wheel/odom" in report["pose"]["message"] and report["exit"] == 0
 
 
@@ -130,6 +147,7 @@ def test_a_missing_input_gets_candidates_and_what_depends_on_it_does_not_pass(re
     report = reports["unwired"]
     assert having("failed", report) == {"pose", "driver"}
     assert "/healthy/wheel/odom" in report["pose"]["remedy"]
+    assert "--wait" in report["pose"]["remedy"] and "--wait" in report["driver"]["remedy"]
     assert having("unchecked", report) == {"frames", "cmd_vel"}
     assert report["battery"]["status"] == "unused"
 
@@ -154,3 +172,92 @@ def test_without_the_node_nothing_passes(reports):
 
 def test_every_failure_has_a_remedy(reports):
     assert all(r[name]["remedy"] for r in reports.values() for name in having("failed", r))
+
+
+def test_an_absent_node_is_reported_without_any_flag():
+    report = doctor("absent", wait=())
+    assert having("failed", report) == {"node"} and "--wait" in report["node"]["remedy"]
+
+
+@pytest.mark.parametrize("seconds", ["0", "-1", "nan", "inf", "soon"])
+def test_a_wait_that_is_no_duration_is_refused(seconds, capsys):
+    with pytest.raises(SystemExit):
+        main(["doctor", "--wait", seconds])
+    assert "number of seconds" in capsys.readouterr().err
+
+
+def test_a_paused_nav2_fails_and_a_resumed_one_passes(tmp_path):
+    with StandInRig(tmp_path, "nav2_msgs") as rig:
+        # The node's action has another name, which is remapped to the navigator's.
+        parts = ("status", "send_goal", "get_result", "cancel_goal")
+        remap = [f"go/_action/{part}:=navigate_to_pose/_action/{part}" for part in parts]
+        settings = {"driver": "nav2", "pose.source": "odom", "nav2.action": "go"}
+        rig.start("worldbrain_node", settings, remap)
+        rig.start("nav2_watchdog")
+        nav2 = Nav2(rig)
+        nav2.start()
+        rig.probe.call("status")
+        until(lambda: "Ready: watching" in rig.logs(), "the watchdog")
+        nav2.set("inactive")
+        driver = doctor(rig.namespace)["driver"]
+        assert driver["status"] == "failed" and "bt_navigator" in driver["message"]
+        assert "not active" in driver["message"] and "manage_nodes" in driver["remedy"]
+        nav2.set("hold")
+        driver = doctor(rig.namespace)["driver"]
+        assert driver["status"] == "ok" and "/navigate_to_pose," in driver["message"]
+
+
+@pytest.mark.parametrize(
+    ("action", "state", "words"),
+    [
+        ("follow_path", State.PRIMARY_STATE_INACTIVE, "is not active"),
+        ("compute_path_to_pose", None, "does not answer"),
+    ],
+)
+def test_the_servers_beside_a_navigator_with_no_lifecycle_are_asked(tmp_path, action, state, words):
+    async def get_state(request, response):
+        if state is None:
+            await Future()
+        response.current_state.id = state
+        return response
+
+    with StandInRig(tmp_path, "nav2_msgs") as rig:
+        settings = {"driver": "nav2", "pose.source": "odom", "nav2.action": "nav/go"}
+        rig.start("worldbrain_node", settings)
+        rig.probe.node.create_publisher(GoalStatusArray, "nav/go/_action/status", qos.LATCHED)
+        server = extra_node(rig, "server")
+        server.create_publisher(GoalStatusArray, f"nav/{action}/_action/status", qos.LATCHED)
+        server.create_service(GetState, "~/get_state", get_state)
+        rig.probe.call("status")
+        driver = doctor(rig.namespace)["driver"]
+    assert driver["status"] == "failed" and words in driver["message"] and driver["remedy"]
+    assert "/server " in driver["message"] and f"/nav/{action}," in driver["message"]
+
+
+def test_an_alarm_fails_and_an_input_that_arrives_is_waited_for(rig):
+    """The node is played here. It reports a pose whose publisher shows only after the wait."""
+    node, odom = extra_node(rig, "worldbrain"), f"/{rig.namespace}/odom"
+    node.create_subscription(Bool, "estop", lambda _: None, 10)
+    diagnostics = node.create_publisher(DiagnosticArray, "health", 10)
+
+    def status(name, level, message, **values):
+        pairs = [KeyValue(key=key, value=value) for key, value in values.items()]
+        name = f"/{rig.namespace}/worldbrain: {name}"
+        return DiagnosticStatus(name=name, level=level, message=message, values=pairs)
+
+    pose = {"topic": odom, "type": "nav_msgs/msg/Odometry", "source": "odom", "age_s": "0.05"}
+    statuses = [
+        status("mission", DiagnosticStatus.OK, "None yet.", world="site", frame="map"),
+        status("pose", DiagnosticStatus.OK, "Received.", **pose),
+        status("alarm", DiagnosticStatus.ERROR, "The robot has not stopped."),
+    ]
+    node.create_timer(0.2, lambda: diagnostics.publish(DiagnosticArray(status=statuses)))
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(doctor, rig.namespace, ("--wait", "7"))
+        until(diagnostics.get_subscription_count, "the doctor to listen")
+        time.sleep(8)
+        rig.probe.node.create_publisher(Odometry, odom, 10)
+        report = running.result()
+    assert report["pose"]["status"] == "ok"
+    assert having("failed", report) == {"alarm"} and report["alarm"]["remedy"]
+    assert report["alarm"]["message"] == "The robot has not stopped."

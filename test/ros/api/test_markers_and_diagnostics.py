@@ -47,7 +47,9 @@ def test_markers_and_diagnostics_follow_a_mission(rig):
     prior = {colour.r for colour in layer(heard, "confidence")[0].colors}
     assert len(prior) == 1
 
-    rig.probe.publisher(Density, "density").publish(Density(places=["C"], values=[1.0]))
+    rig.probe.publisher(Density, "density", qos.LATCHED).publish(
+        Density(places=["C"], values=[1.0])
+    )
     until(lambda: points(heard, "soft") == [(4, 0)], "the soft place")
     rig.probe.call("execute", goal="C")
     until(lambda: points(heard, "route")[-2:] == [(2, 0), (4, 0)], "the route")

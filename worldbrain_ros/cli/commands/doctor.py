@@ -7,6 +7,7 @@ import dataclasses
 import json
 import sys
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 from worldbrain_ros.cli.connection import needing_ros
@@ -24,13 +25,27 @@ def add_parser(subparsers: Any) -> None:
     )
     parser.add_argument("--namespace", metavar="NS", default="", help="the robot's")
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+    parser.add_argument(
+        "--wait",
+        metavar="S",
+        type=_seconds,
+        default=3.0,
+        help="seconds to give discovery (3); raise it on a slow network",
+    )
     parser.set_defaults(run=run)
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) <= 600:
+            return float(text)
+    raise argparse.ArgumentTypeError("must be a number of seconds above 0, and at most 600")
 
 
 def run(args: argparse.Namespace) -> int:
     if sys.stderr.isatty():
-        print("Listening to the ROS graph, for 10 s or more.", file=sys.stderr)
-    checks = _checks(args.namespace)
+        print(f"Listening to the ROS graph, for {args.wait:g} s or more.", file=sys.stderr)
+    checks = _checks(args.namespace, args.wait)
     counts = Counter(check["status"] for check in checks)
     verdict = next((status for status in ("failed", "unchecked") if counts[status]), "ok")
     if args.json:
@@ -44,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     return _EXIT_CODES[verdict]
 
 
-def _checks(namespace: str) -> list[dict[str, str]]:
+def _checks(namespace: str, wait_s: float) -> list[dict[str, str]]:
     try:
         with needing_ros():
             from worldbrain_ros.ros.doctor.checks import examine
@@ -53,4 +68,4 @@ def _checks(namespace: str) -> list[dict[str, str]]:
         return [
             {"check": "ros", "status": "unchecked", "message": message, "remedy": error.message}
         ]
-    return list(map(dataclasses.asdict, examine(namespace)))
+    return list(map(dataclasses.asdict, examine(namespace, wait_s)))

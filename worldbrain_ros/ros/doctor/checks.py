@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
@@ -9,12 +10,19 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal
 
+from lifecycle_msgs.msg import State
+from rclpy.expand_topic_name import expand_topic_name
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.ros.api.diagnostics import ERROR, OK, TOPICS
-from worldbrain_ros.ros.doctor.graph import DiagnosticStatusView, Endpoint, GraphInspector
+from worldbrain_ros.ros.doctor.graph import (
+    ANNOUNCEMENT_PERIOD_S,
+    DiagnosticStatusView,
+    Endpoint,
+    GraphInspector,
+)
 from worldbrain_ros.ros.settings import POSE_INPUTS
 from worldbrain_ros.ros.support.graph_names import full_name, is_namespace
 
@@ -24,6 +32,10 @@ CheckResult = tuple[CheckStatus, str, str]  # with a message and a remedy
 _PATH, _WAYPOINT = "nav_msgs/msg/Path", "geometry_msgs/msg/PoseStamped"
 _TWIST, _STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 _MISSION = "worldbrain_interfaces/msg/Mission"
+_INPUTS = ("pose", *TOPICS)
+_OWN_NODES = ("worldbrain", "waypoint_follower", "nav2_watchdog")
+_STATUS = "/_action/status"
+_INNER_ACTIONS = ("follow_path", "compute_path_to_pose")  # which Nav2's navigator calls
 # Introspection tools, which subscribe to any topic but do not drive the robot.
 _TOOL_NODES = re.compile(r"/(_ros2cli|rviz|rqt|rosbag2|foxglove|rosbridge|plotjuggler)[^/]*$")
 
@@ -43,16 +55,17 @@ def absolute_namespace(namespace: str) -> str:
     return "/" + namespace.strip("/")
 
 
-def examine(namespace: str) -> list[Diagnosis]:
+def examine(namespace: str, wait_s: float) -> list[Diagnosis]:
     namespace = absolute_namespace(namespace)
-    with closing(GraphInspector()) as inspector:
+    with closing(GraphInspector(wait_s)) as inspector:
         robot = _RobotChecks(inspector, namespace)
         findings = [_attempt("node", robot.presence)]
         checks: dict[str, Callable[[], CheckResult]] = {
-            **{name: partial(robot.input, name) for name in ("pose", *TOPICS)},
+            **{name: partial(robot.input, name) for name in _INPUTS},
             "frames": robot.frames,
             "driver": robot.driver,
             "cmd_vel": robot.cmd_vel,
+            "alarm": robot.alarm,
         }
         skipped: CheckResult = ("unchecked", "This check needs the node.", "")
         present = findings[0].status == "ok"
@@ -71,15 +84,33 @@ def _attempt(name: str, check: Callable[[], CheckResult]) -> Diagnosis:
         )
 
 
+def _absent(message: str, remedy: str) -> CheckResult:
+    return "failed", message, f"{remedy} On a slow network, pass a longer --wait."
+
+
 class _RobotChecks:
     def __init__(self, inspector: GraphInspector, namespace: str) -> None:
-        self._graph = inspector
+        self._graph, self._namespace = inspector, namespace
         self._node = full_name("worldbrain", namespace)
         self._statuses: dict[str, DiagnosticStatusView] = {}
 
+    def _undiscovered(self) -> bool:
+        """Whether the robot shows signs of something that discovery has yet to list."""
+        graph, nodes = self._graph, self._graph.nodes()
+        self._statuses = graph.diagnostics(self._node)
+        if self._node not in nodes:
+            return False
+        own = {full_name(name, self._namespace) for name in _OWN_NODES}.intersection(nodes)
+        inputs = [self._statuses[name].values for name in _INPUTS if name in self._statuses]
+        return (
+            not self._statuses
+            or not all(graph.received_by(node, "std_msgs/msg/Bool") for node in own)  # the e-stop
+            or any(_arrives(each) and not graph.publishers(each["topic"]) for each in inputs)
+        )
+
     def presence(self) -> CheckResult:
         graph, node = self._graph, self._node
-        graph.settle()
+        graph.settle(self._undiscovered)
         if node not in graph.nodes():
             others = [
                 n.rpartition("/")[0] or "/" for n in graph.nodes() if n.endswith("/worldbrain")
@@ -90,14 +121,13 @@ class _RobotChecks:
                 else "Start it with ros2 launch. If it runs, give this shell its ROS_DOMAIN_ID, "
                 "RMW_IMPLEMENTATION and discovery settings."
             )
-            return "failed", f"There is no node {node} in ROS domain {graph.domain}.", remedy
-        self._statuses = graph.diagnostics(node)
+            return _absent(f"There is no node {node} in ROS domain {graph.domain}.", remedy)
         if (count := graph.nodes().count(node)) > 1:
             remedy = "Give each robot a namespace. A killed node stays listed for about 20 s."
             return "failed", f"{count} nodes are called {node}.", remedy
         if not self._statuses:
             remedy = "Look at its log, and restart it. A killed node stays listed for about 20 s."
-            return "failed", f"{node} is listed, but publishes no diagnostics.", remedy
+            return _absent(f"{node} is listed, but publishes no diagnostics.", remedy)
         mission = self._statuses["mission"]
         if mission.level == ERROR:
             return "failed", mission.message, "Free space in its state folder, or fix permissions."
@@ -137,7 +167,7 @@ class _RobotChecks:
             remedy += " For another kind of pose, set pose.source."
         if name == "battery":
             remedy += " For a robot without a gauge, set battery.required to false."
-        return "failed", f"Nothing publishes {topic}.", remedy
+        return _absent(f"Nothing publishes {topic}.", remedy)
 
     def _arriving(self, name: str, reported: DiagnosticStatusView, senders: str) -> CheckResult:
         topic, age = reported.values["topic"], reported.values["age_s"]
@@ -162,7 +192,7 @@ class _RobotChecks:
         if pose.values.get("code") == Code.FRAME_MISMATCH.value:
             return "failed", pose.message, remedy
         for name, reported in self._statuses.items():
-            if name != "mission" and "same_frames" in reported.message:
+            if name in _INPUTS and "same_frames" in reported.message:
                 return "failed", f"{name}: {reported.message}", remedy
         if pose.level != OK:
             return "unchecked", "This check needs a pose.", ""
@@ -170,7 +200,7 @@ class _RobotChecks:
 
     @cached_property
     def _settings(self) -> dict[str, object] | None:
-        return self._graph.parameters(self._node, ["driver", "same_frames"])
+        return self._graph.parameters(self._node, ["driver", "same_frames", "nav2.action"])
 
     @cached_property
     def _followers(self) -> dict[str, list[Endpoint]]:
@@ -186,14 +216,14 @@ class _RobotChecks:
         if self._settings is None:
             return "unchecked", "The node's driver parameter could not be read.", "Run it again."
         if self._settings["driver"] == "nav2":
-            return self._nav2()
+            return self._nav2(self._action(str(self._settings["nav2.action"])))
         if (driver := self._settings["driver"]) != "waypoints":
             return "unchecked", f"There is no check for the driver {driver}.", ""
         if not self._followers:
             remedy = (
                 f"Launch with follower:=true, or have your controller follow {self._node}/path."
             )
-            return "failed", "Nothing follows the path or the waypoints.", remedy
+            return _absent("Nothing follows the path or the waypoints.", remedy)
         for topic, receivers in self._followers.items():
             if mismatch := _mismatch(topic, self._graph.publishers(topic), receivers):
                 return mismatch
@@ -219,21 +249,54 @@ class _RobotChecks:
             return "failed", f"{follower} and the node differ in same_frames.", remedy
         return None
 
-    def _nav2(self) -> CheckResult:
+    def _action(self, parameter: str) -> str:
+        """The action's full name. If it was remapped, the node's client shows that."""
+        clients = self._graph.called_by(self._node, "nav2_msgs/action/NavigateToPose_SendGoal")
+        if len(clients) == 1:
+            return clients[0].removesuffix("/_action/send_goal")
+        return str(expand_topic_name(parameter, "worldbrain", self._namespace))
+
+    def _nav2(self, action: str) -> CheckResult:
         graph = self._graph
-        actions = graph.received_by(self._node, "action_msgs/msg/GoalStatusArray")
-        if not actions:
-            return "unchecked", "The node has no NavigateToPose client.", "Look at its log."
-        action = actions[0].removesuffix("/_action/status")
-        if not (servers := graph.publishers(actions[0])):
-            return "failed", f"Nothing serves {action}.", "Start Nav2 in the robot's namespace."
+        if not (servers := graph.publishers(action + _STATUS)):
+            return _absent(f"Nothing serves {action}.", "Start Nav2 in the robot's namespace.")
+        beside = partial(posixpath.join, posixpath.dirname(action))
+        for name in (action, *map(beside, _INNER_ACTIONS)):
+            for server in graph.publishers(name + _STATUS):
+                if verdict := self._check_lifecycle(server.node, name):
+                    return verdict
         listeners = (
             e for t in graph.published_by(self._node, _MISSION) for e in self._subscribers(t)
         )
         if not any(each.node.endswith("/nav2_watchdog") for each in listeners):
             message = "No watchdog is subscribed, so Nav2 would drive on if the node died."
-            return "failed", message, "Use nav2.launch.py, which starts nav2_watchdog."
+            return _absent(message, "Use nav2.launch.py, which starts nav2_watchdog.")
         return "ok", f"{_names(servers)} serves {action}, and the watchdog is subscribed.", ""
+
+    def _check_lifecycle(self, server: str, action: str) -> CheckResult | None:
+        """A lifecycle node that is paused still shows its action server."""
+        services = self._graph.served_by(server, "lifecycle_msgs/srv/GetState")
+        if not services:
+            return None
+        state = self._graph.lifecycle_state(services[0])
+        if state == State.PRIMARY_STATE_ACTIVE:
+            return None
+        if state is None:
+            remedy = "Look at its log, and restart Nav2. A killed node stays listed for about 20 s."
+            return _absent(f"{server} is listed as serving {action}, but does not answer.", remedy)
+        manager = posixpath.join(posixpath.dirname(server), "lifecycle_manager_navigation")
+        remedy = (
+            "If Nav2 is still starting, see in its log what it waits for. If it is paused: "
+            f"ros2 service call {manager}/manage_nodes nav2_msgs/srv/ManageLifecycleNodes "
+            '"{command: 2}"'
+        )
+        return "failed", f"{server} serves {action}, but is not active.", remedy
+
+    def alarm(self) -> CheckResult:
+        reported = self._statuses.get("alarm")
+        if reported is not None and reported.level == ERROR:
+            return "failed", reported.message, "See to the robot, then look at the node's log."
+        return "ok", "The node reports no alarm.", ""
 
     def cmd_vel(self) -> CheckResult:
         if self._settings and self._settings["driver"] == "nav2":
@@ -253,10 +316,16 @@ class _RobotChecks:
                     remedy = (
                         f"Launch with remap:=cmd_vel:=TOPIC. Subscribed topics: {listing(others)}."
                     )
-                return "failed", f"Nothing subscribes to {topic}.", remedy
+                return _absent(f"Nothing subscribes to {topic}.", remedy)
             if mismatch := _mismatch(topic, senders, receivers):
                 return mismatch
         return "ok", f"{topics[0]} is received by {_names(self._subscribers(topics[0]))}.", ""
+
+
+def _arrives(values: dict[str, str]) -> bool:
+    """Whether an input's diagnostics show a live publisher. A refused message has no age."""
+    refused = values.get("code") == Code.FRAME_MISMATCH.value
+    return refused or float(values["age_s"] or "inf") < ANNOUNCEMENT_PERIOD_S
 
 
 def _mismatch(

@@ -11,18 +11,28 @@ from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.srv import GetState
 from rcl_interfaces.srv import GetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import NodeNameNonExistentError
 from rclpy.parameter import parameter_value_to_python
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.ros.support import qos
 from worldbrain_ros.ros.support.graph_names import full_name
 
-# Fast DDS resends lost discovery data every 3 s, and a busy machine can miss two in a row.
-_QUIET_S = 3.5
-_TIMEOUT_S = 10.0
+# Fast DDS drops the replies to a new participant's first announcement if they come too soon. Such a
+# process leaves no trace until its own next announcement, so a shorter wait would miss it.
+ANNOUNCEMENT_PERIOD_S = 3.0
+_LATENCY_S = 0.2  # from an announcement until its endpoints show
+_QUIET_S = 0.4
+_OVERTIME_S = 10.0
+_RESEND_S = 0.25
+_UNNAMED = "_NODE_NAME_UNKNOWN_"
+# Best effort, since the topic is shared and a best-effort publisher would warn of anything more.
+_DIAGNOSTICS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 @dataclass(frozen=True)
@@ -42,9 +52,9 @@ class DiagnosticStatusView:
 
 
 class GraphInspector:
-    """Only subscribes and reads parameters, so it is safe to use while the robot moves."""
+    """Only subscribes, and reads parameters and states, so it is safe while the robot moves."""
 
-    def __init__(self) -> None:
+    def __init__(self, wait_s: float) -> None:
         self._ros = rclpy.Context()
         try:
             rclpy.init(args=[], context=self._ros, signal_handler_options=SignalHandlerOptions.NO)
@@ -56,6 +66,9 @@ class GraphInspector:
             )
         except Exception as error:  # rclpy's exceptions have no common base class
             raise BrainError(Code.INVALID_ARGUMENT, f"ROS could not start: {error}") from error
+        self._wait_s, self._began = wait_s, time.monotonic()
+        self._diagnostics_topics: set[str] = set()
+        self._statuses: dict[str, DiagnosticStatusView] = {}
         self.domain: int = self._ros.get_domain_id()
         self._executor = SingleThreadedExecutor(context=self._ros)
         self._executor.add_node(self._node)
@@ -65,27 +78,29 @@ class GraphInspector:
         self._node.destroy_node()
         self._ros.shutdown()
 
-    def wait(self, condition: Callable[[], object], seconds: float = _TIMEOUT_S) -> bool:
-        deadline = time.monotonic() + seconds
-        while not condition():
-            if time.monotonic() > deadline:
-                return False
-            self._executor.spin_once(0.05)
-        return True
+    def settle(self, incomplete: Callable[[], bool]) -> None:
+        """Wait for discovery. Anything unseen afterwards counts as absent.
 
-    def settle(self) -> None:
-        """Wait for discovery, longer while the graph changes. Anything unseen counts as absent.
-
-        A quiet period alone is not enough, since one precedes each DDS retransmission.
+        It runs over while the graph changes, an endpoint lacks its node's name, or `incomplete`.
         """
-        start = time.monotonic()
-        known, enough = None, start + _TIMEOUT_S
-        while (now := time.monotonic()) < min(enough, start + 2 * _TIMEOUT_S):
-            shown = [node for node in self.nodes() if "/_" not in node]
-            seen = sorted(shown), sorted(self._node.get_topic_names_and_types())
-            if seen != known:
-                known, enough = seen, max(enough, now + _QUIET_S)
-            self._executor.spin_once(0.1)
+        known, due = None, self._began + self._wait_s + _LATENCY_S
+        deadline = due + _OVERTIME_S
+        while (now := time.monotonic()) < deadline:
+            owners = sorted(
+                each.node
+                for topic, _ in self._node.get_topic_names_and_types()
+                for each in (*self.publishers(topic), *self.subscribers(topic))
+            )
+            if (seen := [node for node in owners if "/_" not in node]) != known:
+                known, due = seen, max(due, now + _QUIET_S)
+            if not (incomplete() or now < due or any(n.endswith(_UNNAMED) for n in owners)):
+                return
+            self._spin(0.1)
+
+    def _spin(self, seconds: float, done: Callable[[], bool] = lambda: False) -> None:
+        deadline = time.monotonic() + seconds
+        while not done() and (left := deadline - time.monotonic()) > 0:
+            self._executor.spin_once(left)
 
     def nodes(self) -> list[str]:
         return [full_name(*pair) for pair in self._node.get_node_names_and_namespaces()]
@@ -107,35 +122,50 @@ class GraphInspector:
     def received_by(self, node: str, *types: str) -> list[str]:
         return _having(_of(self._node.get_subscriber_names_and_types_by_node, node), types)
 
+    def called_by(self, node: str, *types: str) -> list[str]:
+        return _having(_of(self._node.get_client_names_and_types_by_node, node), types)
+
+    def served_by(self, node: str, *types: str) -> list[str]:
+        return _having(_of(self._node.get_service_names_and_types_by_node, node), types)
+
     def diagnostics(self, node: str) -> dict[str, DiagnosticStatusView]:
-        """The node's next statuses, by subject. Empty if none come."""
-        found: dict[str, DiagnosticStatusView] = {}
+        """The node's latest statuses, by subject. It subscribes, and does not wait for any."""
+        topics = self.published_by(node, "diagnostic_msgs/msg/DiagnosticArray")
+        for topic in set(topics) - self._diagnostics_topics:
+            qos.subscription(self._node, DiagnosticArray, topic, self._on_diagnostics, _DIAGNOSTICS)
+            self._diagnostics_topics.add(topic)
+        return {
+            name.removeprefix(prefix): status
+            for name, status in self._statuses.items()
+            if name.startswith(prefix := f"{node}: ")
+        }
 
-        def take(array: Any) -> None:
-            for status in array.status:
-                if status.name.startswith(prefix := f"{node}: "):
-                    values = {pair.key: pair.value for pair in status.values}
-                    subject = status.name.removeprefix(prefix)
-                    found[subject] = DiagnosticStatusView(status.level, status.message, values)
-
-        kind = "diagnostic_msgs/msg/DiagnosticArray"
-        if self.wait(lambda: self.published_by(node, kind)):
-            for topic in self.published_by(node, kind):
-                self._node.create_subscription(DiagnosticArray, topic, take, 100)
-            self.wait(lambda: found)
-        return found
+    def _on_diagnostics(self, array: Any) -> None:
+        for status in array.status:
+            values = {pair.key: pair.value for pair in status.values}
+            self._statuses[status.name] = DiagnosticStatusView(status.level, status.message, values)
 
     def parameters(self, node: str, names: Sequence[str]) -> dict[str, Any] | None:
         """None if the node does not answer, or lacks one of them."""
-        client = self._node.create_client(GetParameters, f"{node}/get_parameters")
-        if not self.wait(client.service_is_ready):
+        reply = self._call(GetParameters, f"{node}/get_parameters", names=names)
+        if reply is None or len(reply.values) != len(names):
             return None
-        for seconds in (1.0, _TIMEOUT_S):  # Fast DDS may drop the first reply to a new client.
-            reply = client.call_async(GetParameters.Request(names=names))
-            if self.wait(reply.done, seconds):
-                values = list(map(parameter_value_to_python, reply.result().values))
-                return dict(zip(names, values, strict=True)) if len(values) == len(names) else None
-        return None
+        return dict(zip(names, map(parameter_value_to_python, reply.values), strict=True))
+
+    def lifecycle_state(self, service: str) -> int | None:
+        """None if the service does not answer."""
+        reply = self._call(GetState, service)
+        return None if reply is None else int(reply.current_state.id)
+
+    def _call(self, kind: Any, service: str, **fields: Any) -> Any:
+        """Asks repeatedly, since replies are lost until the server has discovered the client."""
+        client = self._node.create_client(kind, service)
+        replies: list[Any] = []
+        deadline = time.monotonic() + self._wait_s + ANNOUNCEMENT_PERIOD_S
+        while not replies and time.monotonic() < deadline:
+            client.call_async(kind.Request(**fields)).add_done_callback(replies.append)
+            self._spin(_RESEND_S, lambda: bool(replies))
+        return replies[0].result() if replies else None
 
 
 def _endpoints(infos: Sequence[Any]) -> list[Endpoint]:

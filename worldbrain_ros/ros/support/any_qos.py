@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rclpy.node import Node
@@ -11,11 +12,11 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from worldbrain_ros.ros.support.process import steady_timer
 from worldbrain_ros.ros.support.qos import subscription
 
+_Kind = tuple[Any, Any]
 _BEST_EFFORT = (ReliabilityPolicy.BEST_EFFORT, DurabilityPolicy.VOLATILE)
 _RELIABLE = (ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE)
 _LATCHED = (ReliabilityPolicy.RELIABLE, DurabilityPolicy.TRANSIENT_LOCAL)
-_GRAPH_POLL_S = 0.5
-_FAST_POLLS = 30  # at five times the rate, so that a latched map is in force soon after start-up
+_GRAPH_POLL_S = 0.1  # bounds the wait for a latched e-stop
 
 
 class AnyQosSubscriber:
@@ -24,12 +25,15 @@ class AnyQosSubscriber:
     No single subscription can: a volatile one misses a latched map, a latched one never matches a
     volatile publisher, and a best-effort one loses parts of large grids. So each topic gets a
     subscription for each kind of publisher that it has. A message may arrive twice.
+
+    A publisher logs a warning about any subscription that asks for more than it offers, so a topic
+    without publishers has only a best-effort one, which matches them all.
     """
 
     def __init__(self, node: Node) -> None:
         self.node = node
         self._topics: list[_Topic] = []
-        self._timer, self._polls = steady_timer(node, _GRAPH_POLL_S / 5, self._poll_graph), 0
+        steady_timer(node, _GRAPH_POLL_S, self._poll_graph)
 
     def listen(
         self,
@@ -39,30 +43,21 @@ class AnyQosSubscriber:
         depth: int = 1,
         always: bool = False,
     ) -> str:
-        """With `always`, every kind is kept open, so not even a first message can be late. The
-        price is that each volatile publisher logs a warning about the latched subscription.
+        """With `always`, both volatile kinds stay open, so that a new reliable publisher's first
+        message is resent if it is lost. The price is a warning from each best-effort publisher.
 
         Returns the topic's full name.
         """
-        subscribed = _Topic(self.node, message, topic, callback, depth)
-        subscribed.keep(
-            {_BEST_EFFORT, _RELIABLE, _LATCHED} if always else {_BEST_EFFORT, _RELIABLE}
-        )
-        if not always:
-            self._topics.append(subscribed)
-        return subscribed.name
+        standing = {_BEST_EFFORT, _RELIABLE} if always else set()
+        self._topics.append(_Topic(self.node, message, topic, callback, depth, standing))
+        return str(self.node.resolve_topic_name(topic))
 
     def _poll_graph(self) -> None:
-        self._polls += 1
-        if self._polls == _FAST_POLLS:
-            self._timer.timer_period_ns = int(_GRAPH_POLL_S * 1e9)
         for topic in self._topics:
-            kinds = topic.offered() or {_BEST_EFFORT}
-            # Beside best-effort publishers a reliable one costs nothing, and is ready for the next.
-            topic.keep(kinds if _LATCHED in kinds else kinds | {_RELIABLE})
+            topic.match_publishers()
 
 
-def _kind(offer: QoSProfile) -> tuple[Any, Any]:
+def _kind(offer: QoSProfile) -> _Kind:
     if offer.reliability != ReliabilityPolicy.RELIABLE:
         return _BEST_EFFORT
     return _LATCHED if offer.durability == DurabilityPolicy.TRANSIENT_LOCAL else _RELIABLE
@@ -70,24 +65,37 @@ def _kind(offer: QoSProfile) -> tuple[Any, Any]:
 
 class _Topic:
     def __init__(
-        self, node: Node, message: Any, topic: str, callback: Callable[[Any], None], depth: int
+        self,
+        node: Node,
+        message: Any,
+        topic: str,
+        callback: Callable[[Any], None],
+        depth: int,
+        standing: set[_Kind],
     ) -> None:
         self._node, self._message, self._topic = node, message, topic
-        self._callback, self._depth = callback, depth
-        self._subscriptions: dict[tuple[Any, Any], Any] = {}
-        self.name = topic
+        self._callback, self._depth, self._standing = callback, depth, standing
+        self._subscriptions: dict[_Kind, Any] = {}
+        self._delivering: set[_Kind] = set()
+        self._wanted: set[_Kind] = set()
+        self.match_publishers()
 
-    def offered(self) -> set[tuple[Any, Any]]:
+    def match_publishers(self) -> None:
         publishers = self._node.get_publishers_info_by_topic(self._topic)  # which remaps the name
-        return {_kind(publisher.qos_profile) for publisher in publishers}
-
-    def keep(self, kinds: set[tuple[Any, Any]]) -> None:
-        """Open the kinds that are missing. Close the others only once that is done."""
-        if missing := kinds - self._subscriptions.keys():
-            for reliability, durability in missing:
-                qos = QoSProfile(depth=self._depth, reliability=reliability, durability=durability)
-                opened = subscription(self._node, self._message, self._topic, self._callback, qos)
-                self._subscriptions[reliability, durability], self.name = opened, opened.topic_name
-            return
-        for kind in self._subscriptions.keys() - kinds:
+        kinds = {_kind(publisher.qos_profile) for publisher in publishers}
+        if not kinds or kinds - self._delivering:  # A publisher may be slow to match a new one.
+            kinds.add(_BEST_EFFORT)
+        before, self._wanted = self._wanted, kinds | self._standing
+        for kind in self._wanted - self._subscriptions.keys():
+            qos = QoSProfile(depth=self._depth, reliability=kind[0], durability=kind[1])
+            take = partial(self._take, kind)
+            opened = subscription(self._node, self._message, self._topic, take, qos)
+            self._subscriptions[kind] = opened
+        # One poll late, so that the last message of a publisher that has left is still taken.
+        for kind in self._subscriptions.keys() - self._wanted - before:
             self._node.destroy_subscription(self._subscriptions.pop(kind))
+            self._delivering.discard(kind)
+
+    def _take(self, kind: _Kind, message: Any) -> None:
+        self._delivering.add(kind)
+        self._callback(message)
