@@ -8,7 +8,7 @@ BENCHMARKS := $(sort $(wildcard benchmarks/bench_$(ONLY).py))
 # Tests start hundreds of processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build test test-fast demo lint format bench soak reference revision-sample test-gazebo test-install locks clean
+.PHONY: build test test-fast demo lint format bench soak reference revision-sample test-gazebo test-nav2 test-install locks clean
 
 build:
 	@$(RUN) sh -c 'echo "Built. ROS 2: $$WORLDBRAIN_ROS"'
@@ -55,6 +55,9 @@ reference:
 
 test-gazebo:
 	$(RUN) scripts/test-gazebo
+
+test-nav2:
+	$(RUN) python -m testbed.nav2 $(ARGS)
 
 # Some of these run the whole suite, so each has a time limit of its own.
 test-install:
