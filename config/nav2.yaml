@@ -12,10 +12,11 @@ worldbrain:
     occupancy:
       costmap: true  # false if occupancy is remapped to the map
     mission:
-      # Wider than the goal checker's 0.25 m and 0.25 rad. Nav2 then has its next goal before it
-      # stops, and a small correction by AMCL does not undo an arrival.
+      bypass: true  # Nav2 steers round obstacles in the corridor, and drives through places
+      # Wider than the goal checker's 0.25 m and 0.25 rad, so that a small correction by AMCL does
+      # not undo an arrival.
       arrival_tolerance: 0.4
       heading_tolerance: 0.35
       corridor: 1.5  # room for Nav2 to go round an obstacle and its inflation
       progress_timeout_s: 60.0  # time for its recoveries, which start after 10 s
-      speed: 0.2
+      speed: 0.4

@@ -86,7 +86,13 @@ def course_from_ros(path: Any) -> Course | None:
 def battery_from_ros(message: Any) -> BatteryReading:
     source = f"{message.header.frame_id}|{message.location}|{message.serial_number}"
     return BatteryReading(
-        message.percentage, message.charge, message.capacity, message.voltage, source
+        message.percentage,
+        message.charge,
+        message.capacity,
+        message.voltage,
+        source,
+        message.current,
+        message.power_supply_status,
     )
 
 

@@ -36,8 +36,7 @@ class Lookahead:
         legs, index = self._legs, 0
         if self.through and not _missed(legs[0], at):
             index = self._straight_on(self._turned, obstacles)
-            turns = legs[index].rounding and math.dist(at, legs[index].end) <= CORNER_CUT
-            if turns and index + 1 < len(legs):
+            while index + 1 < len(legs) and _rounds(legs[index], at):
                 self._turned = index + 1
                 index = self._straight_on(self._turned, obstacles)
         return self._next_gate(at, obstacles, index) or Target(_facing(legs, index), index)
@@ -82,6 +81,10 @@ def _straight(legs: Sequence[Leg]) -> bool:
 def _along(leg: Leg, point: Point) -> float:
     dx, dy = point[0] - leg.start[0], point[1] - leg.start[1]
     return dx * math.cos(leg.bearing) + dy * math.sin(leg.bearing)
+
+
+def _rounds(leg: Leg, at: Point) -> bool:
+    return bool(leg.rounding) and math.dist(at, leg.end) <= CORNER_CUT
 
 
 def _missed(leg: Leg, at: Point) -> bool:

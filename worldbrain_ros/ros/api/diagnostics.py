@@ -33,7 +33,7 @@ TOPICS = {
 class Diagnostics:
     """The topic is shared, so each status starts with the node's full name: `/r1/worldbrain: pose`.
 
-    ERROR means that the robot will not drive.
+    ERROR means that the robot will not drive, or needs a person.
     """
 
     def __init__(
@@ -58,7 +58,7 @@ class Diagnostics:
 
     def _publish(self) -> None:
         if self._publisher.get_subscription_count():
-            statuses = [*self._of_inputs(), self._of_mission()]
+            statuses = [*self._of_inputs(), self._of_mission(), self._of_alarms()]
             self._publisher.publish(DiagnosticArray(header=header(self._node, ""), status=statuses))
 
     def _of_inputs(self) -> Iterator[Any]:
@@ -95,6 +95,12 @@ class Diagnostics:
         summary = f"To {values['goal'] or 'a dock'}: {values['phase'] or values['state']}."
         summary = f"{summary} {mission['reason']}".strip()
         return self._status("mission", WARN if troubled else OK, summary, values)
+
+    def _of_alarms(self) -> Any:
+        alarms = self._runner.state.alarms
+        values = {"code": " ".join(alarm.code.value for alarm in alarms)}
+        reasons = " ".join(alarm.reason for alarm in alarms)
+        return self._status("alarm", ERROR if alarms else OK, reasons or "None.", values)
 
     def _status(self, name: str, level: bytes, message: str, values: Mapping[str, str]) -> Any:
         return DiagnosticStatus(

@@ -1,1 +1,1 @@
-"""What moves the robot along a leg: a waypoint follower, or Nav2."""
+"""What moves the robot: a waypoint follower or Nav2 along a leg, and a docking server."""

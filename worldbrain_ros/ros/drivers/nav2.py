@@ -1,8 +1,4 @@
-"""The driver that gives each leg to Nav2's NavigateToPose.
-
-It uses the action's services directly. rclpy's ActionClient shows neither other clients' goals nor
-a goal whose acceptance was lost, and both decide whether the robot stops.
-"""
+"""The driver that has Nav2's NavigateToPose drive the legs."""
 
 from __future__ import annotations
 
@@ -10,63 +6,62 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
-from action_msgs.msg import GoalStatus
 from rclpy.node import Node
 
-from worldbrain_ros.core.errors import BrainError, Cause, Code
+from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Point, Pose
+from worldbrain_ros.core.mission.lookahead import Lookahead, Target
 from worldbrain_ros.core.mission.messages import DriverReport, Outcome, Stop
 from worldbrain_ros.core.planning.plan import Leg
-from worldbrain_ros.ros.conversions import pose_to_ros, waypoint
-from worldbrain_ros.ros.drivers.nav2_goals import Goals, goal_id_to_ros, is_ours, new_goal_id
+from worldbrain_ros.ros.conversions import pose_from_ros, pose_to_ros
+from worldbrain_ros.ros.drivers.goal_client import Goal, GoalClient
+from worldbrain_ros.ros.drivers.goals import is_ours
+from worldbrain_ros.ros.drivers.motion_servers import MotionServers, beside
+from worldbrain_ros.ros.drivers.nav2_errors import Abort
+from worldbrain_ros.ros.drivers.nav2_health import Nav2Health
 from worldbrain_ros.ros.drivers.waypoints import WaypointDriver
 from worldbrain_ros.ros.settings import NodeSettings
-from worldbrain_ros.ros.support.liveness import LivenessProbe
-from worldbrain_ros.ros.support.process import steady_timer
+from worldbrain_ros.ros.support.interfaces import interfaces
+from worldbrain_ros.ros.support.process import spin_until, steady_timer
 from worldbrain_ros.runtime.mission.runner import MissionRunner
 from worldbrain_ros.runtime.sensors import SensorState
 
 logger = logging.getLogger(__name__)
+Verdict = tuple[Outcome, str] | None
 _PERIOD_S = 0.1
-_INSTANT_ABORT_S = 0.3  # an abort this soon, with no cause given, means that Nav2 never tried
+_INSTANT_ABORT_S = 0.3  # an abort this soon means that Nav2 never tried
 _ALIVE_AFTER_ABORT_S = 0.3  # tells a failed goal from the abort that Nav2 sends at shutdown
-_SHUTDOWN_S = 2.0
-_NO_CAUSE = (0, 9000)
-# Error codes that say Nav2 is set up wrongly, and nothing about the edge.
-_FAULTS = {
-    101: "invalid controller",
-    102: "TF error",
-    201: "invalid planner",
-    202: "TF error",
-    9001: "its behaviour tree did not load",
-    9002: "TF error",
-}
-_CANCELLED = (GoalStatus.STATUS_CANCELING, GoalStatus.STATUS_CANCELED)
+_CANCEL_S = 0.3  # for the navigator to confirm a cancel, before its controller is told directly
+_RESENDS, _HEADWAY = 2, 0.5  # an unexplained abort is retried so often in so many metres
+_CLEAR_PERIOD_S, _CLEAR_MARGIN = 3.0, 1.0
 
 
 @dataclass
-class _Nav2Goal:
+class _Drive:
+    """The runner's latest order."""
+
     token: int
+    lookahead: Lookahead
+    resends: int = 0
+    aborted_at: Point | None = None
+
+
+@dataclass
+class _Attempt:
+    """The goal that Nav2 has, or is about to get. It may serve for several legs."""
+
+    goal: Goal
     pose: Pose
-    id: bytes = field(default_factory=new_goal_id)
-    since: float = field(
-        default_factory=time.monotonic
-    )  # when it was requested, then when it was sent
-    sent: bool = False
-    displaced: Point | None = None  # the target of our own goal that this one preempted
-    accepted: float | None = None
-    rejected: bool = False
-    aborted: float | None = None
-    result: Any = None
+    displaced: Point | None  # the target of our own goal that this one preempts
+    watched: bool = False
 
 
 class Nav2Driver:
-    """`drive` and `halt` only queue a request. The work is done on the executor's thread."""
+    """The public methods only queue a request. The work is done on the executor's thread."""
 
     reports_arrival = True
     followed = True  # a missing Nav2 gets a DriverReport of its own
@@ -77,161 +72,195 @@ class Nav2Driver:
         self._node, self._settings = node, settings.nav2
         self._sensors, self._runner = sensors, runner
         self._path = WaypointDriver(node, settings, sensors, runner)  # ~/path is for RViz here
-        self._requests: deque[_Nav2Goal | None] = deque()  # None halts
-        self._goal: _Nav2Goal | None = None
-        self._kept: dict[bytes, Point] = {}  # sent since the last halt; our others are cancelled
-        self._unanswered: dict[bytes, float] = {}  # sent, and neither accepted nor rejected yet
+        self._requests: deque[Callable[[], None]] = deque()
+        self._drive: _Drive | None = None
+        self._attempt: _Attempt | None = None
+        self._cancelling: dict[bytes, float] = {}  # when to stop waiting for each goal's cancel
         self._known: set[bytes] | None = None  # the goals in the server's last list
         self._pending_stop: tuple[Stop, float] | None = None
-        action, self._types = settings.nav2.action, _navigate_to_pose().Impl
-        self._name = node.resolve_topic_name(action)
-        self._send_goal = node.create_client(
-            self._types.SendGoalService, f"{action}/_action/send_goal"
+        self._cleared = -math.inf
+        action, timeout_s = settings.nav2.action, settings.nav2.timeout_s
+        self._kind = interfaces("driver nav2", "nav2_msgs.action").NavigateToPose
+        self._client = GoalClient(node, self._kind, action, timeout_s, self._on_news)
+        self._health = Nav2Health(node, settings.nav2)
+        self.servers = MotionServers(node, action)
+        self._clear = node.create_client(
+            interfaces("driver nav2", "nav2_msgs.srv").ClearCostmapAroundRobot,
+            beside(action, "global_costmap/clear_around_global_costmap"),
         )
-        self._get_result = node.create_client(
-            self._types.GetResultService, f"{action}/_action/get_result"
-        )
-        self._goals = Goals(node, action, self._on_status)
-        self._liveness = LivenessProbe(node, self._goals.topic, serves=True)
         self._wake_up = node.create_guard_condition(self._update)
         steady_timer(node, _PERIOD_S, self._update)
 
     def drive(self, token: int, legs: Sequence[Leg]) -> None:
-        self._request(_Nav2Goal(token, _target(legs)))
+        through = self._sensors.surroundings.settings.mission.bypass
+        self._request(partial(self._begin, _Drive(token, Lookahead(legs, through))))
         self._path.drive(token, legs)
 
     def halt(self, pose: Pose | None) -> None:
-        self._request(None)
+        self._request(self._halt)
         self._path.halt(pose)
+
+    def halt_everything(self) -> None:
+        self._request(self.servers.cancel_all)
+
+    def recovering(self) -> bool:
+        return self._health.recovering
+
+    def look_again(self, metres: float) -> None:
+        if time.monotonic() - self._cleared >= _CLEAR_PERIOD_S:
+            self._cleared = time.monotonic()
+            self._request(partial(self._clear_costmap, metres))
 
     def close(self) -> None:
         """Spin until our goals have ended, even one that Nav2 has yet to accept."""
-        self._request(None)
+        self._request(self._halt)
         self._take_requests()
-        deadline = time.monotonic() + _SHUTDOWN_S
-        while self._goals_to_cancel() and time.monotonic() < deadline:
-            self._node.executor.spin_once(0.02)
-        if self._goals_to_cancel():
+        if not spin_until(self._node, lambda: not (self._client.unwanted or self.servers.sweeping)):
             logger.warning("Nav2 has not confirmed that it stopped.")
 
-    def _request(self, goal: _Nav2Goal | None) -> None:
-        self._requests.append(goal)
+    def _request(self, request: Callable[[], None]) -> None:
+        self._requests.append(request)
         self._wake_up.trigger()
 
     def _take_requests(self) -> None:
         while self._requests:
-            self._goal = self._requests.popleft()
-            if self._goal is None:
-                self._kept = {}
+            self._requests.popleft()()
 
-    def _goals_to_cancel(self) -> set[bytes]:
-        return {*filter(is_ours, self._goals.live), *self._unanswered} - self._kept.keys()
+    def _begin(self, drive: _Drive) -> None:
+        """Nav2 lets a goal preempt another only if both name one tree, so others are cancelled."""
+        if not self._client.kept and not self._pending_stop:
+            self._client.oust()
+        self._drive = drive
+
+    def _halt(self) -> None:
+        self._drive = self._attempt = None
+        self._client.drop()
+
+    def _clear_costmap(self, metres: float) -> None:
+        if self._clear.service_is_ready():
+            side = 2 * (metres + _CLEAR_MARGIN)
+            self._clear.call_async(self._clear.srv_type.Request(reset_distance=float(side)))
 
     def _update(self) -> None:
         self._take_requests()
-        now, timeout_s = time.monotonic(), self._settings.timeout_s
-        self._unanswered = {g: at for g, at in self._unanswered.items() if now - at <= timeout_s}
-        self._goals.cancel(self._goals_to_cancel() - self._unanswered.keys())
+        self._enforce_cancels()
         if self._pending_stop:
             stop, due = self._pending_stop
-            if now >= due:
+            if time.monotonic() >= due:
                 self._pending_stop = None
                 self._runner.send(stop)
-        elif (goal := self._goal) and (verdict := self._advance(goal, now)):
-            self._goal = None
-            self._runner.send(DriverReport(goal.token, *verdict))
+        elif (drive := self._drive) and (verdict := self._advance(drive)):
+            self._drive = self._attempt = None
+            self._runner.send(DriverReport(drive.token, *verdict))
 
-    def _advance(self, goal: _Nav2Goal, now: float) -> tuple[Outcome, str] | None:
-        """Advance the goal. Returns its outcome, once it has one."""
-        if goal.rejected:
-            return "unavailable", "Nav2 rejected the goal. Is it active, and localised?"
+    def _enforce_cancels(self) -> None:
+        self._client.enforce()
+        now = time.monotonic()
+        due = {goal: self._cancelling.get(goal, now + _CANCEL_S) for goal in self._client.unwanted}
+        if any(at <= now for at in due.values()):
+            self.servers.cancel_inner()
+        self._cancelling = {goal: at if at > now else math.inf for goal, at in due.items()}
+
+    def _advance(self, drive: _Drive) -> Verdict:
+        """Keep Nav2's goal on the target. Returns the leg's outcome, once it has one."""
+        pose = self._sensors.readings().pose
+        if pose is None:  # The mission ends on that.
+            return None
+        target = drive.lookahead.target(pose.point, self._sensors.surroundings.obstacles)
+        if (attempt := self._attempt) is None or attempt.pose != target.pose:
+            attempt = self._attempt = self._attempt_at(target.pose)
+        goal = attempt.goal
         if goal.accepted is None:
-            obstacle = "did not answer the goal" if goal.sent else self._try_to_send(goal)
-            late = obstacle and now - goal.since > self._settings.timeout_s
-            return ("unavailable", f"Nav2 {obstacle} ({self._name}).") if late else None
-        status = self._goals.status.get(goal.id)
-        if status == GoalStatus.STATUS_SUCCEEDED:
-            return self._succeeded(goal)
-        self._liveness.check()
-        if self._liveness.lost:
-            return "unavailable", f"Nav2 {self._liveness.lost}."
-        if now - self._liveness.alive_at > self._settings.timeout_s:
-            return "unavailable", f"Nav2 has not answered for {self._settings.timeout_s:g} s."
-        if goal.aborted is None or self._liveness.alive_at < goal.aborted + _ALIVE_AFTER_ABORT_S:
+            return self._deliver(goal)
+        if not attempt.watched:
+            attempt.watched = True
+            self._health.mark()
+        if goal.succeeded:
+            return self._succeeded(drive, attempt, target, pose.point)
+        if fault := self._health.fault():
+            self.servers.cancel_inner()  # A new navigator knows nothing of the old one's path.
+            return "unavailable", fault
+        if goal.ended is None or self._health.alive_at < goal.ended + _ALIVE_AFTER_ABORT_S:
             return None
-        if goal.result is None and now - goal.aborted <= self._settings.timeout_s:
+        if self._client.awaits_result(goal):
             return None
-        return _classify_abort(goal.result, goal.aborted - goal.accepted)
+        return self._aborted(drive, goal, target, pose.point)
 
-    def _try_to_send(self, goal: _Nav2Goal) -> str:
-        """Returns why the goal cannot be sent yet, or an empty string."""
-        has_server = self._node.count_publishers(self._node.resolve_topic_name(self._goals.topic))
-        if not (has_server and self._send_goal.service_is_ready() and self._goals.can_cancel):
-            return "is not running: no server offers its action"
-        if (
-            self._goals_to_cancel() or self._unanswered
-        ):  # As it cancels, Nav2 aborts a waiting goal too.
-            return "has not finished with the goal before"
-        request = self._types.SendGoalService.Request(goal_id=goal_id_to_ros(goal.id))
-        request.goal.pose.header.frame_id = self._sensors.world.frame.lstrip(
-            "/"
-        )  # no stamp: the latest
-        request.goal.pose.pose = pose_to_ros(goal.pose)
-        request.goal.behavior_tree = self._settings.behavior_tree
-        goal.displaced = next(reversed(self._kept.values()), None)
-        goal.sent, goal.since = True, time.monotonic()
-        self._kept[goal.id], self._unanswered[goal.id] = goal.pose.point, goal.since
-        self._send_goal.call_async(request).add_done_callback(partial(self._on_answer, goal))
-        return ""
+    def _attempt_at(self, pose: Pose) -> _Attempt:
+        request = self._kind.Goal(behavior_tree=self._settings.behavior_tree)
+        request.pose.header.frame_id = self._sensors.world.frame.lstrip("/")  # no stamp: the latest
+        request.pose.pose = pose_to_ros(pose)
+        running = [goal for goal in self._client.kept.values() if goal.ended is None]
+        displaced = pose_from_ros(running[-1].request.pose.pose).point if running else None
+        return _Attempt(Goal(request), pose, displaced)
 
-    def _succeeded(self, goal: _Nav2Goal) -> tuple[Outcome, str] | None:
+    def _deliver(self, goal: Goal) -> Verdict:
+        if not goal.sent and self.servers.sweeping:
+            return None
+        if failure := self._client.deliver(goal):
+            hint = " Is it active, and localised?" if goal.rejected else ""
+            return "unavailable", f"Nav2 {failure}.{hint}"
+        return None
+
+    def _succeeded(self, drive: _Drive, attempt: _Attempt, target: Target, at: Point) -> Verdict:
         """Until it next replans, Nav2 follows the old path, and takes its end for the new goal."""
-        pose, old = self._sensors.readings().pose, goal.displaced
-        if pose and old and math.dist(pose.point, old) < math.dist(pose.point, goal.pose.point):
-            self._goal, self._kept = _Nav2Goal(goal.token, goal.pose), {}
-            self._wake_up.trigger()
-            return None
-        return "arrived", ""
-
-    def _on_answer(self, goal: _Nav2Goal, future: Any) -> None:
-        self._unanswered.pop(goal.id, None)
-        if future.result().accepted:
-            self._goals.accepted(goal.id)
-            self._note_acceptance(goal)
+        old = attempt.displaced
+        if old and math.dist(at, old) < math.dist(at, attempt.pose.point):
+            self._send_again()
+        elif target.leg > 0:  # It went wide of a place on the way.
+            drive.lookahead.through = False
+            self._send_again()
         else:
-            goal.rejected = True
-        self._update()
+            return "arrived", ""
+        return None
 
-    def _note_acceptance(self, goal: _Nav2Goal) -> None:
-        if goal.accepted is None:
-            goal.accepted = time.monotonic()
-            self._liveness.mark()
+    def _aborted(self, drive: _Drive, goal: Goal, target: Target, at: Point) -> Verdict:
+        """Only what Nav2 has tried on this very leg is the edge's failure."""
+        assert goal.accepted and goal.ended
+        abort, instant = Abort.of(goal.result), goal.ended - goal.accepted < _INSTANT_ABORT_S
+        if abort.is_fault:
+            return "unavailable", f"Nav2 cannot navigate{abort.detail}."
+        if abort.unexplained and (abort.code or self._health.recovered_at < goal.accepted):
+            if drive.aborted_at is None or math.dist(at, drive.aborted_at) > _HEADWAY:
+                drive.resends, drive.aborted_at = 0, at
+            if drive.resends < _RESENDS:
+                drive.resends += 1
+                self._client.oust()
+                self._send_again()
+                return None
+            if instant:
+                reason = f"Nav2 dropped the goal at once{abort.detail}. Is it busy with another?"
+                return "unavailable", reason
+            if abort.code is not None:
+                hint = "Look at its log, and raise default_server_timeout on a slow computer."
+                return "unavailable", f"Nav2 keeps dropping the goal{abort.detail}. {hint}"
+        if target.leg > 0 and (abort.by_planner or abort.unexplained):
+            drive.lookahead.through = False
+            self._send_again()
+            return None
+        return "failed", f"Nav2 gave up{abort.detail}."
 
-    def _on_status(self) -> None:
+    def _send_again(self) -> None:
+        self._attempt = None
+        self._wake_up.trigger()
+
+    def _on_news(self) -> None:
         self._take_requests()
-        status, goal = self._goals.status, self._goal
-        self._unanswered = {g: at for g, at in self._unanswered.items() if g not in status}
         if self._new_foreign_goals():
             self._yield_control("Someone else gave Nav2 a goal.")
-        elif any(status.get(kept) in _CANCELLED for kept in self._kept):
+        elif self._client.cancelled_by_another:
             self._yield_control("Someone else cancelled Nav2's goal.")
-        if goal and goal.id in status:
-            self._note_acceptance(goal)
-            if status[goal.id] == GoalStatus.STATUS_ABORTED and goal.aborted is None:
-                goal.aborted = time.monotonic()
-                request = self._types.GetResultService.Request(goal_id=goal_id_to_ros(goal.id))
-                self._get_result.call_async(request).add_done_callback(
-                    lambda future: setattr(goal, "result", future.result().result)
-                )
         self._update()
 
     def _new_foreign_goals(self) -> list[bytes]:
         """Other clients' goals that are new in the status list. The first list may be stale."""
-        stamps, known, self._known = self._goals.stamps, self._known, set(self._goals.status)
+        if not (stamps := self._client.goals.stamps):
+            return []
+        known, self._known = self._known, set(stamps)
         others = [goal for goal in stamps if not is_ours(goal)]
         if known is not None:
             return [goal for goal in others if goal not in known]
-        ours = [stamps[goal] for goal in self._kept if goal in stamps]
+        ours = [stamps[goal] for goal in self._client.kept if goal in stamps]
         return [goal for goal in others if ours and stamps[goal] >= min(ours)]
 
     def _yield_control(self, reason: str) -> None:
@@ -242,34 +271,3 @@ class Nav2Driver:
         if (mission := self._runner.state.running) and not self._pending_stop:
             stop = Stop(Cause(Code.PREEMPTED, reason), mission.order.id)
             self._pending_stop = stop, time.monotonic() + _PERIOD_S
-
-
-def _navigate_to_pose() -> Any:
-    try:
-        from nav2_msgs.action import NavigateToPose
-    except ImportError:
-        reason = "driver nav2 needs nav2_msgs: sudo apt install ros-$ROS_DISTRO-nav2-msgs"
-        raise BrainError(Code.MISSING_DEPENDENCY, reason) from None
-    return NavigateToPose
-
-
-def _target(legs: Sequence[Leg]) -> Pose:
-    """A place on the way faces the next leg, so that Nav2 rounds the corner as it nears it."""
-    if len(legs) == 1 or legs[0].heading is not None:
-        return waypoint(legs[0])
-    (x, y), (next_x, next_y) = legs[0].end, legs[1].end
-    return Pose(x, y, math.atan2(next_y - y, next_x - x))
-
-
-def _classify_abort(result: Any, seconds: float) -> tuple[Outcome, str]:
-    """Whether an abort is the edge's fault. Humble's result has no fields."""
-    code, message = getattr(result, "error_code", 0), getattr(result, "error_msg", "")[:200]
-    detail = ": ".join(
-        filter(None, [f"error {code}" if code else "", message or _FAULTS.get(code)])
-    )
-    detail = f" ({detail})" if detail else ""
-    if code in _FAULTS:
-        return "unavailable", f"Nav2 cannot navigate{detail}."
-    if code in _NO_CAUSE and seconds < _INSTANT_ABORT_S:
-        return "unavailable", f"Nav2 dropped the goal at once{detail}. Is it busy with another?"
-    return "failed", f"Nav2 gave up{detail}."

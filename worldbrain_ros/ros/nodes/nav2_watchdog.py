@@ -4,79 +4,101 @@ from __future__ import annotations
 
 import logging
 import math
-import posixpath
 import time
 from typing import Any
 
 from std_msgs.msg import Bool
 from worldbrain_interfaces.msg import Mission
 
-from worldbrain_ros.ros.drivers.nav2_goals import EVERY_GOAL, Goals, is_ours
+from worldbrain_ros.ros.drivers.goals import Goals, is_ours
+from worldbrain_ros.ros.drivers.motion_servers import DOCKING, NAVIGATORS, MotionServers, beside
+from worldbrain_ros.ros.nodes.stop_check import StopCheck
 from worldbrain_ros.ros.settings import Nav2Settings
 from worldbrain_ros.ros.support import parameters, qos
 from worldbrain_ros.ros.support.any_qos import AnyQosSubscriber
-from worldbrain_ros.ros.support.process import Process, steady_timer
+from worldbrain_ros.ros.support.process import Process, spin_until, steady_timer
 
 logger = logging.getLogger(__name__)
 _PERIOD_S = 0.05
-# Cancelling only the inner goal of a waypoint follower would send it on to its next waypoint.
-_OTHER_ACTIONS = ("navigate_through_poses", "follow_waypoints", "follow_gps_waypoints")
+_ESTOP_REPEAT_S = 0.2
+_CANCEL_S = 0.2  # for a server to confirm a cancel, before the controller is told directly
 
 
 class Nav2Watchdog(Process):
-    """Cancels WorldBrain's goals unless its heartbeat says `driving`, and all goals on e-stop."""
+    """Cancels WorldBrain's goals unless its heartbeat permits them, and all goals on e-stop."""
 
     def __init__(self) -> None:
         super().__init__("nav2_watchdog")
         self._settings = parameters.declare(self, Nav2Settings).nav2
         parameters.refuse_misspellings(self)
-        self._permitted = -math.inf
+        self._driving = self._running = -math.inf  # when a heartbeat last said so
         self._seen: dict[bytes, float] = {}  # when each of our live goals first appeared
         self._overdue: set[bytes] = set()
-        self._to_cancel: set[bytes] = set()
-        self._estop = self._shutting_down = False
-        self._pressed = -math.inf
+        self._to_cancel: dict[bytes, float] = {}  # when to stop waiting for each to end
+        self._estop, self._swept = False, -math.inf
         action = self._settings.action
-        others = {posixpath.join(posixpath.dirname(action), name) for name in _OTHER_ACTIONS}
-        self._goals = Goals(self, action, self._enforce)
-        self._others = [Goals(self, name, self._enforce) for name in others - {action}]
+        self._servers = MotionServers(self, action)
+        self._navigator = Goals(self, action, self._enforce)
+        others = {beside(action, name) for name in (*NAVIGATORS, *DOCKING)} - {action}
+        self._all = [self._navigator, *(Goals(self, name, self._enforce) for name in others)]
+        self._stop_check = StopCheck(self)
         AnyQosSubscriber(self).listen(Bool, "estop", self._on_estop, 10, always=True)
         qos.subscription(self, Mission, "worldbrain/mission", self._on_heartbeat, qos.NEWEST)
         steady_timer(self, _PERIOD_S, self._watch)
         logger.info("Ready: watching %s", self.resolve_topic_name(action))
 
     def wind_down(self) -> None:
-        self._shutting_down = True
-        self._enforce()
+        self._estop = False
+        self._condemn({goal for goals in self._all for goal in goals.live if is_ours(goal)})
+        spin_until(self, lambda: not (self._awaiting_cancel() or self._servers.sweeping))
 
     def _on_heartbeat(self, mission: Any) -> None:
+        if mission.state == "running":
+            self._running = time.monotonic()
         if mission.driving:
-            self._permitted = time.monotonic()
+            self._driving = time.monotonic()
 
     def _on_estop(self, message: Any) -> None:
-        if message.data and not self._estop:
+        pressed, self._estop = message.data and not self._estop, message.data
+        if pressed:
+            self._servers.cancel_all()
             logger.warning("E-stop: cancelling every goal.")
-            self._pressed = time.monotonic()
-        self._estop = message.data
-        self._enforce()
+            self._stop_check.begin()
 
     def _watch(self) -> None:
         """Cancel after two consecutive overdue checks, in case this process itself was stalled."""
         now, limit = time.monotonic(), self._settings.heartbeat_timeout_s
-        self._seen = {goal: self._seen.get(goal, now) for goal in self._goals.live if is_ours(goal)}
-        overdue = {g for g, seen in self._seen.items() if now - max(seen, self._permitted) > limit}
-        if (overdue & self._overdue) - self._to_cancel:
+        permitted = {
+            goal: self._driving if goals is self._navigator else self._running
+            for goals in self._all
+            for goal in filter(is_ours, goals.live)
+        }
+        self._seen = {goal: self._seen.get(goal, now) for goal in permitted}
+        overdue = {g for g, seen in self._seen.items() if now - max(seen, permitted[g]) > limit}
+        self._to_cancel = {goal: at for goal, at in self._to_cancel.items() if goal in permitted}
+        if new := (overdue & self._overdue) - self._to_cancel.keys():
             logger.warning("No heartbeat permits driving: cancelling WorldBrain's goal.")
-        self._to_cancel = (self._to_cancel | (overdue & self._overdue)) & self._seen.keys()
+            self._condemn(new)
+            self._stop_check.begin()
         self._overdue = overdue
         self._enforce()
+        others_drive = any(not is_ours(goal) for goals in self._all for goal in goals.live)
+        self._stop_check.update(excused=others_drive and not self._estop)
+
+    def _condemn(self, goals: set[bytes]) -> None:
+        self._to_cancel = dict.fromkeys(goals, time.monotonic() + _CANCEL_S) | self._to_cancel
+        self._enforce()
+
+    def _awaiting_cancel(self) -> bool:
+        return any(map(math.isfinite, self._to_cancel.values()))
 
     def _enforce(self) -> None:
-        just_pressed = time.monotonic() - self._pressed < 2 * _PERIOD_S
-        for goals in (*self._others, self._goals):
-            if just_pressed or (self._estop and goals.live):
-                goals.cancel({EVERY_GOAL})
-            elif self._shutting_down:
-                goals.cancel(set(filter(is_ours, goals.live)))
-            else:
-                goals.cancel(self._to_cancel & goals.live)
+        if self._estop and time.monotonic() - self._swept >= _ESTOP_REPEAT_S:
+            self._swept = time.monotonic()
+            self._servers.cancel_all(rounds=1)
+        for goals in self._all:
+            goals.cancel(self._to_cancel.keys() & goals.live)
+        for goal in self._to_cancel.keys() & self._navigator.live:
+            if time.monotonic() >= self._to_cancel[goal]:
+                self._to_cancel[goal] = math.inf  # Once, or nobody could drive after a crash.
+                self._servers.cancel_inner()

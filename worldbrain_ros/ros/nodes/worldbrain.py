@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from worldbrain_ros.brain import Brain
+from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.dispatch import Connection, Dispatcher
@@ -18,12 +19,15 @@ from worldbrain_ros.ros.api.diagnostics import Diagnostics
 from worldbrain_ros.ros.api.markers import Markers
 from worldbrain_ros.ros.api.services import Services
 from worldbrain_ros.ros.api.status import StatusPublisher
+from worldbrain_ros.ros.drivers.docking import Docker, docking_server
+from worldbrain_ros.ros.drivers.nav2 import Nav2Driver
 from worldbrain_ros.ros.inputs.subscriptions import Inputs
 from worldbrain_ros.ros.settings import DRIVERS, InputSettings, NodeSettings
 from worldbrain_ros.ros.support import parameters
 from worldbrain_ros.ros.support.process import Process, steady_timer
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.carrier import Driver
+from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.store.folders import default_state_dir
 
 logger = logging.getLogger(__name__)
@@ -45,6 +49,9 @@ class WorldBrainNode(Process):
             parameters.declare(self, InputSettings),
         )
         parameters.refuse_misspellings(self)
+        if settings.mission.bypass and own.driver == "waypoints":
+            reason = "mission.bypass needs a driver that steers round obstacles, such as nav2."
+            raise BrainError(Code.INVALID_ARGUMENT, reason)
         state_dir = own.state_dir or default_state_dir("robot", self.get_namespace())
         self._brain = Brain(own.world or None, state_dir, settings, carrier=self)
         runtime = self._brain.runtime
@@ -52,6 +59,7 @@ class WorldBrainNode(Process):
         self._runner, sensors = runtime.runner, runtime.sensors
         make_driver = pkgutil.resolve_name(f"worldbrain_ros.ros.drivers.{DRIVERS[own.driver]}")
         self.driver: Driver = make_driver(self, own, sensors, self._runner)
+        self.actor = self._docker(own, settings, sensors)
         self.driver.halt(None)  # clears any path that an earlier node left latched
         self._status = StatusPublisher(self, sensors, self._runner)
         subscriptions = Inputs(self, inputs.resolved(own.driver), sensors, self._runner)
@@ -84,6 +92,15 @@ class WorldBrainNode(Process):
         self._markers.close()
         self._action.poll()
         self.driver.close()
+        if self.actor:
+            self.actor.close()
+
+    def _docker(self, own: NodeSettings, settings: Settings, sensors: SensorState) -> Docker | None:
+        if settings.docking.type == "none":
+            return None
+        server = docking_server(self, settings.docking, sensors)
+        servers = self.driver.servers if isinstance(self.driver, Nav2Driver) else None
+        return Docker(self, server, own.nav2, self._runner, servers)
 
     def _heartbeat(self) -> None:
         if self._agent:

@@ -21,6 +21,7 @@ from worldbrain_ros.core.errors import BrainError, Code
 logger = logging.getLogger(__name__)
 GIL_SWITCH_S = 0.001  # GIL switch interval; bounds stop latency.
 _SHUTDOWN_SPIN_S = 0.2  # Keep spinning this long, so that the final stop is delivered.
+_WIND_DOWN_S = 2.0
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -36,6 +37,14 @@ class Process(Node):
 def steady_timer(node: Node, period_s: float, callback: Callable[[], None]) -> Any:
     """A timer on the steady clock, so it fires even when simulated time is paused."""
     return node.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def spin_until(node: Node, done: Callable[[], bool]) -> bool:
+    """For `wind_down`, where nothing else spins. Returns whether it was done in time."""
+    deadline = time.monotonic() + _WIND_DOWN_S
+    while not done() and time.monotonic() < deadline:
+        _spin_once(node.executor, 0.02)
+    return done()
 
 
 def run(make: Callable[[], Process]) -> int:

@@ -16,10 +16,9 @@ from unique_identifier_msgs.msg import UUID
 
 from worldbrain_ros.ros.support import qos
 
-EVERY_GOAL = bytes(16)
 _ID_PREFIX = b"WBRN"
-_STATUS = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-_ENDED = (GoalStatus.STATUS_SUCCEEDED, GoalStatus.STATUS_CANCELED, GoalStatus.STATUS_ABORTED)
+STATUS_QOS = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+ENDED = (GoalStatus.STATUS_SUCCEEDED, GoalStatus.STATUS_CANCELED, GoalStatus.STATUS_ABORTED)
 _CANCEL_RETRY_S = 0.25
 
 
@@ -48,7 +47,7 @@ class Goals:
         self._unlisted: set[bytes] = set()
         self._cancel_requests: dict[bytes, tuple[float, Any]] = {}
         self._cancel = node.create_client(CancelGoal, f"{action}/_action/cancel_goal")
-        qos.subscription(node, GoalStatusArray, self.topic, self._on_status, _STATUS)
+        qos.subscription(node, GoalStatusArray, self.topic, self._on_status, STATUS_QOS)
 
     @property
     def can_cancel(self) -> bool:
@@ -94,5 +93,5 @@ class Goals:
             for goal, each in listed.items()
         }
         self._unlisted -= listed.keys()
-        self.live = self._unlisted | {g for g, code in self.status.items() if code not in _ENDED}
+        self.live = self._unlisted | {g for g, code in self.status.items() if code not in ENDED}
         self._on_change()
