@@ -9,8 +9,8 @@ def rig():
     """Makes rigs, and closes them."""
     with ExitStack() as stack:
 
-        def make(*arguments, **options):
-            made = Rig(*arguments, **options)
+        def make(*arguments, kind=Rig, **options):
+            made = kind(*arguments, **options)
             stack.callback(made.close)
             return made
 

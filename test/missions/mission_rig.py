@@ -15,6 +15,7 @@ from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.robot.steering import SteeringSettings
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec
 from worldbrain_ros.runtime.caller import OPERATOR, Caller
+from worldbrain_ros.runtime.recording.replay import replay
 from worldbrain_ros.sim.robot import CellSettings
 from worldbrain_ros.sim.simulation import Simulation
 
@@ -99,11 +100,13 @@ class Rig(Simulation):
 
     def put(self, x, y):
         self.robot.pose = Pose(x, y)
+        self.sense_dock()
         self.sense()
 
     def set_charge(self, percent):
         self.robot.cell.percent = percent
         self.sense()
+        self.sense()  # A jump is believed once a second sample agrees.
 
     def show(self, *boxes, source="occupancy", **options):
         self.sensors.see_grid(source, grid_with(*boxes, **options))
@@ -153,6 +156,15 @@ class Rig(Simulation):
         self.brain.runtime.refresh()
         return [r for r in self.brain.runtime.storage.journal.records() if r.kind in kinds]
 
+    def replayed(self):
+        """The results of replaying the journal, each with its problem."""
+        self.brain.runtime.refresh()
+        return {(r.result, r.problem) for r in replay(self.brain.runtime.storage.journal)}
+
+    @property
+    def alarms(self):
+        return [alarm["code"] for alarm in self.status["alarms"]]
+
     def observed(self):
         """For each transition that has been driven: its successes and its failures."""
         self.brain.runtime.refresh()
@@ -169,3 +181,4 @@ def ending(mission):
 
 
 ARRIVED = ("succeeded", "arrived")
+IDENTICAL = {("identical", "")}

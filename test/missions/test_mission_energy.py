@@ -133,7 +133,7 @@ def test_an_idle_robot_far_from_home_leaves_before_its_battery_is_low(rig):
     assert ending(robot.go("P6")) == ARRIVED
     robot.set_charge(45)
     assert robot.stays_put()
-    robot.set_charge(39)
+    robot.set_charge(37)  # The way home takes 24%, the reserve is 10%, and the gauge may be 2% off.
     robot.run(40)
     assert robot.status["place"] == "P0" and robot.status["battery"] > 10
 
@@ -142,7 +142,7 @@ def test_a_return_that_failed_is_tried_again_ever_less_often(rig):
     robot = rig(corridor(7), RETURNS | {"mission.blocked_wait_s": 0}, drain=1)
     robot.go("P6")
     robot.show(block(2, 0))
-    robot.set_charge(39)
+    robot.set_charge(37)
     robot.run(200, step=1.0)
     assert len(robot.records("start")) == 1 + 4  # after 0, 10, 40 and 100 s
     robot.show()

@@ -154,7 +154,7 @@ def test_a_robot_hemmed_in_on_its_edge_waits(rig):
 def test_routes_that_close_in_turn_cannot_keep_it_going_for_ever(rig):
     robot = rig(YARD, {"mission.max_replans": 5})
     robot.execute("E")
-    for _ in range(6):
+    while robot.runner.state.running and robot.time < 5:
         robot.show(block(2, 0) if "A" in robot.mission["path"] else block(2, 3))
         robot.step()
     assert ending(robot.mission) == ("failed", "blocked") and robot.mission["replans"] == 5

@@ -32,7 +32,7 @@ def gauge_after(*readings, **settings):
         pytest.param([85], 85, id="0 to 100"),
         pytest.param([111], 100, id="above 100"),
         pytest.param([1.03], 100, id="above 1"),
-        pytest.param([40, 0.9], 0.9, id="the scale is the source's, not the message's"),
+        pytest.param([40, 39, 0.9, 0.9], 0.9, id="the scale is the source's, not the message's"),
         pytest.param([BatteryReading(0.9, 0.045, 5.0)], 0.9, id="charge settles the scale"),
         pytest.param([BatteryReading(math.nan, 2.0, 5.0)], 40, id="charge and capacity only"),
         pytest.param([BatteryReading(0.0, 2.0, 5.0)], 40, id="percentage left unset"),
@@ -89,6 +89,7 @@ def test_one_step_of_a_gauge_is_no_drain():
 @pytest.mark.parametrize(("sensor", "timeout"), [("pose", 1), ("battery", 10)])
 def test_a_stale_sensor_stops_the_robot_for_good(rig, sensor, timeout):
     robot = rig()
+    robot.run(1)  # so that the gauge's period is known
     robot.execute("F", via=["B", "D"])
     robot.silent.add(sensor)
     robot.run(timeout - 0.1)
@@ -104,6 +105,7 @@ def test_a_stale_sensor_stops_the_robot_for_good(rig, sensor, timeout):
 
 def test_a_gauge_that_sends_only_nonsense_goes_stale(rig):
     robot = rig()
+    robot.run(1)
     robot.silent.add("battery")
     for _ in range(11):
         robot.sensors.see_battery(BatteryReading(-0.01))
@@ -115,7 +117,7 @@ def test_a_gauge_that_sends_only_nonsense_goes_stale(rig):
 def test_a_robot_without_a_gauge_drives_if_the_parameter_says_so(rig):
     robot = rig(YARD, {"battery.required": False})
     robot.silent.add("battery")
-    robot.run(11, step=1.0)
+    robot.run(41, step=1.0)
     assert robot.status["battery"] is None
     assert ending(robot.go("F")) == ARRIVED
 
@@ -123,7 +125,8 @@ def test_a_robot_without_a_gauge_drives_if_the_parameter_says_so(rig):
 def test_a_gauge_that_dies_while_low_does_not_lift_the_battery_rule(rig):
     robot = rig(YARD, {"battery.required": False}, charge=10)
     robot.silent.add("battery")
-    robot.run(11, step=1.0)
+    robot.run(41, step=1.0)
+    assert robot.status["battery"] is None
     assert ending(robot.execute("F")) == ("refused", "battery_low")
 
 

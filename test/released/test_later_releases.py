@@ -88,7 +88,7 @@ def test_every_live_type_can_gain_a_field(source):
 
 CHANGES = {
     "a plan": ("core/planning/plan.py", "charge.mean * (1 +", "charge.mean * (0.7 +"),
-    "a command": ("core/mission/machine.py", "reaction.commands.append(Halt())", "pass"),
+    "a command": ("core/mission/machine.py", "reaction.halt(event.cause)", "pass"),
     "only the next state": ("core/mission/machine.py", "_RETRY_S = 1.0", "_RETRY_S = 2.0"),
 }
 

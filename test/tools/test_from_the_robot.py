@@ -20,6 +20,7 @@ def on_a_corridor(x, y=0, both=True, charge=100):
     )
     sim.robot.pose, sim.robot.cell.percent = Pose(x, y), charge
     sim.step()
+    sim.step()  # A jump in charge is believed once a second sample agrees.
     return closing(sim)
 
 

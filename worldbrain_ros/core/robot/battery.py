@@ -17,6 +17,7 @@ _JUMP = 10.0  # percent; a larger change is believed only once the next sample a
 _GAPS = 3  # between samples, from which a gauge's period is judged
 _PERIODS = 2.5  # of silence before a slow gauge is stale, so that it may lose one sample
 _MOST_TIMEOUTS = 4.0  # times battery.timeout_s, however slow the gauge
+_RELAPSE_S = 60.0  # within which a change of scale may turn out to have been a burst of nonsense
 _JUST_NOW_S = 0.5
 _SHORTEST_TRIP = 1.0  # metres over which a drain can be measured
 _MIN_MOVE = 0.1  # metres; shorter moves accumulate, so that pose jitter adds no distance
@@ -41,7 +42,10 @@ class _ChargeSource:
     detector: ChargeDetector = field(default_factory=ChargeDetector)
     runs_to_100: bool = False  # the scale is 0 to 100, not 0 to 1
     last: Sample | None = None  # the last that was believed
+    said: float = 0.0  # its percent, which may be over 100
     believed: int = 0
+    as_fraction: Sample | None = None  # the last that was believed on the scale of 0 to 1
+    low_before: bool | None = None  # the latch, while the level rests on one unconfirmed sample
     level: float = 0.0
     doubted: float | None = None  # the previous sample's percent, if it was not believed
     heard: float = -math.inf
@@ -79,12 +83,19 @@ class Gauge:
         if now > source.heard:
             source.gaps.append(now - source.heard)
         source.heard, source.doubted = now, None if believed else percent
-        if believed:
-            source.runs_to_100 = runs_to_100
-            self._follow(source, reading, Sample(min(percent, 100.0), now, self._odometer))
-            self.last_usable_at, self.unusable = now, None
-            level = self.percent(now) or 0.0
-            self.low = level < (self._settings.resume if self.low else self._settings.low)
+        if not believed:
+            return
+        was_low = self.low
+        if source.low_before is not None and abs(percent - source.said) > _JUMP:
+            was_low = source.low_before
+        source.low_before = None if self._fresh(source, now) else was_low
+        source.runs_to_100, source.said = runs_to_100, percent
+        self._follow(source, reading, Sample(min(percent, 100.0), now, self._odometer))
+        if not runs_to_100:
+            source.as_fraction = source.last
+        self.last_usable_at, self.unusable = now, None
+        level = self.percent(now) or 0.0
+        self.low = level < (self._settings.resume if was_low else self._settings.low)
 
     def percent(self, now: float) -> float | None:
         """The charge, or None if no usable reading is fresh."""
@@ -123,10 +134,10 @@ class Gauge:
     def _believes(self, source: _ChargeSource, percent: float, rescaled: bool, now: float) -> bool:
         if source.last is None:
             return True
-        change = percent - source.last.percent
+        change = percent - source.said
         if not rescaled and (abs(change) <= _JUMP or not self._fresh(source, now)):
             return True
-        return source.doubted is not None and (source.doubted - source.last.percent) * change >= 0
+        return source.doubted is not None and (source.doubted - source.said) * change >= 0
 
     def _follow(self, source: _ChargeSource, reading: BatteryReading, sample: Sample) -> None:
         last, detector, now = source.last, source.detector, sample.time
@@ -163,9 +174,16 @@ class Gauge:
         overshoot = 1.1 if source.last is None else 1.5
         if value > overshoot or (share is not None and value > 30 * share):
             return True
-        # A first sample may have been the absurd one, unless the next ones carry on from it.
-        lone = source.believed == 1 and source.last and source.last.percent - value > 1
-        return source.runs_to_100 and not lone
+        if source.last is None or source.last.percent - value <= 1:
+            return source.runs_to_100
+        # What showed a scale of 100 may have been nonsense: a first sample, or a short burst.
+        before = source.as_fraction
+        relapsed = (
+            before is not None
+            and source.last.time - before.time <= _RELAPSE_S
+            and abs(100 * value - before.percent) <= _JUMP
+        )
+        return source.runs_to_100 and not (relapsed or source.believed == 1)
 
 
 @dataclass

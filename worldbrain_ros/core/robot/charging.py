@@ -7,7 +7,7 @@ import math
 CHARGING, DISCHARGING, NOT_CHARGING, FULL = 1, 2, 3, 4  # as in sensor_msgs/BatteryState
 _LEAST_CURRENT = 0.05  # amperes
 _LEAST_CHANGE = 0.5  # percent
-_LARGEST_RISE = 10.0  # percent in one sample; more is a swapped battery
+_LARGEST_CHANGE = 10.0  # percent in one sample; more is a swapped battery, or a gauge's glitch
 _TREND_S = 120.0  # for which a change of level counts
 _MOST_VOTES = 20
 
@@ -28,7 +28,7 @@ class ChargeDetector:
 
     def follow(self, level: float, jitter: float, now: float, loaded: bool) -> None:
         """Follow the level's trend. It says nothing while the motors run."""
-        if loaded or self._level is None or level - self._level > _LARGEST_RISE:
+        if loaded or self._level is None or abs(level - self._level) > _LARGEST_CHANGE:
             self._level, self._changed = level, -math.inf
         elif abs(level - self._level) > max(_LEAST_CHANGE, 1.5 * jitter):
             self._level, self._rising, self._changed = level, level > self._level, now
