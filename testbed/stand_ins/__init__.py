@@ -1,1 +1,1 @@
-"""Stand-ins for Nav2 and turtlesim, and for their interface packages where those are missing."""
+"""Stand-ins for Nav2, a Create 3 and turtlesim, and for missing interface packages."""

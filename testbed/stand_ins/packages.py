@@ -25,13 +25,16 @@ project({name})
 foreach(needed ament_cmake rosidl_default_generators {needs})
   find_package(${{needed}} REQUIRED)
 endforeach()
-file(GLOB interfaces RELATIVE "${{CMAKE_CURRENT_SOURCE_DIR}}" msg/*.msg action/*.action)
+# Only Python uses them, and C++ would take half of the time.
+list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:")
+file(GLOB interfaces RELATIVE "${{CMAKE_CURRENT_SOURCE_DIR}}" msg/* srv/* action/*)
 rosidl_generate_interfaces({name} ${{interfaces}} DEPENDENCIES {needs})
 ament_package()
 """
 # By package: the folder of its definitions, and what they build on.
 _PACKAGES = {
-    "nav2_msgs": ("nav2_msgs", "geometry_msgs"),
+    "nav2_msgs": ("nav2_msgs", "geometry_msgs nav_msgs"),
+    "irobot_create_msgs": ("irobot_create_msgs", "std_msgs"),
     "map_msgs": ("map_msgs", "std_msgs"),
     "turtlesim": ("turtlesim", "builtin_interfaces"),
     "turtlesim_msgs": ("turtlesim", "builtin_interfaces"),

@@ -1,118 +1,26 @@
-"""The Nav2 driver and its watchdog, against a stand-in navigator.
-
-The tests share their processes, and each finds the robot parked at CHARGE. A failure costs nothing
-here, so nothing that an earlier test taught can change a route.
-
-    CHARGE (0,0) - B (2,0) - C (4,0), and A (2,1.5) joined to all three
-"""
+"""The Nav2 driver and its watchdog, against a stand-in navigator, with one goal for each leg."""
 
 import math
-import signal
 import time
-from pathlib import Path
 
 import pytest
 from action_msgs.msg import GoalStatus
-from action_msgs.srv import CancelGoal
 from geometry_msgs.msg import PoseStamped
+from nav2_site import HEARTBEAT_TIMEOUT_S, NODE, Site
 from nav_msgs.msg import Path as PathMessage
-from std_msgs.msg import Bool
-from std_srvs.srv import Trigger
 from worldbrain_interfaces.msg import Mission
 
 from testbed.probe import until
 from testbed.processes import crash
-from testbed.stand_ins.rig import Nav2, Puck, StandInRig
-from worldbrain_ros.ros.params_files import ParamsFile
+from testbed.stand_ins.rig import StandInRig
 
-CONFIG = ParamsFile.read(Path(__file__).parents[3] / "config/nav2.yaml").of("", "worldbrain")
-# Patient, for a busy machine. A test that waits for a timeout starts a node with a short one.
-NODE = {
-    **CONFIG,
-    "pose.source": "odom",
-    "pose.timeout_s": 20,
-    "nav2.timeout_s": 20,
-    "cost.failure": 0,
-}
-HEARTBEAT_TIMEOUT_S = 2.0
-CANCEL = "navigate_to_pose/_action/cancel_goal"
-
-
-class Site:
-    def __init__(self, rig):
-        self.rig, self.probe = rig, rig.probe
-        self.robot, self.nav2 = Puck(rig.probe), Nav2(rig)
-        self.processes, self.settings = {}, {}
-
-    def ensure(self, executable, settings):
-        """Have it running with these settings, or not at all if they are None."""
-        process = self.processes.get(executable)
-        if process and process.poll() is None:
-            if self.settings[executable] == settings:
-                return
-            process.send_signal(signal.SIGINT)
-            process.wait(30)
-        if settings is not None:
-            self.settings[executable] = settings
-            (self.rig.folder / f"{executable}.log").unlink(missing_ok=True)
-            self.processes[executable] = self.rig.start(executable, settings)
-
-    def prepare(self, node=NODE, watchdog=False):
-        limit = {"nav2.heartbeat_timeout_s": HEARTBEAT_TIMEOUT_S}
-        self.ensure("worldbrain_node", node)
-        self.ensure("nav2_watchdog", limit if watchdog else None)
-        if "navigator" not in self.rig.processes or self.nav2.process.poll() is not None:
-            self.nav2.start()
-        if watchdog:
-            log = self.rig.folder / "nav2_watchdog.log"
-            until(lambda: "Ready" in log.read_text(), "the watchdog")
-        self.nav2.set("hold")
-        self.probe.call("stop")
-        if self.nav2.running():
-            self.probe.service(CancelGoal, CANCEL, CancelGoal.Request())
-        until(lambda: not self.nav2.running(), "Nav2 to be idle")
-        self.robot.put(0, 0)
-        self.probe.status_when(lambda s: s["place"] == "CHARGE" and not s["unknown"], "the robot")
-        self.nav2.goals.clear()
-        self.before = self.counts()
-        return self
-
-    def set_off(self, **arguments):
-        """Start for B. Returns the id of the goal, once Nav2 has it."""
-        assert self.probe.call("execute", goal="B", **arguments)["state"] == "running"
-        return until(self.nav2.running, "Nav2 to take the goal")[0]
-
-    def outcome(self):
-        mission = self.probe.call("status", wait_s=40)["mission"]
-        return mission["state"], mission["code"]
-
-    def reason(self):
-        return self.probe.call("status")["mission"]["reason"]
-
-    def counts(self):
-        entries = self.probe.call("knowledge_query")["entries"]
-        return {entry["transition"]: entry["observed"] for entry in entries}
-
-    def lessons(self):
-        """What has been learned since `prepare`, as (successes, failures) by transition."""
-        nothing = {"successes": 0, "failures": 0}
-        gained = {
-            edge: tuple(now[key] - self.before.get(edge, nothing)[key] for key in nothing)
-            for edge, now in self.counts().items()
-        }
-        return {edge: counts for edge, counts in gained.items() if any(counts)}
-
-    def targets(self):
-        return [(goal.pose.position.x, goal.pose.position.y) for goal in self.nav2.goals]
-
-    def await_status(self, goal, status):
-        until(lambda: self.nav2.status().get(goal) == status, f"the goal's status to be {status}")
+LEG_BY_LEG = {**NODE, "mission.bypass": False}
 
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
     with StandInRig(tmp_path_factory.mktemp("nav2"), "nav2_msgs") as rig:
-        yield Site(rig)
+        yield Site(rig, LEG_BY_LEG)
 
 
 @pytest.fixture
@@ -135,7 +43,7 @@ def test_each_leg_preempts_the_last_and_the_route_is_still_shown(site):
     assert site.probe.call("execute", goal="C", via=["B"])["state"] == "running"
     first = until(site.nav2.running, "the first goal")[0]
     site.robot.put(1.65, 0)  # inside our tolerance, and outside Nav2's
-    site.await_status(first, GoalStatus.STATUS_ABORTED)  # preempted, and never cancelled
+    site.nav2.await_status(first, GoalStatus.STATUS_ABORTED)  # preempted, and never cancelled
     site.nav2.set("drive")
     assert site.outcome() == ("succeeded", "arrived")
     assert math.dist(site.robot.at, (4, 0)) <= 0.25  # Nav2 was left to finish its approach
@@ -150,7 +58,7 @@ def test_a_success_at_the_end_of_the_old_path_is_sent_again(site):
     site.probe.call("execute", goal="C", via=["B"])
     first = until(site.nav2.running, "the first goal")[0]
     site.robot.put(1.65, 0)
-    site.await_status(first, GoalStatus.STATUS_ABORTED)
+    site.nav2.await_status(first, GoalStatus.STATUS_ABORTED)
     site.nav2.set("lie")  # as Nav2 does if it gets there before it has replanned
     until(lambda: len(site.nav2.goals) == 3, "the second goal again")
     site.nav2.set("drive")
@@ -159,11 +67,9 @@ def test_a_success_at_the_end_of_the_old_path_is_sent_again(site):
     assert site.lessons() == {"CHARGE→B": (1, 0), "B→C": (1, 0)}
 
 
-@pytest.mark.parametrize("error_code", [0, 208])
-def test_an_abort_fails_the_edge_once_and_another_way_is_taken(site, error_code):
+def test_an_abort_fails_the_edge_once_and_another_way_is_taken(site):
     site.set_off()
-    time.sleep(0 if error_code else 1.0)  # with no cause given, only time shows that Nav2 tried
-    site.nav2.set("fail", error_code)
+    site.nav2.set("fail", 208)
     until(lambda: len(site.nav2.goals) == 2, "a goal on another edge")
     assert site.targets() == [(2, 0), (2, 1.5)]
     assert "Nav2 gave up" in site.reason()
@@ -204,10 +110,9 @@ def test_a_goal_from_rviz_stops_the_mission_and_is_left_to_run(site, ours_has_en
     ours = site.set_off()
     if ours_has_ended:  # and the node is waiting for the pose to agree
         site.nav2.set("lie")
-        site.await_status(ours, GoalStatus.STATUS_SUCCEEDED)
+        site.nav2.await_status(ours, GoalStatus.STATUS_SUCCEEDED)
     theirs = site.nav2.send_from_rviz()
     assert site.outcome() == ("stopped", "preempted")
-    site.probe.call("stop")
     assert site.lessons() == {}
     assert until(lambda: site.nav2.running() == [theirs], "only their goal to run")
     assert site.nav2.status()[theirs] == GoalStatus.STATUS_EXECUTING
@@ -227,17 +132,18 @@ def test_a_goal_from_rviz_stops_a_mission_that_is_waiting_between_legs(site):
 
 
 def test_a_mission_takes_over_from_an_older_goal(site):
+    site.await_calm()
     theirs = site.nav2.send_from_rviz()
     time.sleep(0.3)  # for the node to hear of it too
     site.probe.call("execute", goal="B")
-    site.await_status(theirs, GoalStatus.STATUS_ABORTED)
+    site.nav2.await_status(theirs, GoalStatus.STATUS_CANCELED)
     site.nav2.set("drive")
     assert site.outcome() == ("succeeded", "arrived")
 
 
 def test_someone_elses_cancel_stops_the_mission(site):
     site.set_off()
-    site.probe.service(CancelGoal, CANCEL, CancelGoal.Request())
+    site.nav2.cancel_all()
     assert site.outcome() == ("stopped", "preempted")
     assert "cancelled" in site.reason()
     assert (site.lessons(), len(site.nav2.goals)) == ({}, 1)
@@ -251,7 +157,7 @@ def test_a_stop_before_the_goal_is_accepted_still_cancels_it(site):
     assert site.probe.call("stop")["stopped"]
     site.nav2.set("hold")
     goal = until(lambda: site.nav2.status().keys() - before, "its acceptance").pop()
-    site.await_status(goal, GoalStatus.STATUS_CANCELED)
+    site.nav2.await_status(goal, GoalStatus.STATUS_CANCELED)
     assert site.lessons() == {}
 
 
@@ -259,7 +165,7 @@ def test_a_new_mission_waits_until_the_old_goal_is_cancelled(site):
     old = site.set_off()
     site.nav2.set("dawdle")
     site.probe.call("execute", goal="A", replace=True)
-    site.await_status(old, GoalStatus.STATUS_CANCELING)
+    site.nav2.await_status(old, GoalStatus.STATUS_CANCELING)
     time.sleep(1.0)  # in which the node asks for the cancel several times more
     assert site.targets() == [(2, 0)]
     site.nav2.set("drive")
@@ -270,17 +176,19 @@ def test_a_new_mission_waits_until_the_old_goal_is_cancelled(site):
 def test_leaving_the_corridor_cancels_the_goal(site):
     goal = site.set_off()
     site.robot.put(1, -1.7)
-    site.await_status(goal, GoalStatus.STATUS_CANCELED)
+    site.nav2.await_status(goal, GoalStatus.STATUS_CANCELED)
     assert "strayed" in site.reason()
 
 
 def test_a_restarted_nav2_has_lost_the_goal_and_then_serves_again(site):
-    site.set_off()
+    path = site.crawl()
     crash(site.nav2.process)
     site.nav2.start()
     assert site.outcome() == ("failed", "driver_unavailable")
     assert "restarted" in site.reason()
     assert site.lessons() == {}
+    site.follow_path.await_status(path, GoalStatus.STATUS_CANCELED)
+    site.controller.set("drive")
     site.nav2.set("drive")
     assert site.probe.call("execute", goal="B", wait_s=40)["state"] == "succeeded"
 
@@ -294,21 +202,15 @@ def test_exiting_cancels_even_a_goal_that_is_not_yet_accepted(site):
     time.sleep(0.5)  # longer than a node takes to go when it has nothing to wait for
     site.nav2.set("hold")
     goal = until(lambda: site.nav2.status().keys() - before, "its acceptance").pop()
-    site.await_status(goal, GoalStatus.STATUS_CANCELED)
+    site.nav2.await_status(goal, GoalStatus.STATUS_CANCELED)
     assert node.wait(30) == 0
 
 
 def test_an_estop_cancels_everybodys_goals_for_as_long_as_it_is_pressed(guarded):
-    estop = guarded.probe.publisher(Bool, "estop", listeners=4)
     before = guarded.nav2.send_from_rviz()
-    try:
-        until(lambda: estop.publish(Bool(data=True)) or not guarded.nav2.running(), "the cancel")
-        assert guarded.nav2.status()[before] == GoalStatus.STATUS_CANCELED
-        guarded.await_status(guarded.nav2.send_from_rviz(), GoalStatus.STATUS_CANCELED)
-    finally:
-        estop.publish(Bool(data=False))
-        release = (Trigger, "worldbrain/release", Trigger.Request())
-        until(lambda: guarded.probe.service(*release).success, "the release")
+    with guarded.estop():
+        guarded.nav2.await_status(before, GoalStatus.STATUS_CANCELED)
+        guarded.nav2.await_status(guarded.nav2.send_from_rviz(), GoalStatus.STATUS_CANCELED)
 
 
 def test_the_watchdog_leaves_a_live_nodes_goal_and_cancels_a_dead_ones(guarded):
@@ -316,7 +218,7 @@ def test_the_watchdog_leaves_a_live_nodes_goal_and_cancels_a_dead_ones(guarded):
     time.sleep(HEARTBEAT_TIMEOUT_S + 0.5)
     assert guarded.nav2.running() == [goal]
     crash(guarded.processes["worldbrain_node"])
-    guarded.await_status(goal, GoalStatus.STATUS_CANCELED)
+    guarded.nav2.await_status(goal, GoalStatus.STATUS_CANCELED)
     theirs = guarded.nav2.send_from_rviz()
     time.sleep(HEARTBEAT_TIMEOUT_S + 0.5)
     assert guarded.nav2.status()[theirs] == GoalStatus.STATUS_EXECUTING
@@ -337,11 +239,12 @@ def test_the_watchdog_is_not_fooled_by_a_restarted_nodes_heartbeat(guarded):
 
 def test_a_nav2_that_is_killed_or_absent_teaches_nothing(shared):
     # The new node must first discover Nav2 within this time, which can take Fast DDS 6 s.
-    site = shared.prepare({**NODE, "nav2.timeout_s": 8})
-    site.set_off()
+    site = shared.prepare({**LEG_BY_LEG, "nav2.timeout_s": 8})
+    path = site.crawl()
     crash(site.nav2.process)
     assert site.outcome() == ("failed", "driver_unavailable")
     assert "has not answered" in site.reason()
+    site.follow_path.await_status(path, GoalStatus.STATUS_CANCELED)
     site.probe.call("execute", goal="B")
     assert site.outcome() == ("failed", "driver_unavailable")
     assert site.lessons() == {}
