@@ -8,6 +8,7 @@ import pytest
 from mission_rig import ARRIVED, YARD, Rig, corridor, ending
 
 from worldbrain_ros.core.robot.battery import BatteryReading, Gauge
+from worldbrain_ros.core.robot.steering import SteeringSettings
 from worldbrain_ros.core.settings import BatterySettings
 
 LONG = corridor(11, spacing=3)
@@ -73,10 +74,26 @@ def test_sag_on_short_trips_spoils_no_forecast(rig, tmp_path, gauge, rest_s):
     assert ending(rig(LONG, charge=40, state=tmp_path).go("P10")) == ARRIVED
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_nor_does_sag_that_comes_and_goes_with_every_turn_and_stop(rig, seed):
+    choose = random.Random(seed).choice
+    gauge = {"sag": choose([3, 5, 8, 12]), "lag_s": choose([0.01, 0.5, 2, 4])}
+    gauge |= {"period_s": choose([0, 1, 5, 15]), "noise": choose([0, 1]), "step": choose([0, 1])}
+    robot, rest_s = rig(LONG, charge=30, kind=Gauged, **gauge), choose([0, 3])
+    robot.run(10, step=0.25)
+    for goal in ("P1", "P0", "P1", "P0", "P10"):
+        assert ending(robot.go(goal)) == ARRIVED, gauge
+        robot.run(rest_s, step=0.5)
+
+
+@pytest.mark.parametrize("period_s", [0, 10])
 @pytest.mark.parametrize("sag", [0, 10])
 @pytest.mark.parametrize("drain", [1.0, 2.0])
-def test_a_battery_that_really_falls_still_turns_the_robot_back_in_time(rig, sag, drain):
-    robot = rig(corridor(21, spacing=3), charge=90, drain=drain, kind=Gauged, sag=sag)
+def test_a_battery_that_really_falls_still_turns_the_robot_back_in_time(rig, sag, drain, period_s):
+    """It drains at 20 or 40 times the configured rate."""
+    gauge = {"kind": Gauged, "sag": sag, "period_s": period_s}
+    robot = rig(corridor(21, spacing=3), charge=90, drain=drain, **gauge)
+    robot.steering = SteeringSettings(max_speed=0.3 if period_s else 1)
     assert ending(robot.go("P20")) == ("failed", "insufficient_charge")
     assert robot.status["place"] == "P0" and robot.robot.cell.percent > 5
 

@@ -19,6 +19,7 @@ _PERIODS = 2.5  # of silence before a slow gauge is stale, so that it may lose o
 _MOST_TIMEOUTS = 4.0  # times battery.timeout_s, however slow the gauge
 _RELAPSE_S = 60.0  # within which a change of scale may turn out to have been a burst of nonsense
 _JUST_NOW_S = 0.5
+_PAUSE_S = 0.75  # without moving by _MIN_MOVE
 _SHORTEST_TRIP = 1.0  # metres over which a drain can be measured
 _MIN_MOVE = 0.1  # metres; shorter moves accumulate, so that pose jitter adds no distance
 
@@ -60,6 +61,7 @@ class Gauge:
         self._sources: dict[str, _ChargeSource] = {}
         self._odometer, self._worked = 0.0, -math.inf
         self._at: Point | None = None
+        self._set_off = self._moved = -math.inf  # when the last pause ended, and the last move
         self.low = False  # set below battery.low, and cleared only at battery.resume
         self.last_usable_at: float | None = None  # when the last usable reading came
         self.unusable: BatteryReading | None = None  # the last reading, if it gave no charge
@@ -71,6 +73,9 @@ class Gauge:
             self._at = at
         elif at and self._at and (moved := math.dist(at, self._at)) >= _MIN_MOVE:
             self._odometer, self._at = self._odometer + moved, at
+            if now - self._moved > _PAUSE_S:
+                self._set_off = now
+            self._moved = now
 
     def take(self, reading: BatteryReading, now: float) -> None:
         source = self._source(reading.source)
@@ -90,7 +95,8 @@ class Gauge:
             was_low = source.low_before
         source.low_before = None if self._fresh(source, now) else was_low
         source.runs_to_100, source.said = runs_to_100, percent
-        self._follow(source, reading, Sample(min(percent, 100.0), now, self._odometer))
+        rolling_s = now - self._set_off if now - self._moved <= _PAUSE_S else 0.0
+        self._follow(source, reading, Sample(min(percent, 100.0), now, self._odometer, rolling_s))
         if not runs_to_100:
             source.as_fraction = source.last
         self.last_usable_at, self.unusable = now, None

@@ -19,17 +19,18 @@ class Sample:
     percent: float
     time: float
     odometer: float  # metres
+    rolling_s: float = 0.0  # for how long the robot had been driving without a pause
 
 
 @dataclass
 class _Load:
-    """One spell under load."""
+    """One spell under load. It ends when the reading recovers, as in a turn on the spot."""
 
     before: Sample  # the level as it began
     rolling_since: float | None = None
     settled: Sample | None = None  # the reading once the voltage had settled
     sag: float = 0.0  # at that time
-    lowest: float = 100.0  # reading since then
+    lowest: float = 100.0  # reading
 
 
 class SagFilter:
@@ -59,35 +60,43 @@ class SagFilter:
         if not loaded:
             decayed = self._sag * 0.5 ** ((sample.time - last.time) / _HALF_LIFE_S)
             self._load, self._sag = None, min(decayed, max(0.0, level.percent - sample.percent))
+            self._note_fall(last, sample)
+            return sample.percent + self._sag
+        if self._load is None or self._eased(self._load, sample):
+            self._load = _Load(level)
+        load = self._load
+        load.lowest = min(load.lowest, sample.percent)
+        if load.settled is None:
+            self._settle(load, last, sample)
         else:
-            if self._load is None or self._eased(self._load, sample):
-                self._load = _Load(level)
-            if (load := self._load).settled is None:
-                self._settle(load, last, sample)
-                return sample.percent + self._sag
-            load.lowest = min(load.lowest, sample.percent)
+            self._note_fall(last, sample)
             self._sag = max(0.0, load.sag - max(0.0, self._excess(load.settled, sample)))
+        return sample.percent + self._sag
+
+    def _note_fall(self, last: Sample, sample: Sample) -> None:
         if 0 < (fall := last.percent - sample.percent) <= 2 * self._settings.noise:
             self._falls.append(fall)
-        return sample.percent + self._sag
 
     def _settle(self, load: _Load, last: Sample, sample: Sample) -> None:
         if load.rolling_since is None and sample.odometer > load.before.odometer:
             load.rolling_since = sample.time
         rolled_s = 0.0 if load.rolling_since is None else sample.time - load.rolling_since
         sag = load.before.percent - self._use(load.before, sample) - sample.percent
+        period_s = sample.time - last.time
         late_step = (
             not self._sag
-            and rolled_s - (sample.time - last.time) > _PROMPT_S > sample.time - last.time
+            and sample.rolling_s - period_s > _PROMPT_S > period_s
             and last.percent - sample.percent > 2 * self._settings.noise
         )
         real = late_step or sag > self._settings.sag
-        self._sag = sag if self._excess(load.before, sample) > 0 and not real else 0.0
-        if real or rolled_s >= _SETTLE_S:
-            load.settled, load.sag, load.lowest = sample, self._sag, sample.percent
+        sagging = self._excess(load.before, sample) > (-self.jitter if self._sag else 0.0)
+        self._sag = sag if sagging and not real else 0.0
+        # A slow gauge may miss a pause, and so the recovery that would have ended this spell.
+        if real or (rolled_s if period_s < _PROMPT_S else sample.rolling_s) >= _SETTLE_S:
+            load.settled, load.sag = sample, self._sag
 
     def _eased(self, load: _Load, sample: Sample) -> bool:
-        return bool(self._sag) and sample.percent - load.lowest > self.jitter + _EASED
+        return sample.percent - load.lowest > self.jitter + _EASED
 
     def _use(self, since: Sample, sample: Sample) -> float:
         metres, minutes = sample.odometer - since.odometer, (sample.time - since.time) / 60
