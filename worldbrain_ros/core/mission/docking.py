@@ -101,9 +101,9 @@ def while_idle(reaction: Reaction, event: Sensed) -> None:
     readings, gap = event.readings, event.dock_distance
     if reaction.state.dock and gap is not None and gap > reaction.settings.docking.reach:
         reaction.state = replace(reaction.state, dock="")
-    if readings.docked and readings.charging:
+    if readings.docked and (readings.charging or reaction.settings.battery.full(readings.battery)):
         for code in ALARMS:
-            reaction.clear_alarm(code, "The robot is docked and charging.")
+            reaction.clear_alarm(code, "The robot is docked, and charging or full.")
     elif readings.docked and readings.battery_low and readings.charging is False:
         reason = "The robot is docked, and its battery is low and not charging. Check the dock."
         reaction.raise_alarm(Cause(Code.NOT_CHARGING, reason))
@@ -124,14 +124,14 @@ def _await_charge(reaction: Reaction, action: Action) -> None:
 
 def _charge_evidence(reaction: Reaction, readings: Readings, action: Action) -> str | None:
     """What to say of the charge, once the robot counts as on the dock. None until then."""
-    if not (readings.docked or readings.dock) or readings.dock != action.place:
+    if not (readings.docked or readings.dock) or action.place not in ("", readings.dock):
         return None
     if readings.charging:
         return "It is charging."
     if reaction.settings.battery.full(readings.battery):
         return "The battery is full."
     if readings.battery is None or reaction.settings.docking.type == "none":
-        return "Nothing shows whether it is charging."
+        return "Nothing shows that it is charging."
     return None
 
 

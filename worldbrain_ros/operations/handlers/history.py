@@ -14,8 +14,8 @@ from worldbrain_ros.runtime.storage import Storage
 from worldbrain_ros.store.journal.journal import Record
 
 KINDS = (
-    "decision, start, arrival, replan, wait, refusal, stop, outcome, estop, world, closures, "
-    "knowledge"
+    "decision, start, arrival, replan, wait, refusal, stop, outcome, estop, docking, alarm, world, "
+    "closures, knowledge"
 )
 _LONGEST_SUMMARY = 500
 
@@ -46,9 +46,9 @@ class HistoryResponse(TypedDict):
 def history(request: HistoryRequest, storage: Storage) -> HistoryResponse:
     """Read the journal, newest first: what the robot decided and did, why, and who asked.
 
-    It covers plans, replans, arrivals, refusals, stops, outcomes, and changes of world or
-    knowledge. To learn why the robot turned back or changed course, look for kind outcome or
-    replan, then read that mission's records.
+    It covers plans, replans, arrivals, refusals, stops, outcomes, docking, alarms, and changes of
+    world or knowledge. To learn why the robot turned back or changed course, look for kind outcome
+    or replan, then read that mission's records.
     """
     found = storage.journal.page(
         request.before, request.limit + 1, request.mission or None, request.kind or None

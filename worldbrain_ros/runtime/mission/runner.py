@@ -237,7 +237,12 @@ class MissionRunner:
             case m.Act(token, action) if self._carrier.actor:
                 self._carrier.driver.halt(None)
                 self._sensors.motors_run()
-                self._carrier.actor.start(token, action)
+                try:
+                    self._carrier.actor.start(token, action)
+                except Exception as error:  # Otherwise the mission would wait for its deadline.
+                    logger.exception("The action failed to start")
+                    reason = f"It could not be started: {error!r}"
+                    self._step(m.ActionReport(token, "unavailable", reason), ROBOT)
             case m.Drive(token) if mission and mission.plan:
                 self._sensors.motors_run()
                 try:
