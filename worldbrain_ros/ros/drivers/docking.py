@@ -19,6 +19,7 @@ from worldbrain_ros.ros.drivers.motion_servers import MotionServers, beside
 from worldbrain_ros.ros.settings import Nav2Group
 from worldbrain_ros.ros.support import qos
 from worldbrain_ros.ros.support.interfaces import interfaces
+from worldbrain_ros.ros.support.liveness import LivenessProbe
 from worldbrain_ros.ros.support.process import spin_until, steady_timer
 from worldbrain_ros.runtime.mission.runner import MissionRunner
 from worldbrain_ros.runtime.sensors import SensorState
@@ -26,6 +27,7 @@ from worldbrain_ros.runtime.sensors import SensorState
 logger = logging.getLogger(__name__)
 Verdict = tuple[ActionOutcome, str]
 _PERIOD_S = 0.1
+_ALIVE_AFTER_ABORT_S = 0.3  # tells an answer from the abort that a server sends when it is paused
 _NAV2_ERRORS = {
     901: "its database has no dock with the place's name",
     902: "it has no such type of dock; check docking.plugin",
@@ -142,6 +144,10 @@ class Docker:
             name: GoalClient(node, kind, beside(nav2.action, action), nav2.timeout_s, self._update)
             for name, (action, kind) in server.actions.items()
         }
+        self._probes = {
+            name: LivenessProbe(node, client.goals.topic) for name, client in self._clients.items()
+        }
+        self._timeout_s = nav2.timeout_s
         self._wake_up = node.create_guard_condition(self._update)
         steady_timer(node, _PERIOD_S, self._update)
 
@@ -175,7 +181,9 @@ class Docker:
 
     def _advance(self, task: _Task) -> Verdict | None:
         client, goal, now = self._clients[task.action.name], task.goal, time.monotonic()
+        probe = self._probes[task.action.name]
         if goal.accepted is None:
+            probe.mark()
             return self._deliver(task, client)
         if client.cancelled_by_another:  # Wait a moment, in case an e-stop is behind it.
             task.cancelled_at = task.cancelled_at or now
@@ -185,6 +193,13 @@ class Docker:
             return None
         if not goal.succeeded and client.goals.live:
             return "preempted", f"Someone else sent a goal to {client.name}."
+        if not goal.succeeded and goal.ended:
+            probe.check()
+            if probe.lost:
+                return "unavailable", f"{self._server.title} {probe.lost}."
+            unconfirmed = probe.alive_at < goal.ended + _ALIVE_AFTER_ABORT_S
+            if unconfirmed and now - goal.ended <= self._timeout_s:
+                return None
         return self._server.judge(task.action, goal)
 
     def _deliver(self, task: _Task, client: GoalClient) -> Verdict | None:
