@@ -79,6 +79,9 @@ class Site:
             server.start()
         if watchdog:
             until(lambda: "Ready" in self.log("nav2_watchdog"), "the watchdog")
+        peers = ["worldbrain", *["nav2_watchdog"] * watchdog, *(s.node for s in self.servers)]
+        for server in self.servers:
+            server.await_peers(*peers)
         self._come_to_rest()
         if self.before is not None and any(failures for _, failures in self.lessons().values()):
             # Until a mission succeeds, failing on the same edge again would teach nothing.

@@ -10,7 +10,7 @@ from nav2_msgs.action import FollowPath
 from testbed.stand_ins.server import Mover, serve
 
 TOLERANCE = 0.25
-SPEEDS = {"drive": 2.0, "crawl": 0.04, "stuck": 0.0}
+SPEEDS = {"drive": 3.0, "crawl": 0.04, "stuck": 0.0}
 
 
 class Controller(Mover):

@@ -1,7 +1,7 @@
 """A stand-in for a costmap's marks: `python -m testbed.stand_ins.obstacle_layer`.
 
-The parameter `box` is "X Y" for a round obstacle, or empty. It is marked while the robot is
-near enough to see it. A mark stays until the robot sees that spot free, or a service clears it.
+The parameter `box` is "RADIUS X Y" for a round obstacle, or empty. It is marked while the robot
+is near enough to see it. A mark stays until the robot sees that spot free, or a service clears it.
 
 The size of each clearing is echoed on `stand_in/clearings`.
 """
@@ -19,7 +19,7 @@ from std_msgs.msg import Float64
 from testbed.stand_ins.server import StandIn, serve
 
 CORNER, SIZE, RESOLUTION = (-2.0, -2.5), (90, 60), 0.1
-SIGHT, RADIUS, UPDATE_S = 2.5, 0.3, 0.2
+SIGHT, UPDATE_S = 2.5, 0.2
 INSCRIBED, LETHAL = 99, 100
 
 
@@ -65,7 +65,7 @@ class ObstacleLayer(StandIn):
         if mode != "linger":
             self._cells[seen | (mode == "reset")] = 0
         if self.value("box") and (mode != "flicker" or self._grids % 2):
-            box = self._within(RADIUS, *map(float, self.value("box").split()))
+            box = self._within(*map(float, self.value("box").split()))
             self._cells[box & seen] = INSCRIBED if mode == "flicker" else LETHAL
         grid = OccupancyGrid(data=array("b", self._cells.tobytes()))
         grid.header.frame_id, grid.header.stamp = "map", self.get_clock().now().to_msg()

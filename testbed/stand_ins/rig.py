@@ -17,6 +17,7 @@ from rclpy import Parameter
 from rclpy.qos import qos_profile_action_status_default
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Empty
+from std_srvs.srv import Trigger
 
 from testbed.data import ROOT
 from testbed.probe import Probe, until
@@ -129,7 +130,7 @@ class Server:
     """A stand-in's process and its modes, as the test sees them."""
 
     def __init__(self, rig: StandInRig, module: str, node: str, mode: str = "drive") -> None:
-        self._rig, self._module, self._usual = rig, module, mode
+        self._rig, self._module, self.node, self._usual = rig, module, node, mode
         self._client = rig.probe.node.create_client(SetParameters, f"{node}/set_parameters")
         self.process: Any = None
 
@@ -146,6 +147,15 @@ class Server:
         """Have it running, in its usual mode."""
         self.launch()
         until(lambda: self._set(0.5, mode=self._usual), f"the stand-in {self._module}")
+
+    def await_peers(self, *nodes: str) -> None:
+        """Wait until it has discovered these nodes, which each process does in its own time."""
+
+        def knows_all() -> bool:
+            reply = self._rig.probe.service(Trigger, f"{self.node}/peers", Trigger.Request())
+            return set(nodes) <= set(reply.message.split())
+
+        until(knows_all, f"{self.node} to discover {nodes}")
 
     def set(self, mode: str, **values: Any) -> None:
         assert self._set(30, **values, mode=mode)

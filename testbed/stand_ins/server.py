@@ -18,6 +18,7 @@ from rclpy.node import Node
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.task import Future
 from std_msgs.msg import Empty
+from std_srvs.srv import Trigger
 
 PERIOD_S, DEACTIVATE_S = 0.04, 0.25
 
@@ -116,6 +117,7 @@ class StandIn(Node):
     def __init__(self, name: str, **parameters: Any) -> None:
         super().__init__(name)
         self.declare_parameters("", [("mode", next(iter(self.MODES))), *parameters.items()])
+        self.create_service(Trigger, "~/peers", self._peers)
         self.create_timer(PERIOD_S, self.tick)
 
     def value(self, name: str) -> Any:
@@ -131,6 +133,11 @@ class StandIn(Node):
 
     def tick(self) -> None:
         raise NotImplementedError
+
+    def _peers(self, request: Any, response: Any) -> Any:
+        known = self.get_node_names_and_namespaces()
+        response.message = " ".join(name for name, where in known if where == self.get_namespace())
+        return response
 
 
 class Nav2Server(StandIn):
@@ -188,7 +195,7 @@ class Mover(Nav2Server):
             self.stand()
             return True
         twist, bearing = Twist(), math.atan2(dy, dx) - self._yaw
-        speed = min(speed, 0.2 + 2.5 * distance)
+        speed = min(speed, 0.3 + 3.0 * distance)
         twist.linear.x, twist.linear.y = speed * math.cos(bearing), speed * math.sin(bearing)
         self._cmd_vel.publish(twist)
         return False
