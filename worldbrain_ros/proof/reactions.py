@@ -54,7 +54,7 @@ def _check_arrival(reaction: Json, running: Json, readings: Json, succeeded: boo
         return
     leg = running["plan"]["legs"][-1 if succeeded else running["leg"]]
     is_stop = succeeded or leg["place"] in order["via"]
-    rounding = 0 if is_stop else min(leg.get("rounding", 0), limits["corridor"])
+    rounding = 0 if is_stop else 2 * min(leg.get("rounding", 0), limits["corridor"])
     reach = max(limits["arrival_tolerance"], rounding)
     there = pose and math.dist((pose["x"], pose["y"]), leg["end"]) <= reach
     require(there, f"It arrived at {leg['place']}, but the measured pose is not there.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Pose, distance_to_segment, wrap
@@ -115,7 +116,7 @@ def _leg_is_done(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> b
     facing = leg.heading is None or abs(wrap(pose.yaw - leg.heading)) <= limits.heading_tolerance
     there = facing and distance <= limits.arrival_tolerance
     if index + 1 < len(plan.legs):
-        return there or (distance <= leg.rounding and _abreast(pose, leg, plan.legs[index + 1]))
+        return there or _rounded(pose, plan, index)
     # At the goal, let the driver finish its approach.
     if not there or attempt is None:
         return there and (leg.edge is None or distance <= _PROGRESS)
@@ -124,10 +125,17 @@ def _leg_is_done(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> b
     return not event.awaits_driver and reaction.now - attempt.progressed >= _SETTLE_S
 
 
-def _abreast(pose: Pose, leg: Leg, after: Leg) -> bool:
-    """Whether the robot is as near to the next leg as to this one."""
-    gaps = [distance_to_segment(pose.point, each.start, each.end) for each in (leg, after)]
-    return gaps[1] <= gaps[0]
+def _rounded(pose: Pose, plan: Plan, index: int) -> bool:
+    """Whether the robot has cut past a leg's end, and is as near to a later leg as to this one."""
+    leg = plan.legs[index]
+    limit = min(leg.rounding, distance_to_segment(pose.point, leg.start, leg.end))
+    for before, after in pairwise(plan.legs[index:]):
+        # Inside a sharp corner, the legs are equally near only well short of the place.
+        if math.dist(pose.point, before.end) >= 2 * before.rounding:
+            break
+        if distance_to_segment(pose.point, after.start, after.end) <= limit:
+            return True
+    return False
 
 
 def _finish_leg(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> None:

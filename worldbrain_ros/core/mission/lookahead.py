@@ -36,7 +36,7 @@ class Lookahead:
         legs, index = self._legs, 0
         if self.through and not _missed(legs[0], at):
             index = self._straight_on(self._turned, obstacles)
-            while index + 1 < len(legs) and _rounds(legs[index], at):
+            while index + 1 < len(legs) and _rounds(legs[: index + 1], at):
                 self._turned = index + 1
                 index = self._straight_on(self._turned, obstacles)
         return self._next_gate(at, obstacles, index) or Target(_facing(legs, index), index)
@@ -83,8 +83,9 @@ def _along(leg: Leg, point: Point) -> float:
     return dx * math.cos(leg.bearing) + dy * math.sin(leg.bearing)
 
 
-def _rounds(leg: Leg, at: Point) -> bool:
-    return bool(leg.rounding) and math.dist(at, leg.end) <= CORNER_CUT
+def _rounds(legs: Sequence[Leg], at: Point) -> bool:
+    """Whether to turn at the last leg's end now. Never before a place that has to be reached."""
+    return all(leg.rounding for leg in legs) and math.dist(at, legs[-1].end) <= CORNER_CUT
 
 
 def _missed(leg: Leg, at: Point) -> bool:

@@ -30,7 +30,7 @@ class Leg:
     whole: bool = False
     leaving: bool = False  # the edge was closed with the robot on it, and this is the way off
     heading: float | None = None  # to arrive with, on the last leg
-    rounding: float = 0.0  # metres within which its end may be passed, in place of reached
+    rounding: float = 0.0  # if its end may be passed in place of reached: metres from the route
 
     @property
     def bearing(self) -> float:
