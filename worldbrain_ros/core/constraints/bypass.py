@@ -13,6 +13,7 @@ from worldbrain_ros.core.geometry import Floats, Mask, Point
 _MOST_STEPS = 4000  # along or across one strip; bounds memory use
 _CLEARANCE = 0.3  # metres that a gate keeps from obstacles, where there is room
 _SHY = 1.0  # metres that it keeps from forbidden ground, where there is room
+_SWING = 0.5  # metres beyond the strip that a driver may swing, if it picks its own side
 
 
 @dataclass(frozen=True)
@@ -35,17 +36,18 @@ def find_bypass(
     """
     from scipy import ndimage
 
-    step = max(step, math.dist(*line) / _MOST_STEPS, 2 * width / _MOST_STEPS)
-    points, middle = _strip(line, width, step)
+    step = max(step, math.dist(*line) / _MOST_STEPS, 2 * (width + _SWING) / _MOST_STEPS)
+    points, middle = _strip(line, width + _SWING, step)
     flat = points.reshape(-1, 2)
     taken, barred = (test(flat).reshape(points.shape[:2]) for test in (occupied, forbidden))
-    regions, _ = ndimage.label(~taken & ~barred)
+    aside = np.abs(np.arange(points.shape[1]) - middle)
+    regions, _ = ndimage.label(~taken & ~barred & (aside <= int(width / step)))
     through = _beside(regions[0], middle) & _beside(regions[-1], middle)
     if not through:
         return None
     if not barred.any():
         return Bypass()
-    cost = np.abs(np.arange(points.shape[1]) - middle) * step + 10 * (
+    cost = aside * step + 10 * (
         np.maximum(0, _CLEARANCE - ndimage.distance_transform_edt(~taken) * step)
         + np.maximum(0, _SHY - ndimage.distance_transform_edt(~barred) * step)
     )

@@ -34,6 +34,7 @@ class Marks:
         self._settings = settings
         self._rules: tuple[Rule, ...] = ()
         self._marks: dict[tuple[Kind, int], _Mark] = {}
+        self._gone: dict[tuple[Kind, int], tuple[_Mark, float]] = {}  # lately, and since when
         self._points: Floats = np.empty((0, 2))  # where the marks lie
         self._owners = np.empty(0, dtype=np.intp)  # for each point, an index into the marks
 
@@ -45,8 +46,18 @@ class Marks:
         ]
         starts, stops = world.xy[np.array(ends, dtype=np.intp).reshape(-1, 2).T]
         self._owners, self._points = grid.contacts(starts, stops, self._settings.blocked)
-        self._marks = {key: self._marks.get(key) or _Mark(now) for key in keys}
+        before = self._marks
+        self._marks = {key: before.pop(key, None) or self._appeared(key, now) for key in keys}
+        recent = {k: v for k, v in self._gone.items() if now - v[1] <= self._settings.fade_s}
+        self._gone = recent | {key: (mark, now) for key, mark in before.items()}
         self._rules = rules
+
+    def _appeared(self, key: tuple[Kind, int], now: float) -> _Mark:
+        """A costmap is cleared to look again, so a mark that soon returns is the same one."""
+        mark, gone_at = self._gone.pop(key, (_Mark(now), now))
+        if now - gone_at > self._settings.fade_s:
+            return _Mark(now)
+        return _Mark(now, confirmed=mark.confirmed + mark.faded, doubted_for=mark.doubted_for)
 
     def review(self, at: Point | None, now: float) -> bool:
         """Age the marks, for a robot at `at`. Returns whether `rules` has changed."""

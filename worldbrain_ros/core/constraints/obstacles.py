@@ -72,8 +72,8 @@ class Obstacles:
         return find_bypass(
             (tuple(a), tuple(b)),
             self.bypass_width,
-            grid.resolution,
-            lambda points: grid.under(points) >= self.limits.blocked,
+            min(each.resolution for each in self.grids.values()),
+            lambda points: grid.solid(points, self.limits.blocked),
             self.forbidden,
         )
 
@@ -81,7 +81,7 @@ class Obstacles:
         """Which points lie in a keep-out."""
         inside = np.zeros(len(points), dtype=bool)
         if (mask := self.grids.get("keepout_mask")) is not None:
-            inside |= mask.under(points) >= self.limits.blocked
+            inside |= mask.solid(points, self.limits.blocked)
         for keepout in self.keepouts:
             if keepout.at is not None:
                 inside |= np.hypot(*(points - keepout.at).T) <= (keepout.radius or 0.0)

@@ -47,6 +47,19 @@ class Grid:
         """The cell under each point; unknown outside the grid."""
         return self._read(*self.to_cells(points).T)
 
+    def solid(self, points: Floats, lethal: int) -> Mask:
+        """Which points lie on a cell of `lethal` or more, or seal a gap between two such cells.
+
+        Two cells that touch only at a corner are a wall, which samples a cell apart could skip.
+        """
+        columns, rows = self.to_cells(points).T
+
+        def bad(right: int, up: int) -> Mask:
+            return self._read(columns + right, rows + up) >= lethal
+
+        pinched = (bad(1, 0) & ~bad(1, 1)) | (bad(-1, 0) & ~bad(-1, 1))
+        return bad(0, 0) | (bad(0, 1) & pinched)
+
     def mean_around(self, points: Floats, radius: float, at_least: int = 0) -> Floats:
         """The mean of the known cells within `radius` of each point, or NaN if there are none.
 
