@@ -1,10 +1,13 @@
 """Joining the graph, rerouting, arriving, and what is learned from it."""
 
 import math
+import random
+from itertools import pairwise
 
 import pytest
 from mission_rig import ARRIVED, YARD, block, both_ways, corridor, ending, plan
 
+from testbed.campaign_truth import Layout
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.mission.messages import DriverReport
 from worldbrain_ros.core.robot.steering import Course, SteeringSettings, Velocity, steer
@@ -275,6 +278,24 @@ def test_arrival_includes_the_goals_heading(rig):
     assert robot.robot.pose.yaw == pytest.approx(math.pi / 2, abs=0.3)
 
 
+@pytest.mark.parametrize("speed", [0.1, 0.3, 3.0])
+def test_the_follower_arrives_within_its_own_tolerance(rig, speed):
+    robot = rig()
+    robot.steering = SteeringSettings(max_speed=speed)
+    assert ending(robot.go("E")) == ARRIVED
+    assert math.dist(robot.at, (4, 3)) <= robot.steering.goal_tolerance
+
+
+def test_status_tells_apart_two_places_within_the_tolerance(rig):
+    coord = {"DOCK": [0, 0], "APPROACH": [2, 0], "BAY": [2.14, 0]}
+    robot = rig(plan(coord, both_ways("DOCK APPROACH BAY"), docks=["DOCK"]))
+    for goal in ("BAY", "APPROACH", "BAY", "DOCK", "APPROACH"):
+        assert ending(robot.go(goal)) == ARRIVED and robot.status["place"] == goal
+    for x, place in [(2.2, "BAY"), (1.85, "APPROACH")]:
+        robot.put(x, 0)
+        assert robot.status["place"] == place
+
+
 def test_steering_holds_its_speed_when_no_time_has_passed():
     last = Velocity(0.2, 0.0)
     assert steer(Pose(0, 0), Course((0, 0), (4, 0)), last, 0.0, SteeringSettings()) == last
@@ -332,3 +353,74 @@ def test_a_learn_that_repeats_the_mission_is_not_counted_again(rig):
     robot.call("learn", path=["D", "E"], success=True)
     assert confidences() == [0.7, 0.7]
     assert robot.observed() == {"DOCK→A": (1, 0), "A→B": (1, 0)}
+
+
+def test_many_retries_at_one_blockage_are_one_failure(rig):
+    robot = rig(corridor(3))
+    robot.snags.append((6, 0))
+    for _ in range(4):
+        assert ending(robot.go("P2")) == ("failed", "no_progress")
+    assert robot.observed()["P1→P2"] == (0, 1)
+    robot.go("P0")
+    robot.go("P2")
+    assert robot.observed()["P1→P2"] == (0, 2)
+
+
+def stray_twice(robot):
+    for _ in range(2):
+        robot.put(robot.at[0], -1.1)
+        robot.run(4)
+
+
+NOT_THE_EDGES_FAULT = {
+    "strays": stray_twice,
+    "a lost pose": lambda robot: robot.silent.add("pose"),
+    "an unavailable driver": lambda robot: robot.runner.send(
+        DriverReport(robot.token, "unavailable", "It is paused.")
+    ),
+    "no follower": lambda robot: vars(robot).update(followed=False, course=None),
+}
+
+
+@pytest.mark.parametrize("fault", NOT_THE_EDGES_FAULT.values(), ids=NOT_THE_EDGES_FAULT)
+def test_a_fault_of_the_robots_teaches_nothing_about_the_edge(rig, fault):
+    robot = rig(corridor(2, spacing=12))
+    robot.execute("P1")
+    robot.run_to(2)
+    fault(robot)
+    assert robot.finish()["state"] == "failed" and robot.observed() == {}
+
+
+@pytest.mark.parametrize("heading", [{}, {"P0": 0}], ids=["to set off", "and at the goal"])
+def test_a_slow_turn_on_the_spot_is_progress(rig, heading):
+    robot = rig({**corridor(2), "heading": heading}, at=(4, 0))
+    robot.steering = SteeringSettings(max_turn_rate=0.1)
+    assert ending(robot.go("P0")) == ARRIVED and robot.observed() == {"P1→P0": (1, 0)}
+
+
+def test_spinning_for_ever_is_not(rig):
+    robot = rig(corridor(2))
+    robot.move = lambda seconds: robot.robot.advance(Velocity(0, 1), seconds)
+    assert ending(robot.go("P1")) == ("failed", "no_progress") and robot.time < 25
+
+
+# The path that callers see
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_path_only_ever_holds_pairs_that_an_edge_joins(rig, seed):
+    rng = random.Random(seed)
+    layout = Layout.draw(rng)
+    robot, places = rig(layout.as_world_file("test"), {"mission.blocked_wait_s": 1}), [*layout.at]
+    for _ in range(3):
+        robot.execute(rng.choice(places), via=[rng.choice(places)], replace=True)
+        for _ in range(100):
+            if (luck := rng.random()) < 0.06:
+                robot.put(*(value + rng.uniform(-2, 2) for value in robot.at))
+            elif luck < 0.08:
+                robot.put(*layout.at[rng.choice(places)])
+            elif luck < 0.11:
+                robot.call("set_closures", edges=[list(rng.choice(sorted(layout.weights)))])
+            robot.step(0.25)
+            path = robot.mission["path"] if robot.mission else []
+            assert set(pairwise(path)) <= set(layout.weights), path

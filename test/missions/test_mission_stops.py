@@ -1,5 +1,6 @@
 """Nothing delays a stop, nothing resumes after one, and nothing is driven off the record."""
 
+import random
 import subprocess
 import sys
 import threading
@@ -9,10 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from mission_rig import ARRIVED, YARD, block, ending
+from mission_rig import ARRIVED, IDENTICAL, YARD, block, ending
 
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.mission.messages import DriverReport, Stop
+from worldbrain_ros.core.robot.steering import Velocity
 from worldbrain_ros.runtime.mission import monitor, runner
 
 DEADLINE_S = 20
@@ -310,3 +312,64 @@ def test_a_restart_keeps_an_estop_latched(rig, tmp_path):
     robot.call("release")
     robot.close()
     assert ending(rig(state=tmp_path).go("A")) == ARRIVED
+
+
+# Measuring that the robot is still
+
+
+def runs_on(robot, velocity):
+    """Its wheels ignore every halt, until `del robot.move`."""
+    robot.move = lambda seconds: robot.robot.advance(velocity, seconds)
+
+
+@pytest.mark.parametrize("velocity", [Velocity(0.5, 0), Velocity(-0.05, 0), Velocity(0, 0.3)])
+@pytest.mark.parametrize("stop", STOPS.values(), ids=STOPS)
+@pytest.mark.parametrize("on_a_mission", [True, False])
+def test_a_robot_that_moves_on_raises_an_alarm_until_it_is_still(rig, velocity, stop, on_a_mission):
+    robot = rig()
+    if on_a_mission:
+        robot.execute("B")
+    runs_on(robot, velocity)
+    stop(robot)
+    robot.run(1.9)
+    assert robot.alarms == []
+    robot.run(5)
+    assert robot.alarms == ["not_stopped"]
+    del robot.move
+    robot.run(2.2)
+    assert robot.alarms == []
+    assert len(robot.records("alarm")) == 2 and robot.replayed() == IDENTICAL
+
+
+def test_braking_and_a_jittering_pose_raise_no_alarm(rig):
+    robot, jitter = rig(), random.Random(0).uniform
+    runs_on(robot, Velocity(0.5, 0))
+    robot.call("stop")
+    robot.run(1.5)
+    del robot.move
+    x = robot.at[0]
+    for _ in range(100):
+        robot.put(x + jitter(-0.02, 0.02), jitter(-0.02, 0.02))
+        robot.step()
+    assert robot.records("alarm") == []
+
+
+def test_without_a_pose_a_stop_is_not_taken_on_trust(rig):
+    robot = rig()
+    robot.execute("B")
+    robot.run(1)
+    robot.silent.add("pose")
+    robot.run(4)
+    assert ending(robot.mission) == ("failed", "pose_stale") and robot.alarms == ["not_stopped"]
+    robot.silent.clear()
+    robot.run(2.2)
+    assert robot.alarms == []
+
+
+def test_someone_who_takes_over_may_drive_on(rig):
+    robot = rig()
+    robot.execute("B")
+    runs_on(robot, Velocity(0.5, 0))
+    robot.runner.send(DriverReport(robot.token, "preempted", "Another goal came."))
+    robot.run(5)
+    assert ending(robot.mission) == ("stopped", "preempted") and robot.alarms == []
