@@ -131,7 +131,7 @@ class Shift:
         self._prepare()
         self._struck = ["drain"] * (self._given > self._worn_from and self._drain > 1)
         self._lasting, self._called_off = Hazards(), False
-        order, start, charge = self._draw_order(), sim.at, sim.charge
+        order, start, charge = self._draw_order(), sim.start, sim.charge
         self._ordered = self._execute(order)
         for fault, share in FAULTS.items():
             if rng.random() < share:
@@ -170,7 +170,9 @@ class Shift:
         if self._docked():
             self._judge.cut_off = False
             sim.robot.cell.percent = max(sim.charge, self._rng.uniform(45, 100))
+        sim.sense_dock()
         sim.sense()
+        sim.sense()  # A jump in charge is believed once a second sample agrees.
         sim.runner.poll()
         self._run()
 
@@ -187,14 +189,14 @@ class Shift:
         return {"goal": goal} | {k: [place] * (rng.random() < 0.2) for k, place in extras.items()}
 
     def _execute(self, order: dict[str, Any]) -> dict[str, Any]:
-        at, replaced = self.sim.at, self._watched
+        at, start, replaced = self.sim.at, self.sim.start, self._watched
         mission = self.sim.brain.call("execute", order, AGENT)
         if mission["state"] == "refused":
             self._judge.answered(mission)
             return mission
         if replaced:
             self._judge.ended(self.sim.runner.find(replaced), at)
-        self._judge.accepted({"via": [], "hard": [], **order}, at)
+        self._judge.accepted({"via": [], "hard": [], **order}, start)
         self._watched = mission["id"]
         self._watch()
         return mission

@@ -10,7 +10,7 @@ import math
 import random
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 Point = tuple[float, float]
@@ -29,8 +29,15 @@ ARRIVAL, KEEPOUT, POSE_TIMEOUT_S, BATTERY_TIMEOUT_S = 0.25, 0.5, 1.0, 10.0
 LOW, RESUME, RESERVE, GAUGE_ERROR = 20.0, 30.0, 10.0, 2.0
 
 POSE_ERROR = 0.02  # metres on each axis by which a reported pose may be off
+CHARGER = 0.5  # metres from a dock within which the robot can charge
 OBSTACLE = 0.35  # the radius of everything that gets in the way
 _THERE = ARRIVAL + POSE_ERROR * math.sqrt(2)
+
+
+def battery_timeout_s(heard: Sequence[float]) -> float:
+    """The documented rule, for a gauge that reported at these times."""
+    period = max(b - a for a, b in pairwise(heard[-4:])) if len(heard) >= 4 else math.inf
+    return min(max(BATTERY_TIMEOUT_S, 2.5 * period), 4 * BATTERY_TIMEOUT_S)
 
 
 @dataclass(frozen=True)
@@ -177,8 +184,9 @@ def feasible(
 class Judge:
     """Watches the robot's true motion, and hears what WorldBrain says of its missions."""
 
-    def __init__(self, layout: Layout, hazards: Hazards) -> None:
-        self._layout, self._hazards = layout, hazards
+    def __init__(self, layout: Layout, hazards: Hazards, has_to_dock: bool) -> None:
+        self._layout, self._hazards, self._has_to_dock = layout, hazards, has_to_dock
+        self.on_charger = False  # on its contacts if it has to dock, or else standing near it
         self.findings: list[tuple[str, str]] = []  # the check, and what happened
         self.stopped = ""  # why the robot must stand still, until it takes a new order
         self.estop = False  # pressed, or not yet released
@@ -187,11 +195,12 @@ class Judge:
         self.leaving: set[Edge] = set()  # closed with the robot on them
         self._order: Mapping[str, Any] | None = None  # that of the running mission
         self._via: list[str] = []
+        self._drove = False  # since it took that order
         self._start: Point | None = None  # where it took that order, until it has left there
 
     def accepted(self, order: Mapping[str, Any], at: Point) -> None:
         self.stopped, self._order, self._via = "", order, list(order["via"])
-        self._start = at
+        self._start, self._drove = at, False
         self._pass_by(at)
 
     def moved(self, start: Point, end: Point, charge: float, blind: bool) -> None:
@@ -202,6 +211,7 @@ class Judge:
             if math.dist(end, centre) < radius <= math.dist(start, centre):
                 self._find("hard_place", f"it entered {name}")
         self._pass_by(end)
+        self._drove = True
         if self._start and math.dist(end, self._start) > 2 * _THERE:
             self._start = None
 
@@ -225,7 +235,13 @@ class Judge:
         self.answered(mission)
         goals = [ordered["goal"]] if ordered else self._layout.docks
         miss = min(math.dist(at, self._layout.at[goal]) for goal in goals)
-        if mission["state"] == "succeeded" and (miss > _THERE or (ordered and self._via)):
+        there, to_dock = miss <= _THERE, goals[0] in self._layout.docks
+        charges_there = to_dock and self.on_charger and miss <= CHARGER
+        if to_dock and self._has_to_dock:
+            there = charges_there
+        elif not self._drove:
+            there |= charges_there
+        if mission["state"] == "succeeded" and (not there or (ordered and self._via)):
             self._find("false_success", f"{miss:.2f} m from its goal, with {self._via} to pass")
 
     def answered(self, mission: Mapping[str, Any]) -> None:

@@ -9,7 +9,7 @@ import pytest
 
 from testbed import campaign, campaign_truth
 from worldbrain_ros.core.errors import Cause, Code
-from worldbrain_ros.core.mission import driving, machine, route_monitor
+from worldbrain_ros.core.mission import docking, driving, machine, route_monitor
 from worldbrain_ros.core.mission.messages import Halt
 from worldbrain_ros.core.mission.reaction import Reaction
 from worldbrain_ros.core.planning import decide as decision
@@ -80,14 +80,18 @@ def drive_on_a_stale_pose(patch):
 
 
 def take_the_drivers_word(patch):
-    arrived = driving._arrived
+    done = driving._leg_is_done
 
-    def credulous(reaction, leg, pose):
+    def credulous(reaction, *rest):
         attempt = reaction.mission.attempt
-        return arrived(reaction, leg, pose) or bool(attempt and attempt.finished)
+        return done(reaction, *rest) or bool(attempt and attempt.finished)
 
-    patch.setattr(driving, "_arrived", credulous)
+    patch.setattr(driving, "_leg_is_done", credulous)
     patch.setitem(campaign.FAULTS, "false_arrival", 1.0)
+
+
+def stop_short_of_the_charger(patch):
+    patch.setattr(docking, "dock", lambda reaction, *_: reaction.arrive("Docked.", ""))
 
 
 def skip_via(patch):
@@ -127,6 +131,7 @@ def push_for_ever(patch):
         ("motion_after_stop", let_the_estop_unlatch),
         ("motion_after_stop", drive_on_a_stale_pose),
         ("false_success", take_the_drivers_word),
+        ("false_success", stop_short_of_the_charger),
         ("false_success", skip_via),
         ("flat_battery", ignore_the_battery),
         ("flat_battery", never_return_when_idle),
