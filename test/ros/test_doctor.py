@@ -7,6 +7,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from unittest.mock import patch
 
 import pytest
@@ -135,7 +136,8 @@ def test_a_remapped_robot_passes(reports):
 
 def test_types_and_frames_that_disagree_are_named(reports):
     report = reports["mismatched"]
-    assert having("failed", report) == {"battery", "estop", "frames", "driver", "cmd_vel"}
+    assert having("failed", report) == {"battery", "estop", "frames", "driver", "cmd_vel", "alarm"}
+    assert "Without a pose" in report["alarm"]["message"]  # so the e-stop cannot be confirmed
     assert "std_msgs/msg/Float64" in report["battery"]["message"]
     assert "'odom'" in report["frames"]["message"] and "same_frames" in report["driver"]["message"]
     assert "stamped to true" in report["cmd_vel"]["remedy"]
@@ -186,50 +188,69 @@ def test_a_wait_that_is_no_duration_is_refused(seconds, capsys):
     assert "number of seconds" in capsys.readouterr().err
 
 
-def test_a_paused_nav2_fails_and_a_resumed_one_passes(tmp_path):
-    with StandInRig(tmp_path, "nav2_msgs") as rig:
-        # The node's action has another name, which is remapped to the navigator's.
-        parts = ("status", "send_goal", "get_result", "cancel_goal")
-        remap = [f"go/_action/{part}:=navigate_to_pose/_action/{part}" for part in parts]
-        settings = {"driver": "nav2", "pose.source": "odom", "nav2.action": "go"}
-        rig.start("worldbrain_node", settings, remap)
-        rig.start("nav2_watchdog")
-        nav2 = Nav2(rig)
-        nav2.start()
-        rig.probe.call("status")
-        until(lambda: "Ready: watching" in rig.logs(), "the watchdog")
-        nav2.set("inactive")
-        driver = doctor(rig.namespace)["driver"]
-        assert driver["status"] == "failed" and "bt_navigator" in driver["message"]
-        assert "not active" in driver["message"] and "manage_nodes" in driver["remedy"]
-        nav2.set("hold")
-        driver = doctor(rig.namespace)["driver"]
-        assert driver["status"] == "ok" and "/navigate_to_pose," in driver["message"]
+def navigator_in(modes, rig):
+    """The node's action has another name, which is remapped to the navigator's."""
+    parts = ("status", "send_goal", "get_result", "cancel_goal")
+    remap = [f"go/_action/{part}:=navigate_to_pose/_action/{part}" for part in parts]
+    settings = {"driver": "nav2", "pose.source": "odom", "nav2.action": "go"}
+    rig.start("worldbrain_node", settings, remap)
+    rig.start("nav2_watchdog")
+    nav2 = Nav2(rig)
+    nav2.start()
+    until(lambda: "Ready: watching" in rig.logs(), "the watchdog")
+    for mode in modes:
+        nav2.set(mode)
 
 
-@pytest.mark.parametrize(
-    ("action", "state", "words"),
-    [
-        ("follow_path", State.PRIMARY_STATE_INACTIVE, "is not active"),
-        ("compute_path_to_pose", None, "does not answer"),
-    ],
-)
-def test_the_servers_beside_a_navigator_with_no_lifecycle_are_asked(tmp_path, action, state, words):
+def server_in(state, action, rig):
+    """Beside a navigator that has no lifecycle. With a state of None, the server never answers."""
+
     async def get_state(request, response):
         if state is None:
             await Future()
         response.current_state.id = state
         return response
 
-    with StandInRig(tmp_path, "nav2_msgs") as rig:
-        settings = {"driver": "nav2", "pose.source": "odom", "nav2.action": "nav/go"}
-        rig.start("worldbrain_node", settings)
-        rig.probe.node.create_publisher(GoalStatusArray, "nav/go/_action/status", qos.LATCHED)
-        server = extra_node(rig, "server")
-        server.create_publisher(GoalStatusArray, f"nav/{action}/_action/status", qos.LATCHED)
-        server.create_service(GetState, "~/get_state", get_state)
-        rig.probe.call("status")
-        driver = doctor(rig.namespace)["driver"]
+    rig.start("worldbrain_node", {"driver": "nav2", "pose.source": "odom", "nav2.action": "nav/go"})
+    rig.probe.node.create_publisher(GoalStatusArray, "nav/go/_action/status", qos.LATCHED)
+    server = extra_node(rig, "server")
+    server.create_publisher(GoalStatusArray, f"nav/{action}/_action/status", qos.LATCHED)
+    server.create_service(GetState, "~/get_state", get_state)
+
+
+@pytest.fixture(scope="module")
+def drivers(tmp_path_factory):
+    """The driver check of each of several Nav2s, all at once."""
+    robots = {
+        "paused": partial(navigator_in, ["inactive"]),
+        "resumed": partial(navigator_in, ["inactive", "hold"]),
+        "follow_path": partial(server_in, State.PRIMARY_STATE_INACTIVE, "follow_path"),
+        "compute_path_to_pose": partial(server_in, None, "compute_path_to_pose"),
+    }
+    with ExitStack() as stack, ThreadPoolExecutor(len(robots)) as pool:
+        rigs = []
+        for name, wire in robots.items():
+            rigs.append(stack.enter_context(StandInRig(tmp_path_factory.mktemp(name), "nav2_msgs")))
+            wire(rigs[-1])
+        for rig in rigs:
+            rig.probe.call("status")
+        found = pool.map(lambda rig: doctor(rig.namespace, ("--wait", "7"))["driver"], rigs)
+        return dict(zip(robots, found, strict=True))
+
+
+def test_a_paused_nav2_fails_and_a_resumed_one_passes(drivers):
+    paused, resumed = drivers["paused"], drivers["resumed"]
+    assert paused["status"] == "failed" and "bt_navigator" in paused["message"]
+    assert "not active" in paused["message"] and "manage_nodes" in paused["remedy"]
+    assert resumed["status"] == "ok" and "/navigate_to_pose," in resumed["message"]
+
+
+@pytest.mark.parametrize(
+    ("action", "words"),
+    [("follow_path", "is not active"), ("compute_path_to_pose", "does not answer")],
+)
+def test_the_servers_beside_a_navigator_with_no_lifecycle_are_asked(drivers, action, words):
+    driver = drivers[action]
     assert driver["status"] == "failed" and words in driver["message"] and driver["remedy"]
     assert "/server " in driver["message"] and f"/nav/{action}," in driver["message"]
 
