@@ -14,12 +14,13 @@ from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.formats.map_server import load_map
 from worldbrain_ros.ros.support.qos import LATCHED
 
-FAST = {
-    "max_speed": 3.0,
-    "max_acceleration": 10.0,
-    "max_turn_rate": 5.0,
-    "max_turn_acceleration": 30.0,
-}
+SPEED = 2.0
+# On a busy machine any process may stall. The robot then halts within 0.7 m, which is inside its
+# corridor, since the follower and the simulator soon stop acting on an old pose or command. The
+# node is patient, so that such a halt does not end the mission.
+FOLLOWER = {"max_speed": SPEED, "pose.timeout_s": 0.25}
+SIM = {"command_timeout_s": 0.1, "charge_percent_per_second": 0.0}
+NODE = {"mission.speed": SPEED, "pose.timeout_s": 20.0, "agent_timeout_s": 20.0}
 
 
 class Stage(Rig):
@@ -28,9 +29,8 @@ class Stage(Rig):
         self._world = world
 
     def open(self, file: Path, dock: str, floor_plan: Path | None) -> None:
-        node = {"world": file, "docks": [dock], "mission.speed": FAST["max_speed"]}
         try:
-            self.start_robot(node, FAST, {"charge_percent_per_second": 0.0})
+            self.start_robot({"world": file, "docks": [dock], **NODE}, FOLLOWER, SIM)
         except TimeoutError:
             print(self.logs())
             raise

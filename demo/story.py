@@ -38,6 +38,7 @@ class Story:
 
     def __init__(self, dock: str, stage: "Stage | None") -> None:
         self.dock, self.stage = dock, stage
+        self.edges: set[tuple[str, str]] = set()
 
     async def tell(self, bridge: list[str]) -> str:
         """Returns the id of the mission that made the detour."""
@@ -67,6 +68,7 @@ class Story:
         info = await self.call("world_info", limit=1000)
         say(f"World {info['name']}: {info['nodeCount']} places, with a dock at {self.dock}.")
         coord = info["coord"]
+        self.edges = {(edge["from"], edge["to"]) for edge in info["edges"]}
         expect(self.dock in coord, "this world has no coordinates, so it cannot be driven")
         for goal in sorted(coord, key=lambda place: -math.dist(coord[place], coord[self.dock])):
             out = await self.call("reason", start=self.dock, goal=goal)
@@ -163,7 +165,10 @@ class Story:
 
     async def learned(self, mission: Json) -> None:
         say("\n5. What it learned from the first mission: knowledge_query()")
-        for start, end in pairwise(mission["visited"]):
+        # After a replan between places, two that were visited in turn may share no edge.
+        driven = [pair for pair in pairwise(mission["visited"]) if pair in self.edges]
+        expect(driven, "no edge was driven from end to end")
+        for start, end in driven:
             entries = (await self.call("knowledge_query", **{"from": start, "to": end}))["entries"]
             expect(
                 entries and entries[0]["confidence"] > 0.5, f"nothing was learned of {start}→{end}"
