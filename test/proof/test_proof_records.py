@@ -26,11 +26,12 @@ from worldbrain_ros.store.journal.journal import Journal
 
 # CHARGE 0, A 1, B 2, C 3. The trip is CHARGE, B, C, and its edges are 1 and 7.
 NOW, LATER = revision.REVISION, revision.REVISION + 1
+DOCKING_KINDS = {"on the dock": "decision", "undocking": "docking", "docked": "outcome"}
 
 
 @pytest.fixture(scope="module")
 def honest(tmp_path_factory):
-    """The data of a plan, an arrival, a success, a stop and an e-stop, by record kind."""
+    """The data of a plan, an arrival, a success, a stop, an e-stop and docking, by record kind."""
     folder = tmp_path_factory.mktemp("honest")
     with closing(Simulation(state_dir=folder)) as sim:
         sim.brain.call("execute", {"goal": "C"})
@@ -44,6 +45,15 @@ def honest(tmp_path_factory):
         for record in journal.records():
             if record.kind == "decision" or "turn" in record.data:
                 found.setdefault(record.kind, json.dumps(journal.resolve(record.data)))
+    with closing(Simulation(settings={"docking.type": "nav2"})) as sim:
+        for order in ({"goal": "A"}, {"dock": True}):
+            sim.brain.call("execute", order)
+            sim.run_until_idle()
+        journal = sim.brain.runtime.storage.journal
+        records = {kind: journal.page(None, 99, None, kind) for kind in DOCKING_KINDS.values()}
+        for name, kind in DOCKING_KINDS.items():
+            record = records[kind][0 if name == "docked" else -1]
+            found[name] = json.dumps(journal.resolve(record.data))
     return found
 
 
@@ -59,7 +69,9 @@ def forge(honest, tmp_path):
         holder[last] = value(holder[last]) if callable(value) else value
         shutil.rmtree(tmp_path / "state", ignore_errors=True)
         with closing(Database(tmp_path / "state")) as db:
-            Journal(db).append(kind, time=0, caller="robot", summary="", data=data)
+            Journal(db).append(
+                DOCKING_KINDS.get(kind, kind), time=0, caller="robot", summary="", data=data
+            )
         return tmp_path / "state"
 
     return forge
@@ -128,7 +140,19 @@ FALSE_REACTIONS = [
     ("estop", "turn.next.estop", False, "latch"),
     ("refusal", "turn.next.estop", False, "latch"),
 ]
-FALSE_RECORDS = [("decision", *case) for case in FALSE_PLANS] + FALSE_REACTIONS
+OFF_THE_DOCK = {"docked": False, "dock": "", "pose": {"x": 2.0, "y": 0.0, "yaw": 0.0}}
+FALSE_DOCKINGS = [
+    ("on the dock", "situation.readings", lambda r: r | OFF_THE_DOCK, "dock that was not reached"),
+    ("undocking", "turn.state.estop", True, "set off"),
+    (
+        "undocking",
+        "turn.commands",
+        lambda _: [{"type": "Drive", "value": {"token": 9}}],
+        "the dock",
+    ),
+    ("docked", "turn.event.value.readings", lambda r: r | OFF_THE_DOCK, "pose is not there"),
+]
+FALSE_RECORDS = [("decision", *case) for case in FALSE_PLANS] + FALSE_REACTIONS + FALSE_DOCKINGS
 
 
 @pytest.mark.parametrize(("kind", "path", "value", "cause"), FALSE_RECORDS)

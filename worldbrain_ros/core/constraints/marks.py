@@ -1,4 +1,4 @@
-"""How far a costmap's marks are still believed. A mark stays until a sensor sees that spot again."""
+"""How far a costmap's marks are still believed. One stays until a sensor sees that spot again."""
 
 from __future__ import annotations
 
@@ -47,9 +47,9 @@ class Marks:
         starts, stops = world.xy[np.array(ends, dtype=np.intp).reshape(-1, 2).T]
         self._owners, self._points = grid.contacts(starts, stops, self._settings.blocked)
         before = self._marks
-        self._marks = {key: before.pop(key, None) or self._appeared(key, now) for key in keys}
+        self._marks = {key: before.get(key) or self._appeared(key, now) for key in keys}
         recent = {k: v for k, v in self._gone.items() if now - v[1] <= self._settings.fade_s}
-        self._gone = recent | {key: (mark, now) for key, mark in before.items()}
+        self._gone = recent | {key: (before[key], now) for key in before.keys() - keys}
         self._rules = rules
 
     def _appeared(self, key: tuple[Kind, int], now: float) -> _Mark:

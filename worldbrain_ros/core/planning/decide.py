@@ -53,7 +53,9 @@ def _plan(situation: Situation, order: Order) -> Plan:
     docks = [dock for dock in world.docks if world.places[dock] not in order.spent]
     if order.goal is None and not docks:
         raise BrainError(Code.NO_ROUTE, "This world has no dock. Name one in the parameter docks.")
-    goals: list[Sequence[int]] = [[stop] for stop in stops] + [docks] * (order.goal is None)
+    goals: list[Sequence[int]] = [[stop] for stop in stops]
+    if order.goal is None:
+        goals.append(docks)
     try:
         join, route = cheapest_from(situation, costs, at, goals)
     except BrainError as refusal:
