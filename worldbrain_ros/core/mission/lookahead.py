@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.geometry import Point, Pose, distance_to_segment, wrap
@@ -74,7 +75,7 @@ def _straight(legs: Sequence[Leg]) -> bool:
     return all(
         abs(wrap(after.bearing - leg.bearing)) < math.pi / 4
         and distance_to_segment(leg.end, start, end) <= (_OFF_LINE if leg.rounding else _ON_LINE)
-        for leg, after in zip(legs, legs[1:], strict=False)
+        for leg, after in pairwise(legs)
     )
 
 
