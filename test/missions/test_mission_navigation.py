@@ -316,10 +316,18 @@ def test_the_target_lies_well_past_the_next_place_on_a_straight_line(navigating)
     assert target_of(robot) == (4, 0) and target_of(robot, through=False) == (1, 0)
 
 
-def test_the_target_goes_round_a_corner_only_once_the_robot_is_near_it(navigating):
+def test_the_target_slides_round_a_corner_as_the_robot_nears_it(navigating):
     robot = navigating()
     robot.execute("E", hard=["D"])
-    assert [target_of(robot, (x, 0)) for x in (0, 3, 3.5)] == [(4, 0), (4, 0), (4, 3)]
+    targets = [target_of(robot, (x, 0)) for x in (0, 2.4, 2.9, 3.4)]
+    assert np.allclose(targets, [(4, 0), (4, 0), (4, 0.6), (4, 1.2)])
+
+
+def test_the_target_slides_on_past_a_box(navigating):
+    robot = navigating()
+    robot.execute("E", hard=["D"])
+    robot.mark((3.8, 0.4, 4.2, 1.1))
+    assert np.allclose(target_of(robot, (2.9, 0)), (4, 1.2))
 
 
 @pytest.mark.parametrize(

@@ -202,7 +202,7 @@ def _fail_leg(reaction: Reaction, event: Sensed, leg: Leg, reason: str, blame: b
     elif event.closed_ahead:
         holdups.give_way(reaction, event)
     elif not event.followed:
-        hint = "Nothing subscribes to the path or the waypoints. Start waypoint_follower."
+        hint = "No driver has taken up the route. Start waypoint_follower, or Nav2."
         reaction.end("failed", Cause(Code.DRIVER_UNAVAILABLE, f"{reason} {hint}"))
     elif leg.transition is None:
         reaction.end("failed", Cause(Code.NO_PROGRESS, f"Could not reach the route. {reason}"))

@@ -14,8 +14,8 @@ from worldbrain_ros.core.geometry import wrap
 from worldbrain_ros.core.planning.plan import Leg, Plan
 from worldbrain_ros.core.planning.situation import Situation
 
-CORNER_CUT = 0.85
-"""Metres before a corner at which the driver turns. Nav2 halts if it is told much later."""
+CORNER_CUT = 1.5
+"""Metres before a corner at which the driver's goal starts to move round it."""
 
 _STRAIGHT, _HAIRPIN = math.radians(10), math.radians(135)
 _STEPS = np.linspace(-1, 1, 21)

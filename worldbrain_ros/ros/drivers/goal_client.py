@@ -19,6 +19,7 @@ from worldbrain_ros.ros.drivers.goals import Goals, goal_id_to_ros, is_ours, new
 
 _CANCELLED = (GoalStatus.STATUS_CANCELING, GoalStatus.STATUS_CANCELED)
 _WITH_RESULT = (GoalStatus.STATUS_SUCCEEDED, GoalStatus.STATUS_ABORTED)
+_DISCOVERY_S = 10.0  # for DDS to show a new node a server that is already running
 
 
 @dataclass
@@ -41,7 +42,7 @@ class GoalClient:
         self, node: Node, kind: Any, action: str, timeout_s: float, on_change: Callable[[], None]
     ) -> None:
         self._node, self._types, self._timeout_s = node, kind.Impl, timeout_s
-        self._on_change = on_change
+        self._on_change, self._discovered = on_change, time.monotonic() + _DISCOVERY_S
         self.name: str = node.resolve_topic_name(action)
         self.kept: dict[bytes, Goal] = {}  # sent since `drop`; our others are cancelled
         self._ousted: set[bytes] = set()
@@ -82,7 +83,7 @@ class GoalClient:
         if goal.rejected:
             return f"rejected the goal ({self.name})"
         obstacle = "did not answer the goal" if goal.sent else self._try_to_send(goal)
-        late = obstacle and time.monotonic() - goal.since > self._timeout_s
+        late = obstacle and time.monotonic() > max(goal.since + self._timeout_s, self._discovered)
         return f"{obstacle} ({self.name})" if late else ""
 
     def awaits_result(self, goal: Goal) -> bool:

@@ -64,7 +64,6 @@ class Nav2Driver:
     """The public methods only queue a request. The work is done on the executor's thread."""
 
     reports_arrival = True
-    followed = True  # a missing Nav2 gets a DriverReport of its own
 
     def __init__(
         self, node: Node, settings: NodeSettings, sensors: SensorState, runner: MissionRunner
@@ -90,6 +89,10 @@ class Nav2Driver:
         )
         self._wake_up = node.create_guard_condition(self._update)
         steady_timer(node, _PERIOD_S, self._update)
+
+    @property
+    def followed(self) -> bool:
+        return self._attempt is None or bool(self._client.kept)
 
     def drive(self, token: int, legs: Sequence[Leg]) -> None:
         through = self._sensors.surroundings.settings.mission.bypass
