@@ -24,7 +24,7 @@ pytestmark = pytest.mark.target("Succeeds", ratio=1.25)
 EDGE = {"A": (0, 0), "B": (6, 0)}
 AISLE = {"A": (0, 0), "B": (2, 0), "C": (5, 0), "D": (7, 0)}
 SOUTH_SIDE = Box.spanning(1.5, 5.5, SOUTH, -0.75)
-BARRIER = Box.spanning(3.5, 3.8, -0.75, 0.75)
+BARRIER = Box.spanning(3.52, 3.8, -0.75, 0.75)
 TWO_WAYS = Scene(
     {**AISLE, "N": (0, 4), "O": (7, 4)},
     ["A B C D", "A N O D"],
@@ -78,7 +78,8 @@ def test_aisle_cleared_out_of_sight(stage):
         return LETHAL in run.nav2.costmaps[-1][BARRIER.cells()]
 
     until(is_marked, "the barrier on the costmap")
-    assert run.go("N") == "succeeded"
+    # Driving off would clear it, as the costmap clears out to 3 m and marks only out to 2.5 m.
+    run.robot.carry_to((0, 2, -math.pi / 2))
     run.robot.boxes = []
     seen = len(run.nav2.costmaps)
     until(lambda: len(run.nav2.costmaps) > seen, "the next costmap")

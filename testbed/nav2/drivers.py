@@ -18,6 +18,7 @@ from testbed.nav2.site import Site
 from testbed.nav2.table import Cell
 from testbed.probe import until
 from testbed.processes import crash, ros_args, running
+from worldbrain_ros.ros.drivers.goal_client import SETTLE_S
 from worldbrain_ros.ros.params_files import ParamsFile, parameters_for
 
 TRIP_S = 150.0
@@ -102,6 +103,7 @@ class WorldBrain(Driver):
         until(lambda: self._is_ready("worldbrain"), "the node")
         until(lambda: self._is_ready("nav2_watchdog"), "the watchdog")
         self.probe.status_when(lambda status: not status["unknown"], "the node's inputs")
+        time.sleep(SETTLE_S)  # A new node holds its first goal back, and that is not trip time.
 
     def order(self, goal: str, **arguments: Any) -> None:
         self._ordered = time.monotonic()

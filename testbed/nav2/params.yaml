@@ -4,7 +4,7 @@ bt_navigator:
   ros__parameters:
     odom_topic: /$namespace/odom
     bt_loop_duration: 10
-    default_server_timeout: 20
+    default_server_timeout: 500  # With bringup's 20 ms, a busy machine aborts goals at random.
     error_code_names: [compute_path_error_code, follow_path_error_code]
 
 planner_server:

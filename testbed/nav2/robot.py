@@ -88,9 +88,12 @@ class Robot:
         self.lidar_on, self.stuck, self._has_dock = True, False, scene.has_dock
         self._noise, self._random = scene.scan_noise, np.random.default_rng(0)
         self._publish_map()
-        until(lambda: self._put(scene.start), "the simulator to place the robot")
+        self.carry_to(scene.start)
+
+    def carry_to(self, pose: Pose) -> None:
+        until(lambda: self._put(pose), "the simulator to place the robot")
         scans = self._scans
-        until(lambda: self._scans >= scans + 3, "scans from the start")
+        until(lambda: self._scans >= scans + 3, "scans from there")
         self.track = Track()
 
     def _put(self, pose: Pose) -> bool:

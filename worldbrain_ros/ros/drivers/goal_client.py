@@ -19,7 +19,9 @@ from worldbrain_ros.ros.drivers.goals import Goals, goal_id_to_ros, is_ours, new
 
 _CANCELLED = (GoalStatus.STATUS_CANCELING, GoalStatus.STATUS_CANCELED)
 _WITH_RESULT = (GoalStatus.STATUS_SUCCEEDED, GoalStatus.STATUS_ABORTED)
-_DISCOVERY_S = 10.0  # for DDS to show a new node a server that is already running
+# DDS takes seconds to connect a new node. Until it has, a running server looks absent, and the
+# watchdog hears no heartbeat and would cancel the goal.
+SETTLE_S, _DISCOVERY_S = 3.0, 10.0
 
 
 @dataclass
@@ -42,7 +44,7 @@ class GoalClient:
         self, node: Node, kind: Any, action: str, timeout_s: float, on_change: Callable[[], None]
     ) -> None:
         self._node, self._types, self._timeout_s = node, kind.Impl, timeout_s
-        self._on_change, self._discovered = on_change, time.monotonic() + _DISCOVERY_S
+        self._on_change, self._started = on_change, time.monotonic()
         self.name: str = node.resolve_topic_name(action)
         self.kept: dict[bytes, Goal] = {}  # sent since `drop`; our others are cancelled
         self._ousted: set[bytes] = set()
@@ -83,8 +85,8 @@ class GoalClient:
         if goal.rejected:
             return f"rejected the goal ({self.name})"
         obstacle = "did not answer the goal" if goal.sent else self._try_to_send(goal)
-        late = obstacle and time.monotonic() > max(goal.since + self._timeout_s, self._discovered)
-        return f"{obstacle} ({self.name})" if late else ""
+        deadline = max(goal.since + self._timeout_s, self._started + _DISCOVERY_S)
+        return f"{obstacle} ({self.name})" if obstacle and time.monotonic() > deadline else ""
 
     def awaits_result(self, goal: Goal) -> bool:
         if goal.ended is None:
@@ -93,6 +95,8 @@ class GoalClient:
 
     def _try_to_send(self, goal: Goal) -> str:
         """Returns why the goal cannot be sent yet, or an empty string."""
+        if time.monotonic() < self._started + SETTLE_S:
+            return "may not be connected yet"
         has_server = self._node.count_publishers(self._node.resolve_topic_name(self.goals.topic))
         if not (has_server and self._send_goal.service_is_ready() and self.goals.can_cancel):
             return "is not running: no server offers its action"
