@@ -1,5 +1,8 @@
 """Faults of the robot or of Nav2, which say nothing about the edge being driven."""
 
+import json
+import subprocess
+import time
 from dataclasses import replace
 
 import pytest
@@ -35,6 +38,51 @@ def test_nav2_paused(stage, driver):
         assert_no_blame(run, driver)
     finally:
         run.nav2.manage("RESUME")
+
+
+@pytest.mark.only("worldbrain")
+@pytest.mark.target("No edge is blamed, and the next order succeeds")
+def test_nav2_restarted(stage, driver):
+    """The lifecycle manager resets and restarts Nav2 on the way."""
+    run = under_way(stage(EDGE))
+    run.site.spoiled = True
+    run.nav2.manage("RESET")
+    run.nav2.manage("STARTUP")
+    assert (run.outcome(), run.mission["code"]) == ("failed", "driver_unavailable")
+    run.note(f"the first order ended {run.mission['code']}")
+    assert run.go("B") == "succeeded"
+    assert_no_blame(run, driver)
+
+
+@pytest.mark.only("worldbrain")
+@pytest.mark.target("Only the paused Nav2 fails its check")
+def test_doctor(stage):
+    """`doctor`, with Nav2 active and then paused."""
+    run = stage(EDGE)
+
+    def doctor():
+        began = time.monotonic()
+        command = ["worldbrain", "doctor", "--json", "--namespace", run.probe.namespace]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+        print(done.stdout, done.stderr)
+        run.note(f"exit {done.returncode} in {time.monotonic() - began:.1f} s")
+        return done.returncode, json.dumps(json.loads(done.stdout)["checks"])
+
+    assert doctor()[0] == 0
+    run.nav2.manage("PAUSE")
+    try:
+        status, checks = doctor()
+        assert status == 1 and "is not active" in checks
+    finally:
+        run.nav2.manage("RESUME")
+
+
+def test_localisation_lost(stage, driver):
+    """The pose jumps off the map on the way."""
+    run = under_way(stage(EDGE))
+    run.robot.jump_to((-30, 0, 0))
+    assert run.outcome() != "succeeded"
+    assert_no_blame(run, driver)
 
 
 @pytest.mark.target("Succeeds, and no edge is blamed", ratio=1.25)

@@ -50,7 +50,7 @@ def test_box_on_a_passed_place(stage):
     assert run.go("B") == "succeeded"
 
 
-@pytest.mark.target("Succeeds, outside the keep-out", ratio=1.25)
+@pytest.mark.target("Succeeds, outside the keep-out")
 def test_box_beside_a_keepout(stage, driver):
     """A box on the edge, and a keep-out on the side that Nav2 prefers."""
     keepout = {"x": 3, "y": 0.9, "radius": 0.5}

@@ -82,7 +82,7 @@ class Nav2:
         self._call(f"{action}/_action/cancel_goal")
 
     def manage(self, command: str) -> None:
-        """STARTUP, PAUSE or RESUME."""
+        """STARTUP, RESET, PAUSE or RESUME."""
         number = getattr(ManageLifecycleNodes.Request, command)
         reply = self._call("lifecycle_manager/manage_nodes", command=number)
         assert reply.success, f"the lifecycle manager failed to {command}"

@@ -96,11 +96,14 @@ class Robot:
         until(lambda: self._scans >= scans + 3, "scans from there")
         self.track = Track()
 
-    def _put(self, pose: Pose) -> bool:
-        """Whether it is there. A simulator that is still starting can miss the message."""
+    def jump_to(self, pose: Pose) -> None:
         message = PoseWithCovarianceStamped(header=stamped(pose).header)
         message.pose.pose = stamped(pose).pose
         self._placer.publish(message)
+
+    def _put(self, pose: Pose) -> bool:
+        """Whether it is there. A simulator that is still starting can miss the message."""
+        self.jump_to(pose)
         time.sleep(0.1)
         if (at := self.latest) is None:
             return False

@@ -50,7 +50,7 @@ def test_the_goal_moves_on_before_a_corner_and_the_old_paths_end_is_no_arrival(s
     site.crawl("C", hard=["B"])
     site.nav2.set("lag")
     site.robot.put(1.44, 1.08)  # 0.7 m before A
-    until(lambda: site.targets() == [(2, 1.5), (4, 0)], "the goal beyond the corner")
+    until(lambda: site.targets() == [(2, 1.5), (2.96, 0.78)], "a goal beyond the corner")
     site.controller.set("drive")
     assert site.outcome() == ARRIVED
     assert site.targets() == [(2, 1.5), (4, 0), (4, 0)] and site.mission()["replans"] == 0

@@ -7,11 +7,11 @@ import dataclasses
 import json
 import sys
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from worldbrain_ros.cli.connection import needing_ros
-from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.terminal import say
 
 _EXIT_CODES = {"ok": 0, "failed": 1, "unchecked": 3}  # 2 is argparse's
@@ -62,10 +62,23 @@ def run(args: argparse.Namespace) -> int:
 def _checks(namespace: str, wait_s: float) -> list[dict[str, str]]:
     try:
         with needing_ros():
-            from worldbrain_ros.ros.doctor.checks import examine
+            return _examine(namespace, wait_s)
     except BrainError as error:
+        if error.code != Code.MISSING_DEPENDENCY:
+            raise
         message = "Nothing could be checked."
         return [
             {"check": "ros", "status": "unchecked", "message": message, "remedy": error.message}
         ]
-    return list(map(dataclasses.asdict, examine(namespace, wait_s)))
+
+
+def _examine(namespace: str, wait_s: float) -> list[dict[str, str]]:
+    from worldbrain_ros.ros.doctor.graph import GraphInspector
+    from worldbrain_ros.ros.support.graph_names import absolute_namespace
+
+    namespace = absolute_namespace(namespace)
+    with closing(GraphInspector(wait_s)) as inspector:
+        # This import takes half a second, in which discovery is already running.
+        from worldbrain_ros.ros.doctor.checks import examine
+
+        return list(map(dataclasses.asdict, examine(inspector, namespace)))

@@ -8,6 +8,7 @@ import os
 import re
 import shlex
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -98,7 +99,8 @@ def _validate(args: argparse.Namespace) -> None:
         reason = "With --ros, the world, the state folder and the parameters are the node's."
         raise BrainError(Code.INVALID_ARGUMENT, reason)
     with needing_ros():
-        from worldbrain_ros.ros.doctor.checks import absolute_namespace
+        import_module("worldbrain_ros.ros.client")
+        from worldbrain_ros.ros.support.graph_names import absolute_namespace
     absolute_namespace(args.namespace)
 
 

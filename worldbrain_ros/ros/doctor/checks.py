@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal
@@ -14,7 +13,7 @@ from lifecycle_msgs.msg import State
 from rclpy.expand_topic_name import expand_topic_name
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 
-from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.errors import Code
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.ros.api.diagnostics import ERROR, OK, TOPICS
 from worldbrain_ros.ros.doctor.graph import (
@@ -24,7 +23,7 @@ from worldbrain_ros.ros.doctor.graph import (
     GraphInspector,
 )
 from worldbrain_ros.ros.settings import POSE_INPUTS
-from worldbrain_ros.ros.support.graph_names import full_name, is_namespace
+from worldbrain_ros.ros.support.graph_names import full_name
 
 CheckStatus = Literal["ok", "failed", "unchecked", "unused"]
 CheckResult = tuple[CheckStatus, str, str]  # with a message and a remedy
@@ -48,31 +47,22 @@ class Diagnosis:
     remedy: str
 
 
-def absolute_namespace(namespace: str) -> str:
-    if not is_namespace(namespace):
-        reason = "A namespace takes letters, digits and _, and cannot start with a digit."
-        raise BrainError(Code.INVALID_ARGUMENT, reason)
-    return "/" + namespace.strip("/")
-
-
-def examine(namespace: str, wait_s: float) -> list[Diagnosis]:
-    namespace = absolute_namespace(namespace)
-    with closing(GraphInspector(wait_s)) as inspector:
-        robot = _RobotChecks(inspector, namespace)
-        findings = [_attempt("node", robot.presence)]
-        checks: dict[str, Callable[[], CheckResult]] = {
-            **{name: partial(robot.input, name) for name in _INPUTS},
-            "frames": robot.frames,
-            "driver": robot.driver,
-            "cmd_vel": robot.cmd_vel,
-            "alarm": robot.alarm,
-        }
-        skipped: CheckResult = ("unchecked", "This check needs the node.", "")
-        present = findings[0].status == "ok"
-        return findings + [
-            _attempt(name, check) if present else Diagnosis(name, *skipped)
-            for name, check in checks.items()
-        ]
+def examine(inspector: GraphInspector, namespace: str) -> list[Diagnosis]:
+    robot = _RobotChecks(inspector, namespace)
+    findings = [_attempt("node", robot.presence)]
+    checks: dict[str, Callable[[], CheckResult]] = {
+        **{name: partial(robot.input, name) for name in _INPUTS},
+        "frames": robot.frames,
+        "driver": robot.driver,
+        "cmd_vel": robot.cmd_vel,
+        "alarm": robot.alarm,
+    }
+    skipped: CheckResult = ("unchecked", "This check needs the node.", "")
+    present = findings[0].status == "ok"
+    return findings + [
+        _attempt(name, check) if present else Diagnosis(name, *skipped)
+        for name, check in checks.items()
+    ]
 
 
 def _attempt(name: str, check: Callable[[], CheckResult]) -> Diagnosis:
