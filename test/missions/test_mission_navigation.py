@@ -337,6 +337,9 @@ def test_the_target_slides_on_past_a_box(navigating):
         pytest.param(
             {**YARD, "keepout": [{"x": 3.4, "y": 0.6, "radius": 0.2}]}, {}, id="a keep-out"
         ),
+        pytest.param(
+            {**YARD, "keepout": [{"x": 3.5, "y": 1.7, "radius": 0.1}]}, {}, id="one further on"
+        ),
     ],
 )
 def test_a_corner_that_must_not_be_cut_is_driven_onto(navigating, world, order):

@@ -50,10 +50,11 @@ def test_the_goal_moves_on_before_a_corner_and_the_old_paths_end_is_no_arrival(s
     site.crawl("C", hard=["B"])
     site.nav2.set("lag")
     site.robot.put(1.44, 1.08)  # 0.7 m before A
-    until(lambda: site.targets() == [(2, 1.5), (2.96, 0.78)], "a goal beyond the corner")
+    until(lambda: len(site.targets()) > 1, "a goal beyond the corner")
+    assert site.targets() == [(2, 1.5), pytest.approx((2.96, 0.78))]
     site.controller.set("drive")
     assert site.outcome() == ARRIVED
-    assert site.targets() == [(2, 1.5), (4, 0), (4, 0)] and site.mission()["replans"] == 0
+    assert site.targets()[-2:] == [(4, 0), (4, 0)] and site.mission()["replans"] == 0
     assert site.lessons() == {"CHARGE→A": (1, 0), "A→C": (1, 0)}
 
 

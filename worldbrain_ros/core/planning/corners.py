@@ -10,13 +10,14 @@ from itertools import pairwise
 import numpy as np
 
 from worldbrain_ros.core.constraints.rules import Costs
-from worldbrain_ros.core.geometry import wrap
+from worldbrain_ros.core.geometry import Floats, Point, wrap
 from worldbrain_ros.core.planning.plan import Leg, Plan
 from worldbrain_ros.core.planning.situation import Situation
 
 CORNER_CUT = 1.5
 """Metres before a corner at which the driver's goal starts to move round it."""
 
+_INSIDE = 0.5  # metres from the edges that the robot may then pass
 _STRAIGHT, _HAIRPIN = math.radians(10), math.radians(135)
 _STEPS = np.linspace(-1, 1, 21)
 _DISC = np.array([(x, y) for x in _STEPS for y in _STEPS if math.hypot(x, y) <= 1])
@@ -34,10 +35,13 @@ def with_roundings(situation: Situation, costs: Costs, plan: Plan, stops: Collec
         bend = abs(wrap(after.bearing - leg.bearing))
         if world.names.exact.get(leg.place) in stops or bend > _HAIRPIN:
             return False
-        reach = CORNER_CUT + limits.hard_clearance
-        return bend < _STRAIGHT or not (
-            situation.obstacles.forbidden(_DISC * reach + leg.end).any()
-            or (np.hypot(*(hard_at - leg.end).T) <= reach).any()
+        if bend < _STRAIGHT:
+            return True
+        reach = _INSIDE + limits.hard_clearance
+        cut = np.concatenate([_stretch(leg.end, leg.start), _stretch(leg.end, after.end)])[:, None]
+        return not (
+            situation.obstacles.forbidden((cut + _DISC * reach).reshape(-1, 2)).any()
+            or (np.linalg.norm(cut - hard_at, axis=-1) <= reach).any()
         )
 
     rounded = [
@@ -45,3 +49,9 @@ def with_roundings(situation: Situation, costs: Costs, plan: Plan, stops: Collec
         for leg, after in pairwise(plan.legs)
     ]
     return replace(plan, legs=(*rounded, plan.legs[-1]))
+
+
+def _stretch(corner: Point, toward: Point) -> Floats:
+    """Points on the part of a leg that is cut."""
+    share = CORNER_CUT / max(math.dist(corner, toward), CORNER_CUT)
+    return np.linspace(corner, np.add(corner, share * np.subtract(toward, corner)), 4)
