@@ -248,3 +248,9 @@ def test_a_nav2_that_is_killed_or_absent_teaches_nothing(shared):
     site.probe.call("execute", goal="B")
     assert site.outcome() == ("failed", "driver_unavailable")
     assert site.lessons() == {}
+    # Nor does it when the progress timeout comes before the driver's own.
+    shared.ensure("worldbrain_node", {**LEG_BY_LEG, "mission.progress_timeout_s": 1})
+    site.put("CHARGE", 0, 0)
+    site.probe.call("execute", goal="B")
+    assert site.outcome() == ("failed", "driver_unavailable")
+    assert "No driver has taken up the route" in site.reason() and site.lessons() == {}
