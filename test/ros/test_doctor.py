@@ -130,7 +130,7 @@ def having(status, report):
 
 def test_a_remapped_robot_passes(reports):
     report = reports["healthy"]
-    assert having("unused", report) == {"occupancy", "keepout_mask", "density", "estop"}
+    assert having("unused", report) == {"occupancy", "keepout_mask", "density", "estop", "docking"}
     assert "/healthy/wheel/odom" in report["pose"]["message"] and report["exit"] == 0
 
 
@@ -193,6 +193,7 @@ def navigator_in(modes, rig):
     parts = ("status", "send_goal", "get_result", "cancel_goal")
     remap = [f"go/_action/{part}:=navigate_to_pose/_action/{part}" for part in parts]
     settings = {"driver": "nav2", "pose.source": "odom", "nav2.action": "go"}
+    settings["docking.type"] = "nav2"  # with no server
     rig.start("worldbrain_node", settings, remap)
     rig.start("nav2_watchdog")
     nav2 = Nav2(rig)
@@ -211,8 +212,12 @@ def server_in(state, action, rig):
         response.current_state.id = state
         return response
 
-    rig.start("worldbrain_node", {"driver": "nav2", "pose.source": "odom", "nav2.action": "nav/go"})
-    rig.probe.node.create_publisher(GoalStatusArray, "nav/go/_action/status", qos.LATCHED)
+    settings = {"driver": "nav2", "pose.source": "odom", "nav2.action": "nav/go"}
+    rig.start("worldbrain_node", {**settings, "docking.type": "nav2"})
+    for served in ("go", "dock_robot", "undock_robot"):
+        rig.probe.node.create_publisher(
+            GoalStatusArray, f"nav/{served}/_action/status", qos.LATCHED
+        )
     server = extra_node(rig, "server")
     server.create_publisher(GoalStatusArray, f"nav/{action}/_action/status", qos.LATCHED)
     server.create_service(GetState, "~/get_state", get_state)
@@ -220,7 +225,7 @@ def server_in(state, action, rig):
 
 @pytest.fixture(scope="module")
 def drivers(tmp_path_factory):
-    """The driver check of each of several Nav2s, all at once."""
+    """The report on each of several Nav2s, all at once."""
     robots = {
         "paused": partial(navigator_in, ["inactive"]),
         "resumed": partial(navigator_in, ["inactive", "hold"]),
@@ -234,12 +239,12 @@ def drivers(tmp_path_factory):
             wire(rigs[-1])
         for rig in rigs:
             rig.probe.call("status")
-        found = pool.map(lambda rig: doctor(rig.namespace, ("--wait", "7"))["driver"], rigs)
+        found = pool.map(lambda rig: doctor(rig.namespace, ("--wait", "7")), rigs)
         return dict(zip(robots, found, strict=True))
 
 
 def test_a_paused_nav2_fails_and_a_resumed_one_passes(drivers):
-    paused, resumed = drivers["paused"], drivers["resumed"]
+    paused, resumed = drivers["paused"]["driver"], drivers["resumed"]["driver"]
     assert paused["status"] == "failed" and "bt_navigator" in paused["message"]
     assert "not active" in paused["message"] and "manage_nodes" in paused["remedy"]
     assert resumed["status"] == "ok" and "/navigate_to_pose," in resumed["message"]
@@ -250,9 +255,15 @@ def test_a_paused_nav2_fails_and_a_resumed_one_passes(drivers):
     [("follow_path", "is not active"), ("compute_path_to_pose", "does not answer")],
 )
 def test_the_servers_beside_a_navigator_with_no_lifecycle_are_asked(drivers, action, words):
-    driver = drivers[action]
+    driver = drivers[action]["driver"]
     assert driver["status"] == "failed" and words in driver["message"] and driver["remedy"]
     assert "/server " in driver["message"] and f"/nav/{action}," in driver["message"]
+
+
+def test_docking_needs_its_server(drivers):
+    absent, served = drivers["resumed"]["docking"], drivers["follow_path"]["docking"]
+    assert absent["status"] == "failed" and "Nothing serves" in absent["message"]
+    assert served["status"] == "ok" and "/nav/undock_robot" in served["message"]
 
 
 def test_an_alarm_fails_and_an_input_that_arrives_is_waited_for(rig):

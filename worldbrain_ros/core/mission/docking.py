@@ -82,7 +82,7 @@ def follow_action(reaction: Reaction, event: Sensed) -> None:
         reason = f"Docked {where}." if moved else f"Already docked {where}, so nothing moved."
         if action.place:
             reaction.reach(action.place)
-        reaction.arrive(reason, evidence)
+        reaction.arrive(f"{reason} {evidence}", "")
     elif late:
         _failed(reaction, action, _no_charge(reaction, readings))
 

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Literal
 
-from lifecycle_msgs.msg import State
 from rclpy.expand_topic_name import expand_topic_name
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from worldbrain_ros.core.errors import Code
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.ros.api.diagnostics import ERROR, OK, TOPICS
+from worldbrain_ros.ros.doctor import servers
+from worldbrain_ros.ros.doctor.diagnosis import CheckResult, Diagnosis, absent
 from worldbrain_ros.ros.doctor.graph import (
     ANNOUNCEMENT_PERIOD_S,
     DiagnosticStatusView,
@@ -25,26 +23,13 @@ from worldbrain_ros.ros.doctor.graph import (
 from worldbrain_ros.ros.settings import POSE_INPUTS
 from worldbrain_ros.ros.support.graph_names import full_name
 
-CheckStatus = Literal["ok", "failed", "unchecked", "unused"]
-CheckResult = tuple[CheckStatus, str, str]  # with a message and a remedy
-
 _PATH, _WAYPOINT = "nav_msgs/msg/Path", "geometry_msgs/msg/PoseStamped"
 _TWIST, _STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 _MISSION = "worldbrain_interfaces/msg/Mission"
 _INPUTS = ("pose", *TOPICS)
 _OWN_NODES = ("worldbrain", "waypoint_follower", "nav2_watchdog")
-_STATUS = "/_action/status"
-_INNER_ACTIONS = ("follow_path", "compute_path_to_pose")  # which Nav2's navigator calls
 # Introspection tools, which subscribe to any topic but do not drive the robot.
 _TOOL_NODES = re.compile(r"/(_ros2cli|rviz|rqt|rosbag2|foxglove|rosbridge|plotjuggler)[^/]*$")
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    check: str
-    status: CheckStatus
-    message: str
-    remedy: str
 
 
 def examine(inspector: GraphInspector, namespace: str) -> list[Diagnosis]:
@@ -55,6 +40,7 @@ def examine(inspector: GraphInspector, namespace: str) -> list[Diagnosis]:
         "frames": robot.frames,
         "driver": robot.driver,
         "cmd_vel": robot.cmd_vel,
+        "docking": robot.docking,
         "alarm": robot.alarm,
     }
     skipped: CheckResult = ("unchecked", "This check needs the node.", "")
@@ -72,10 +58,6 @@ def _attempt(name: str, check: Callable[[], CheckResult]) -> Diagnosis:
         return Diagnosis(
             name, "unchecked", f"The check raised an error: {error!r}", "Run it again."
         )
-
-
-def _absent(message: str, remedy: str) -> CheckResult:
-    return "failed", message, f"{remedy} On a slow network, pass a longer --wait."
 
 
 class _RobotChecks:
@@ -111,13 +93,13 @@ class _RobotChecks:
                 else "Start it with ros2 launch. If it runs, give this shell its ROS_DOMAIN_ID, "
                 "RMW_IMPLEMENTATION and discovery settings."
             )
-            return _absent(f"There is no node {node} in ROS domain {graph.domain}.", remedy)
+            return absent(f"There is no node {node} in ROS domain {graph.domain}.", remedy)
         if (count := graph.nodes().count(node)) > 1:
             remedy = "Give each robot a namespace. A killed node stays listed for about 20 s."
             return "failed", f"{count} nodes are called {node}.", remedy
         if not self._statuses:
             remedy = "Look at its log, and restart it. A killed node stays listed for about 20 s."
-            return _absent(f"{node} is listed, but publishes no diagnostics.", remedy)
+            return absent(f"{node} is listed, but publishes no diagnostics.", remedy)
         mission = self._statuses["mission"]
         if mission.level == ERROR:
             return "failed", mission.message, "Free space in its state folder, or fix permissions."
@@ -157,7 +139,7 @@ class _RobotChecks:
             remedy += " For another kind of pose, set pose.source."
         if name == "battery":
             remedy += " For a robot without a gauge, set battery.required to false."
-        return _absent(f"Nothing publishes {topic}.", remedy)
+        return absent(f"Nothing publishes {topic}.", remedy)
 
     def _arriving(self, name: str, reported: DiagnosticStatusView, senders: str) -> CheckResult:
         topic, age = reported.values["topic"], reported.values["age_s"]
@@ -213,7 +195,7 @@ class _RobotChecks:
             remedy = (
                 f"Launch with follower:=true, or have your controller follow {self._node}/path."
             )
-            return _absent("Nothing follows the path or the waypoints.", remedy)
+            return absent("Nothing follows the path or the waypoints.", remedy)
         for topic, receivers in self._followers.items():
             if mismatch := _mismatch(topic, self._graph.publishers(topic), receivers):
                 return mismatch
@@ -241,46 +223,29 @@ class _RobotChecks:
 
     def _action(self, parameter: str) -> str:
         """The action's full name. If it was remapped, the node's client shows that."""
-        clients = self._graph.called_by(self._node, "nav2_msgs/action/NavigateToPose_SendGoal")
-        if len(clients) == 1:
-            return clients[0].removesuffix("/_action/send_goal")
+        called = servers.actions_called(self._graph, self._node, servers.NAVIGATION)
+        if len(called) == 1:
+            return called[0]
         return str(expand_topic_name(parameter, "worldbrain", self._namespace))
 
     def _nav2(self, action: str) -> CheckResult:
         graph = self._graph
-        if not (servers := graph.publishers(action + _STATUS)):
-            return _absent(f"Nothing serves {action}.", "Start Nav2 in the robot's namespace.")
-        beside = partial(posixpath.join, posixpath.dirname(action))
-        for name in (action, *map(beside, _INNER_ACTIONS)):
-            for server in graph.publishers(name + _STATUS):
-                if verdict := self._check_lifecycle(server.node, name):
-                    return verdict
+        if failure := servers.check_navigator(graph, action):
+            return failure
         listeners = (
             e for t in graph.published_by(self._node, _MISSION) for e in self._subscribers(t)
         )
         if not any(each.node.endswith("/nav2_watchdog") for each in listeners):
             message = "No watchdog is subscribed, so Nav2 would drive on if the node died."
-            return _absent(message, "Use nav2.launch.py, which starts nav2_watchdog.")
-        return "ok", f"{_names(servers)} serves {action}, and the watchdog is subscribed.", ""
+            return absent(message, "Use nav2.launch.py, which starts nav2_watchdog.")
+        navigators = listing(servers.servers_of(graph, action))
+        return "ok", f"{navigators} serves {action}, and the watchdog is subscribed.", ""
 
-    def _check_lifecycle(self, server: str, action: str) -> CheckResult | None:
-        """A lifecycle node that is paused still shows its action server."""
-        services = self._graph.served_by(server, "lifecycle_msgs/srv/GetState")
-        if not services:
-            return None
-        state = self._graph.lifecycle_state(services[0])
-        if state == State.PRIMARY_STATE_ACTIVE:
-            return None
-        if state is None:
-            remedy = "Look at its log, and restart Nav2. A killed node stays listed for about 20 s."
-            return _absent(f"{server} is listed as serving {action}, but does not answer.", remedy)
-        manager = posixpath.join(posixpath.dirname(server), "lifecycle_manager_navigation")
-        remedy = (
-            "If Nav2 is still starting, see in its log what it waits for. If it is paused: "
-            f"ros2 service call {manager}/manage_nodes nav2_msgs/srv/ManageLifecycleNodes "
-            '"{command: 2}"'
-        )
-        return "failed", f"{server} serves {action}, but is not active.", remedy
+    def docking(self) -> CheckResult:
+        if not (actions := servers.actions_called(self._graph, self._node, servers.DOCKING)):
+            return "unused", "docking.type is none.", ""
+        served: CheckResult = "ok", f"{' and '.join(actions)} are served.", ""
+        return servers.check_docking(self._graph, actions) or served
 
     def alarm(self) -> CheckResult:
         reported = self._statuses.get("alarm")
@@ -306,7 +271,7 @@ class _RobotChecks:
                     remedy = (
                         f"Launch with remap:=cmd_vel:=TOPIC. Subscribed topics: {listing(others)}."
                     )
-                return _absent(f"Nothing subscribes to {topic}.", remedy)
+                return absent(f"Nothing subscribes to {topic}.", remedy)
             if mismatch := _mismatch(topic, senders, receivers):
                 return mismatch
         return "ok", f"{topics[0]} is received by {_names(self._subscribers(topics[0]))}.", ""

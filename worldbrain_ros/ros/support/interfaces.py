@@ -16,5 +16,6 @@ def interfaces(user: str, *modules: str, has: str = "__name__") -> Any:
             if hasattr(module := importlib.import_module(name), has):
                 return module
     packages = [name.partition(".")[0] for name in modules]
-    install = f"sudo apt install ros-$ROS_DISTRO-{packages[-1].replace('_', '-')}"
+    debs = " or ".join(f"ros-$ROS_DISTRO-{name.replace('_', '-')}" for name in packages)
+    install = f"sudo apt install {debs}"
     raise BrainError(Code.MISSING_DEPENDENCY, f"{user} needs {' or '.join(packages)}: {install}")
