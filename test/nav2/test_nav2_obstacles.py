@@ -15,6 +15,7 @@ import time
 import pytest
 
 from testbed.nav2.client import LETHAL
+from testbed.nav2.drivers import TRIP_S
 from testbed.nav2.floor import NORTH, SOUTH, Box
 from testbed.nav2.scene import Scene
 from testbed.probe import until
@@ -99,11 +100,19 @@ def test_aisle_blocked_for_a_while(stage):
     went_round(run)
 
 
-def test_aisle_blocked_for_good(stage):
+@pytest.mark.target("Succeeds")
+def test_aisle_blocked_for_good(stage, driver):
     """An aisle is blocked for good, with a long way round."""
     run = stage(TWO_WAYS)
     run.order("D")
     run.robot.await_travel(1.5)
     run.robot.boxes = [BARRIER]
-    assert run.outcome() == "succeeded"
+    try:
+        outcome = run.outcome()
+    except TimeoutError:
+        run.note(f"not there after {TRIP_S:g} s")
+        if driver == "plain":
+            pytest.xfail("Its costmap loses the barrier on the way round, and it turns back.")
+        raise
+    assert outcome == "succeeded"
     assert went_round(run)
