@@ -45,19 +45,6 @@ def play(site, action):
     site.probe.node.create_service(CancelGoal, f"{action}/_action/cancel_goal", cancel)
 
 
-@pytest.fixture
-def site(shared):
-    """No watchdog runs, so whatever is cancelled was cancelled by the node."""
-    yield shared.prepare()
-    print(shared.rig.logs())
-
-
-@pytest.fixture
-def guarded(shared):
-    yield shared.prepare(watchdog=True)
-    print(shared.rig.logs())
-
-
 def strangers_goals(site):
     """Have others drive the robot. Returns what waits for all of that to be cancelled."""
     site.await_calm()

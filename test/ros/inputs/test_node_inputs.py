@@ -135,6 +135,7 @@ def test_the_battery_forms_of_real_drivers(rig):
         assert status["battery"] is None and not status["battery_low"]
     for percent, fields in (  # Each is emptier than the last, and the emptiest gauge counts.
         (100, {"location": "turtlebot3", "percentage": 111.1, "voltage": 12.5}),
+        (95, {"location": "turtlebot3", "percentage": 95.0, "voltage": 12.2}),  # fixes its scale
         (80, {"location": "create3", "percentage": 0.8}),
         (60, {"location": "gazebo", "percentage": 60.0, "charge": 6.0, "capacity": 10.0}),
         (40, {"location": "counter", "percentage": math.nan, "charge": 2.0, "capacity": 5.0}),

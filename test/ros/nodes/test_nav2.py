@@ -23,19 +23,6 @@ def shared(tmp_path_factory):
         yield Site(rig, LEG_BY_LEG)
 
 
-@pytest.fixture
-def site(shared):
-    """No watchdog runs, so whatever is cancelled was cancelled by the node."""
-    yield shared.prepare()
-    print(shared.rig.logs())
-
-
-@pytest.fixture
-def guarded(shared):
-    yield shared.prepare(watchdog=True)
-    print(shared.rig.logs())
-
-
 def test_each_leg_preempts_the_last_and_the_route_is_still_shown(site):
     paths = site.probe.record(PathMessage, "worldbrain/path")
     waypoints = site.probe.record(PoseStamped, "worldbrain/waypoint")
