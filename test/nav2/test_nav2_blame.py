@@ -1,6 +1,5 @@
 """Faults of the robot or of Nav2, which say nothing about the edge being driven."""
 
-import json
 import subprocess
 import time
 from dataclasses import replace
@@ -66,7 +65,7 @@ def test_doctor(stage):
         done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
         print(done.stdout, done.stderr)
         run.note(f"exit {done.returncode} in {time.monotonic() - began:.1f} s")
-        return done.returncode, json.dumps(json.loads(done.stdout)["checks"])
+        return done.returncode, done.stdout
 
     assert doctor()[0] == 0
     run.nav2.manage("PAUSE")

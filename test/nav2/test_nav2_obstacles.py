@@ -112,7 +112,7 @@ def test_aisle_blocked_for_good(stage, driver):
     except TimeoutError:
         run.note(f"not there after {TRIP_S:g} s")
         if driver == "plain":
-            pytest.xfail("Its costmap loses the barrier on the way round, and it turns back.")
+            pytest.xfail("It turns back and forth at the aisle's mouth.")
         raise
     assert outcome == "succeeded"
     assert went_round(run)

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import posixpath
-from functools import partial
-
 from lifecycle_msgs.msg import State
 
 from worldbrain_ros.ros.doctor.diagnosis import CheckResult, absent
 from worldbrain_ros.ros.doctor.graph import GraphInspector
+from worldbrain_ros.ros.drivers.motion_servers import beside
 
 NAVIGATION = ("nav2_msgs/action/NavigateToPose",)
 DOCKING = (
@@ -35,8 +33,7 @@ def servers_of(graph: GraphInspector, action: str) -> list[str]:
 def check_navigator(graph: GraphInspector, action: str) -> CheckResult | None:
     if not servers_of(graph, action):
         return absent(f"Nothing serves {action}.", "Start Nav2 in the robot's namespace.")
-    beside = partial(posixpath.join, posixpath.dirname(action))
-    return _check_active(graph, [action, *map(beside, _INNER_ACTIONS)])
+    return _check_active(graph, [action, *(beside(action, name) for name in _INNER_ACTIONS)])
 
 
 def check_docking(graph: GraphInspector, actions: list[str]) -> CheckResult | None:
@@ -44,7 +41,7 @@ def check_docking(graph: GraphInspector, actions: list[str]) -> CheckResult | No
         if not servers_of(graph, action):
             remedy = "Start the docking server in the robot's namespace, or change docking.type."
             return absent(f"Nothing serves {action}.", remedy)
-    return _check_active(graph, actions[:1])
+    return _check_active(graph, actions[:1])  # One node serves both.
 
 
 def _check_active(graph: GraphInspector, actions: list[str]) -> CheckResult | None:
@@ -56,7 +53,7 @@ def _check_active(graph: GraphInspector, actions: list[str]) -> CheckResult | No
             remedy = "Look at its log, and restart Nav2. A killed node stays listed for about 20 s."
             return absent(f"{server} is listed as serving {action}, but does not answer.", remedy)
         if state != State.PRIMARY_STATE_ACTIVE:
-            manager = posixpath.join(posixpath.dirname(server), "lifecycle_manager_navigation")
+            manager = beside(server, "lifecycle_manager_navigation")
             remedy = (
                 "If Nav2 is still starting, see in its log what it waits for. If it is paused: "
                 f"ros2 service call {manager}/manage_nodes nav2_msgs/srv/ManageLifecycleNodes "

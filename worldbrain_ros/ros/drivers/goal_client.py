@@ -84,9 +84,9 @@ class GoalClient:
         """Call it until the goal is accepted. Returns why it never will be, once that is clear."""
         if goal.rejected:
             return f"rejected the goal ({self.name})"
-        obstacle = "did not answer the goal" if goal.sent else self._try_to_send(goal)
+        reason = "did not answer the goal" if goal.sent else self._try_to_send(goal)
         deadline = max(goal.since + self._timeout_s, self._started + _DISCOVERY_S)
-        return f"{obstacle} ({self.name})" if obstacle and time.monotonic() > deadline else ""
+        return f"{reason} ({self.name})" if reason and time.monotonic() > deadline else ""
 
     def awaits_result(self, goal: Goal) -> bool:
         if goal.ended is None:

@@ -22,7 +22,7 @@ _ANSWER_S = 0.5
 
 
 def beside(navigator: str, action: str) -> str:
-    """The name of another action in the navigator's namespace."""
+    """Another name in the navigator's namespace."""
     return posixpath.join(posixpath.dirname(navigator), action)
 
 

@@ -92,6 +92,7 @@ class Nav2Driver:
 
     @property
     def followed(self) -> bool:
+        """False while the leg's goal cannot be sent, so that the wait is not blamed on the edge."""
         return self._attempt is None or bool(self._client.kept)
 
     def drive(self, token: int, legs: Sequence[Leg]) -> None:

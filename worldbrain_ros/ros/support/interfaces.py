@@ -16,6 +16,7 @@ def interfaces(user: str, *modules: str, has: str = "__name__") -> Any:
             if hasattr(module := importlib.import_module(name), has):
                 return module
     packages = [name.partition(".")[0] for name in modules]
-    debs = " or ".join(f"ros-$ROS_DISTRO-{name.replace('_', '-')}" for name in packages)
-    install = f"sudo apt install {debs}"
+    install = ", or ".join(
+        f"sudo apt install ros-$ROS_DISTRO-{name.replace('_', '-')}" for name in packages
+    )
     raise BrainError(Code.MISSING_DEPENDENCY, f"{user} needs {' or '.join(packages)}: {install}")
