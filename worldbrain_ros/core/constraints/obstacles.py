@@ -10,6 +10,7 @@ import numpy as np
 
 from worldbrain_ros.core.constraints.bypass import Bypass, find_bypass
 from worldbrain_ros.core.constraints.keepouts import trespass
+from worldbrain_ros.core.constraints.lanes import Lane
 from worldbrain_ros.core.constraints.occupancy import GridSource, lines_blocked, obstacle_rules
 from worldbrain_ros.core.constraints.rules import Rule, rule
 from worldbrain_ros.core.geometry import Floats, Mask, Point
@@ -22,13 +23,14 @@ _AROUND = 0.1 * np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
 
 @dataclass(frozen=True, eq=False)
 class Obstacles:
-    """The grids and keep-outs on the robot's floor."""
+    """The grids, keep-outs and closed edges on the robot's floor."""
 
     floor: str
     grids: Mapping[GridSource, Grid]
     keepouts: tuple[Keepout, ...]  # those on this floor, each with a position and a radius
     limits: OccupancySettings
     bypass_width: float = 0.0  # metres from a line within which the driver may pass an obstacle
+    lanes: tuple[Lane, ...] = ()  # of the closed edges on this floor
 
     def without_occupancy(self) -> Obstacles:
         return replace(self, grids={s: g for s, g in self.grids.items() if s != "occupancy"})

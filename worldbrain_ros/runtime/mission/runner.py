@@ -275,10 +275,10 @@ class MissionRunner:
         """The decision, and whether it is a refusal that only a costmap's marks cause."""
         try:
             self._storage.try_flush()  # so that the plan knows what the last leg taught
-            situation = self._situation()
+            situation = self._recorder.watch(self._situation())
             decision = decide(situation, order)
             if only_marks(situation, order, decision) and self._sensors.doubt_marks(order.id):
-                situation = self._situation()
+                situation = self._recorder.watch(self._situation())
                 decision = decide(situation, order)
             if may_clear := only_marks(situation, order, decision):
                 self._monitor.look_again(self._settings.occupancy.sight)
