@@ -58,6 +58,10 @@ class MissionRecorder:
         foreign = latest and latest["state"] == "running"  # another process is driving it
         return state, None if foreign else latest
 
+    def watch(self, situation: Situation) -> Situation:
+        """The situation to decide on, and then to pass to `decided`."""
+        return situation
+
     def decided(self, situation: Situation, order: Order, decision: Plan | Cause) -> None:
         """Store a decision with its inputs. When this returns it is on disk."""
         storage = self._storage

@@ -99,7 +99,14 @@ class RecordReader:
         tallies = {edge: load(Tally, tally) for edge, tally in data["travel"]["edges"]}
         return Situation(
             Costs(self._router[1], rules, dict(data["risk"]), settings.cost.soft),
-            Obstacles(data["floor"], grids, keepouts, settings.occupancy, settings.bypass_width),
+            Obstacles(
+                data["floor"],
+                grids,
+                keepouts,
+                settings.occupancy,
+                settings.bypass_width,
+                tuple(data.get("lanes", ())),
+            ),
             load(Readings, data["readings"]),
             Travel(tallies, load(Tally, data["travel"]["robot"])),
             settings,

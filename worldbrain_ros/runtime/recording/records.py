@@ -80,7 +80,8 @@ def _situation_data(situation: Situation, journal: Journal) -> Json:
         "risk": journal.keep(sorted(costs.risk.items())),
         "floor": obstacles.floor,
         "grids": {source: _keep_grid(grid, journal) for source, grid in obstacles.grids.items()},
-        "keepouts": dump(obstacles.keepouts),
+        "keepouts": journal.keep(lambda: dump(obstacles.keepouts), key=obstacles.keepouts),
+        "lanes": journal.keep(lambda: dump(obstacles.lanes), key=obstacles.lanes),
         "readings": dump(situation.readings),
         "travel": journal.keep(
             {"edges": dump([*travel.edges.items()]), "robot": dump(travel.robot)}
