@@ -62,7 +62,9 @@ def connect(args: argparse.Namespace, *, agent: bool = False) -> Iterator[Connec
     elif args.sim:
         from worldbrain_ros.sim.simulation import Simulation
 
-        sim = Simulation(args.world, state_dir(args), _parameters(args.param), threaded=True)
+        # MCP clients start several simulators at once, and those share the default folder.
+        options = args.world, state_dir(args), _parameters(args.param)
+        sim = Simulation(*options, threaded=True, shares_state=not args.state)
         with closing(sim):
             sim.run_in_background(args.sim_speed or 1.0)
             yield Dispatcher(sim.brain, caller)

@@ -168,7 +168,7 @@ class MissionSettings(Group):
     blocked_wait_s: float = number(30.0, 0, 3600, "How long to wait for a closed route to open.")
     stop_timeout_s: float = number(2.0, 0.1, 3600, "Motion this long after a stop raises an alarm.")
     max_replans: int = number(
-        50, 0, 100_000, "Replans without reaching a new place after which a mission gives up."
+        50, 0, 100_000, "Replans without advancing after which a mission gives up."
     )
     speed: float = number(0.3, 0.001, 100, "Expected speed in m/s, until it is measured.")
 

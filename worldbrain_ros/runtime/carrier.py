@@ -67,6 +67,10 @@ class Carrier(Protocol):
     def kind(self) -> Literal["sim", "ros"]: ...
 
     @property
+    def label(self) -> str:
+        """What another robot is told of it, if that wants its state folder. Empty shares that."""
+
+    @property
     def threaded(self) -> bool:
         """Whether planning and writing go to a thread. If not, every run is the same."""
 

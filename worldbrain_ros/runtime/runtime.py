@@ -22,6 +22,7 @@ from worldbrain_ros.runtime.storage import Storage
 from worldbrain_ros.runtime.world_editor import WorldEditor
 from worldbrain_ros.runtime.world_store import ActiveWorld, WorldStore
 from worldbrain_ros.store.database import Database
+from worldbrain_ros.store.folders import claim
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Runtime:
         )
         db = Database(state_dir)
         try:
+            if carrier and carrier.label and db.folder:
+                db.before_close(claim(db.folder, carrier.label))
             self.storage = storage = Storage(db)
             self.knowledge_store = learned = KnowledgeStore(storage)
             self.mission_index = MissionIndexCache(storage.missions)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from worldbrain_ros.core.constraints.keepouts import lanes_of
 from worldbrain_ros.core.constraints.marks import Marks
 from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.occupancy import GridSource, crowding, crowding_rule
@@ -20,7 +21,7 @@ from worldbrain_ros.core.learning.travel import Tally
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.planning.situation import Readings, Situation
 from worldbrain_ros.core.robot.battery import BatteryReading, DrainMeter, Gauge
-from worldbrain_ros.core.robot.dock import DockTracker
+from worldbrain_ros.core.robot.dock import DockTracker, dock_gaps
 from worldbrain_ros.core.robot.occupancy_filter import Fused, OccupancyFilter
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
@@ -227,19 +228,33 @@ class SensorState:
             charging = self._gauge.charging(now)
             at, full = pose.point if pose else None, self._settings.battery.full(battery)
             # A charger may stop once the battery is full.
-            on_dock = self._dock.judge(
-                active.world, active.floor, at, charging or (None if full else charging), now
-            )
+            fed = charging or (None if full else charging)
+            on_dock = self._dock.judge(active.world, active.floor, at, fed, now)
+            gaps = dock_gaps(active.world, active.floor, at) if at else {on_dock[1]: 0.0}
+            dead_dock = self._dock.dead(gaps, fed, now)
         faults = [] if pose else [self._pose_problem or self._no_pose()]
         if battery is None and self._settings.battery.required:
             faults.append(self._no_battery())
-        return Readings(pose, battery, low, drain, tuple(faults), charging, *on_dock)
+        return Readings(pose, battery, low, drain, tuple(faults), charging, *on_dock, dead_dock)
 
     def situation(self) -> Situation:
         """The current situation, without learned risks and travel times."""
         around, readings = self.surroundings, self.readings()
         costs = around.costs_when_low if readings.battery_low else around.costs
         return Situation(costs, around.obstacles, readings, _NOTHING_LEARNED, self._settings)
+
+    def preview(self, active: ActiveWorld) -> Situation:
+        """The situation as it would be in another active world, without what has been learned."""
+        other = SensorState(active, self._settings, None)
+        for source, grid in self.surroundings.obstacles.grids.items():
+            other.see_grid(source, grid)
+        return replace(other.situation(), readings=self.readings())
+
+    @property
+    def last_position(self) -> Point | None:
+        """Where the robot was last seen, however long ago."""
+        last = self._pose
+        return last[0].point if last else None
 
     def unknowns(self, readings: Readings) -> list[str]:
         """A sentence for each input that is missing, stale or unusable."""
@@ -280,7 +295,8 @@ class SensorState:
         )
         costs = Costs(active.router, active.rules, {}, self._settings.cost.soft)
         limits, width = self._settings.occupancy, self._settings.bypass_width
-        obstacles = Obstacles(active.floor, grids, here, limits, width)
+        lanes = lanes_of(active.closures.edges, active.floor)
+        obstacles = Obstacles(active.floor, grids, here, limits, width, lanes)
         return Surroundings(active, obstacles, self._settings, costs)
 
     def _publish(self, after: Surroundings, news: Mapping[str, tuple[Rule, ...]]) -> None:

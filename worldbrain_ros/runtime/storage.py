@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import logging
+import shutil
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from worldbrain_ros.core import revision
@@ -18,6 +19,7 @@ from worldbrain_ros.store.journal.journal import Journal
 from worldbrain_ros.store.tables import Missions, Runs
 
 logger = logging.getLogger(__name__)
+_LOW_SPACE = 100e6  # bytes
 
 
 class Storage:
@@ -36,6 +38,15 @@ class Storage:
     @property
     def backlog(self) -> int:
         return len(self._backlog)
+
+    @property
+    def warning(self) -> str:
+        """The fault, or else a sentence if the disk is nearly full."""
+        with suppress(OSError):
+            folder = None if self.fault else self.db.folder
+            if folder and (free := shutil.disk_usage(folder).free) < _LOW_SPACE:
+                return f"The state folder's disk has {free / 1e6:.0f} MB left. Full, it stops work."
+        return self.fault
 
     def later(self, write: Callable[[], None]) -> None:
         """Queue a write. This never touches the disk."""
@@ -78,6 +89,16 @@ class Storage:
             summary=summary,
             data={"version": VERSION, "revision": revision.REVISION, **data},
         )
+
+    def flag(self, name: str, raised: bool) -> None:
+        """A flag is an empty file in the state folder, which even a full disk has room for."""
+        if self.db.folder:
+            with suppress(OSError):
+                file = self.db.folder / name
+                file.touch() if raised else file.unlink()
+
+    def flagged(self, name: str) -> bool:
+        return self.db.folder is not None and (self.db.folder / name).exists()
 
     def _flush(self) -> None:
         if self.db.in_write:  # A rollback of that transaction would lose the backlog.

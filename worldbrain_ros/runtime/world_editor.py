@@ -1,13 +1,16 @@
-"""Changes to the active world. Each is stored and journalled before it takes effect."""
+"""Changes to the active world. An edit is stored before it takes effect, and a closure after."""
 
 from __future__ import annotations
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from worldbrain_ros.core.constraints.keepouts import Closures, Site
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.planning.energy import harm_to_way_home
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.carrier import Carrier
@@ -16,11 +19,13 @@ from worldbrain_ros.runtime.mission.runner import MissionRunner
 from worldbrain_ros.runtime.recording.records import keep_world
 from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.storage import Storage
-from worldbrain_ros.runtime.world_store import ActiveWorld, WorldStore
+from worldbrain_ros.runtime.world_store import ActiveWorld, Drawn, WorldStore
+from worldbrain_ros.store.folders import holder_of
 from worldbrain_ros.store.forms.convert import dump
 
 logger = logging.getLogger(__name__)
 _WARM_UP_FROM = 1000  # edges
+_STORED_WITHIN_S = 0.05  # for which the answer to a closure waits for the disk
 
 
 class WorldEditor:
@@ -35,7 +40,8 @@ class WorldEditor:
     ) -> None:
         self._world_store, self._storage, self._sensors = world_store, storage, sensors
         self._knowledge_store, self._carrier, self._runner = knowledge_store, carrier, runner
-        self.lock = threading.RLock()  # held to change the world, or to start a mission in it
+        self.lock = threading.RLock()  # held to edit the world, or to start a mission in it
+        self._installing = threading.RLock()  # held briefly, to swap the active world
         self._prepare(self.active)
         if self.active.notice:
             logger.warning("%s", self.active.notice)
@@ -51,6 +57,7 @@ class WorldEditor:
     @contextmanager
     def editing(self) -> Iterator[None]:
         """While this is held, no mission runs or starts."""
+        self._require_own_folder()
         with self.lock, self._runner.standing_still() if self._runner else nullcontext():
             yield
 
@@ -61,9 +68,17 @@ class WorldEditor:
         summary: str,
         site: Site | None = None,
         also: Callable[[], None] = lambda: None,
-    ) -> None:
-        """Call it inside `editing`. `also` runs in the transaction that stores the world."""
-        active = self._world_store.edited(self.active, world, site or self.active.site)
+    ) -> str:
+        """Call it inside `editing`. Returns the summary, with any warning.
+
+        `site` is for a caller who may lay out the site anew, and so is only warned of harm to the
+        way home. `also` runs in the transaction that stores the world.
+        """
+        drawn: Drawn = "anew" if site and caller.role == "operator" else caller.role
+        active = self._world_store.edited(self.active, world, site or self.active.site, drawn)
+        if (harm := self._harm(active)) and caller.role == "agent" and not site:
+            raise BrainError(Code.FORBIDDEN, f"That edit {harm}. Only the operator can make it.")
+        summary = _warned(summary, harm)
         stored = keep_world(active.world, self._storage.journal)
         with self._storage.write():
             self._world_store.store_edits(active)
@@ -71,38 +86,82 @@ class WorldEditor:
             data = {"world": stored, "site": dump(active.site)}
             self._storage.record("world", caller, summary, data)
         self._install(active)
+        return summary
 
-    def choose(self, use_edits: bool, caller: Caller, summary: str) -> None:
-        """Activate the stored edits, or the configured world."""
+    def choose(self, use_edits: bool, caller: Caller, summary: str) -> str:
+        """Activate the stored edits, or the configured world. Returns as `replace_world` does."""
         with self.editing():
             with self._storage.write():
                 self._world_store.choose(use_edits)
                 active = self._world_store.load()
+                summary = _warned(summary, self._harm(active))
                 data = {"world": keep_world(active.world, self._storage.journal)}
                 self._storage.record("world", caller, summary, data)
             self._install(active)
+        return summary
 
-    def set_closures(self, closures: Closures, caller: Caller, summary: str) -> None:
-        """Call it with `lock` held. A running mission reroutes before it returns."""
-        active = self._world_store.closed(self.active, closures)
-        with self._storage.write():
-            self._world_store.store_closures(active)
-            self._storage.record("closures", caller, summary, {"closures": dump(closures)})
-        self._install(active)
+    def set_closures(self, closures_in: Callable[[World], Closures], caller: Caller) -> bool:
+        """With a robot, this waits for no plan, edit or disk. Returns whether they are stored."""
+        self._require_own_folder()
+        stored, when = threading.Event(), time.time()
+
+        def write() -> None:
+            summary = (
+                f"Closures set: {len(closures.places)} places and {len(closures.edges)} edges."
+            )
+            self._world_store.store_closures(closures)
+            self._storage.record(
+                "closures", caller, summary, {"closures": dump(closures)}, when=when
+            )
+            self._storage.db.after_commit(stored.set)
+
+        with self._installing:
+            closures = closures_in(self.world)
+            active = self._world_store.activate(self.active.layout, closures)
+            if self._runner:
+                self._storage.later(write)
+            else:
+                with self._storage.write():
+                    write()
+            self._sensors.set_active_world(active)
+        if self._runner:
+            self._runner.poll()
+        return stored.wait(_STORED_WITHIN_S)
 
     def reload(self) -> None:
         """Take up edits that another process has stored, unless a robot is attached."""
         if self._runner is None and self._world_store.outdated:
-            with self.lock:
-                self._install(self._world_store.load())
+            with self.lock, self._installing:
+                self._install(self._world_store.load(), keep_closures=False)
 
-    def _install(self, active: ActiveWorld) -> None:
-        new_world = active.world is not self.world
-        self._sensors.set_active_world(active)
-        if new_world:
-            self._prepare(active)
-            if self._carrier:
-                self._carrier.world_changed(active.world)
+    def _require_own_folder(self) -> None:
+        """A running robot would not see the change, and would meet it at its next start."""
+        if self._runner is None and (holder := holder_of(self._storage.db.folder)):
+            reason = f"This state folder is in use by {holder}. Make the change through that."
+            raise BrainError(Code.BUSY, reason)
+
+    def _harm(self, edited: ActiveWorld) -> str:
+        """What an edit does to the way home: now, or once the closures are lifted."""
+        if self._runner is None:
+            return ""
+        worlds, sensors = [(self.active, edited)], self._sensors
+        if edited.closures != Closures():
+            before, after = (self._world_store.activate(w.layout, Closures()) for w in worlds[0])
+            worlds.append((before, after))
+        harms = (
+            harm_to_way_home(sensors.preview(before), sensors.preview(after), sensors.last_position)
+            for before, after in worlds
+        )
+        return next(filter(None, harms), "")
+
+    def _install(self, active: ActiveWorld, keep_closures: bool = True) -> None:
+        with self._installing:
+            if keep_closures and active.closures != self.active.closures:  # set in the meantime
+                active = self._world_store.activate(active.layout, self.active.closures)
+            self._sensors.set_active_world(active)
+        self._prepare(active)
+        if self._carrier:
+            self._carrier.world_changed(active.world)
         if self._runner:
             self._runner.poll()
 
@@ -112,3 +171,10 @@ class WorldEditor:
             logger.warning("%s", note)
         if len(active.world.w) > _WARM_UP_FROM:
             threading.Thread(target=active.router.warm_up, name="warm-up", daemon=True).start()
+
+
+def _warned(summary: str, harm: str) -> str:
+    if not harm:
+        return summary
+    logger.warning("A change of world %s.", harm)
+    return f"{summary} Warning: this {harm}."

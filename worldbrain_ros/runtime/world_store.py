@@ -5,20 +5,24 @@ from __future__ import annotations
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
+
+import numpy as np
 
 from worldbrain_ros.core.constraints.keepouts import (
     Anchor,
     Closures,
     Site,
-    closed_edge_rule,
+    closed_edge_rules,
     keepout_rules,
     sized,
 )
 from worldbrain_ros.core.constraints.rules import Rule
 from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.geometry import Ints
 from worldbrain_ros.core.search.router import Router
 from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.core.world.editing import edges_unlike
 from worldbrain_ros.core.world.graph import Keepout, World
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec, world_to_spec
@@ -34,6 +38,19 @@ _FILE_IN_FORCE = (
     "The configured world is in force. Stored edits disagree with it, and are kept until the next "
     """edit. To use them, the operator calls choose_world with {"use": "edits"}."""
 )
+_OTHER_SITE = (
+    "The world {} was replaced in this state folder. That replacement and its keep-outs are not "
+    "in force here."
+)
+_CARRIED_OVER = "The closures that were set in the world {} are in force here too."
+_ADRIFT = (
+    "These closures stay on the ground where they were set, although their places have moved or "
+    "gone: {}. The operator can set them again."
+)
+_NONE = np.empty(0, dtype=np.intp)
+
+Drawn = Literal["agent", "operator", "anew"]
+"""Who drew an edit's new edges. With `anew`, the operator has drawn them all."""
 
 
 def with_docks(world: World, names: Sequence[str]) -> World:
@@ -43,16 +60,33 @@ def with_docks(world: World, names: Sequence[str]) -> World:
 
 
 @dataclass(frozen=True, eq=False)
-class ActiveWorld:
-    """A world with the operator's keep-outs, docks and closures applied."""
+class Layout:
+    """A world, and who laid out what in it."""
 
     router: Router
     site: Site
+    by_agents: Ints  # the edges that the operator did not draw
+    notice: str  # which of the file and the edits is in force, if they disagree
+
+
+@dataclass(frozen=True, eq=False)
+class ActiveWorld:
+    """A world with the operator's keep-outs, docks and closures applied."""
+
+    layout: Layout
     closures: Closures
     keepouts: tuple[Keepout, ...]  # all of them, each with its radius
     rules: tuple[Rule, ...]
     floor: str  # the robot's
-    notice: str  # which of the file and the edits is in force, if they disagree
+    notice: str  # what the operator should know of the edits and the closures
+
+    @property
+    def router(self) -> Router:
+        return self.layout.router
+
+    @property
+    def site(self) -> Site:
+        return self.layout.site
 
     @property
     def world(self) -> World:
@@ -64,12 +98,17 @@ class WorldStore:
 
     The user's own file is never written. With a robot attached (`anchored`), the docks stay where
     the operator put them, whatever a later world says. The operator's keep-outs always hold.
+    Closures belong to the state folder, and edits to the content of the file, whatever its name.
     """
 
     def __init__(self, configured: World, settings: Settings, db: Database, anchored: bool) -> None:
         self._settings, self._anchored, self._db = settings, anchored, db
         self._table = KeyValueTable(db, "atlas")
-        self._scope, self._base = configured.name, configured.digest
+        self._base, edits = configured.digest, self._table.by_world("edits")
+        renamed = (name for name, stored in edits.items() if stored["base"] == self._base)
+        self._scope = (
+            configured.name if configured.name in edits else next(renamed, configured.name)
+        )
         configured = with_docks(configured, settings.docks)
         if settings.floor and settings.floor not in configured.floors:
             floors = listing(sorted(set(configured.floors))) or "none"
@@ -88,21 +127,15 @@ class WorldStore:
 
     def load(self) -> ActiveWorld:
         self._revision = self._table.get(self._scope, "revision")
-        stored = self._table.get(self._scope, "closures")
-        closures = load(Closures, stored) if stored else Closures()
-        world, site, notice = self._configured, Site.of(self._configured), ""
-        if edits := self._table.get(self._scope, "edits"):
-            notice = _FILE_IN_FORCE
-            if edits["base"] == self._base:
-                world, notice = world_from_spec(parse_spec(edits["world"])), _EDITS_IN_FORCE
-                site = load(Site, edits["site"]) if edits["site"] else site
-        return self._activate(Router(self._anchor(world, site)), site, closures, notice)
+        stored = {n: load(Closures, c) for n, c in self._table.by_world("closures").items()}
+        elsewhere = [n for n, c in stored.items() if n != self._scope and c != Closures()]
+        remark = _CARRIED_OVER.format(listing(elsewhere)) if elsewhere else ""
+        return self.activate(self._layout(), sum(stored.values(), Closures()), remark)
 
-    def edited(self, active: ActiveWorld, world: World, site: Site) -> ActiveWorld:
+    def edited(self, active: ActiveWorld, world: World, site: Site, drawn: Drawn) -> ActiveWorld:
         """The active world after an edit. Raises if that changes the frame or loses the docks."""
-        if (
-            self._anchored or site.keepouts or active.closures.places
-        ) and world.frame != site.frame:
+        placed = self._anchored or site.keepouts or active.closures != Closures()
+        if placed and world.frame != site.frame:
             reason = f"frame: the operator's keep-outs and docks are in {site.frame!r}, so keep it."
             raise BrainError(Code.FORBIDDEN, reason)
         world = self._anchor(world, site)
@@ -110,19 +143,45 @@ class WorldStore:
             docks = listing([f"{dock.name} at {dock.at}" for dock in site.docks])
             reason = f"Only the operator can move the docks. Keep a place at one of: {docks}."
             raise BrainError(Code.FORBIDDEN, reason)
-        return self._activate(Router(world), site, active.closures, _EDITS_IN_FORCE)
+        old, agents = active.world, active.layout.by_agents
+        if drawn == "agent":
+            agents = edges_unlike(world, old, np.delete(np.arange(len(old.w)), agents))
+        elif drawn == "operator":
+            agents = np.delete(np.arange(len(world.w)), edges_unlike(world, old, agents))
+        else:
+            agents = _NONE
+        return self.activate(Layout(Router(world), site, agents, _EDITS_IN_FORCE), active.closures)
 
-    def closed(self, active: ActiveWorld, closures: Closures) -> ActiveWorld:
-        return self._activate(active.router, active.site, closures, active.notice)
+    def activate(self, layout: Layout, closures: Closures, remark: str = "") -> ActiveWorld:
+        world, settings = layout.router.world, self._settings
+        floor = settings.floor or layout.site.floor
+        # On a site without floors, giving places a floor must not take them out of a closure.
+        closures = closures if floor else closures.on_every_floor()
+        keepouts = (*layout.site.keepouts, *self._parameter_keepouts, *world.keepouts)
+        standing, passing = sized(keepouts, settings), sized(closures.places, settings)
+        rules = (
+            keepout_rules(world, standing, "keepout")
+            + keepout_rules(world, passing, "closure")
+            + closed_edge_rules(world, closures.edges, layout.by_agents)
+        )
+        adrift = closures.adrift(world)
+        notes = (layout.notice, remark, _ADRIFT.format(listing(adrift)) if adrift else "")
+        notice = " ".join(filter(None, notes))
+        return ActiveWorld(layout, closures, standing + passing, rules, floor, notice)
 
     def store_edits(self, active: ActiveWorld) -> None:
-        own_site = None if active.site == Site.of(self._configured) else dump(active.site)
-        self._put(
-            "edits", {"base": self._base, "world": world_to_spec(active.world), "site": own_site}
-        )
+        edits = {
+            "base": self._base,
+            "world": world_to_spec(active.world),
+            "site": None if active.site == Site.of(self._configured) else dump(active.site),
+            "by_agents": active.layout.by_agents.tolist(),
+        }
+        self._put("edits", edits)
 
-    def store_closures(self, active: ActiveWorld) -> None:
-        self._put("closures", dump(active.closures))
+    def store_closures(self, closures: Closures) -> None:
+        for name in self._table.by_world("closures"):
+            self._table.delete(name, "closures")
+        self._put("closures", dump(closures))
 
     def choose(self, edits_in_force: bool) -> None:
         """Put the stored edits in force, or set them aside. Either way they are kept."""
@@ -141,14 +200,19 @@ class WorldStore:
         docks = site.docks_in(world) if self._anchored else world.docks
         return world if docks == world.docks else replace(world, docks=docks)
 
-    def _activate(self, router: Router, site: Site, closures: Closures, notice: str) -> ActiveWorld:
-        world, settings = router.world, self._settings
-        standing = sized((*site.keepouts, *self._parameter_keepouts, *world.keepouts), settings)
-        passing = sized(closures.places, settings)
-        rules = (
-            keepout_rules(world, standing, "keepout")
-            + keepout_rules(world, passing, "closure")
-            + closed_edge_rule(world, closures.edges)
-        )
-        floor = settings.floor or site.floor
-        return ActiveWorld(router, site, closures, standing + passing, rules, floor, notice)
+    def _layout(self) -> Layout:
+        configured, every = self._configured, self._table.by_world("edits")
+        world, site, agents, notice = configured, Site.of(configured), _NONE, ""
+        if (edits := every.get(self._scope)) is None:
+            sites = [name for name, stored in every.items() if stored["site"]]
+            notice = _OTHER_SITE.format(listing(sites)) if sites and self._anchored else ""
+        elif edits["base"] != self._base:
+            notice = _FILE_IN_FORCE
+        else:
+            world, notice = world_from_spec(parse_spec(edits["world"])), _EDITS_IN_FORCE
+            site = load(Site, edits["site"]) if edits["site"] else site
+            if "by_agents" in edits:
+                agents = np.array(edits["by_agents"], dtype=np.intp)
+            else:  # Stored by a release that did not say who drew what.
+                agents = edges_unlike(world, configured, np.arange(len(configured.w)))
+        return Layout(Router(self._anchor(world, site)), site, agents, notice)

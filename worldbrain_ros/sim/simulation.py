@@ -43,7 +43,9 @@ class Simulation:
         cell: CellSettings | None = None,
         steering: SteeringSettings | None = None,
         threaded: bool = False,
+        shares_state: bool = False,
     ) -> None:
+        self.label = "" if shares_state else "a simulator"
         self.threaded, self.time, self.driver = threaded, 0.0, self
         self.steering = steering or SteeringSettings()
         self.course: Course | None = None

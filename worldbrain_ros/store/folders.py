@@ -1,12 +1,20 @@
-"""Where state is kept when nobody names a folder."""
+"""State folders: which is used when nobody names one, and which robot is using one."""
 
 from __future__ import annotations
 
 import hashlib
 import os
 import re
+import socket
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
+
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.store.locks import is_locked, try_lock
+
+_LOCK, _HOLDER = "robot.lock", "robot.txt"
 
 
 def default_state_dir(kind: Literal["offline", "sim", "robot"], namespace: str = "") -> Path:
@@ -20,3 +28,25 @@ def default_state_dir(kind: Literal["offline", "sim", "robot"], namespace: str =
         digest = hashlib.sha256(ascii(namespace).encode()).hexdigest()[:12]
         name += f"-{re.sub(r'[^A-Za-z0-9]', '_', namespace)[:64]}-{digest}"
     return base / "worldbrain" / name
+
+
+def claim(folder: Path, name: str) -> Callable[[], None]:
+    """Keep a state folder for one robot, until the result is called or this process dies."""
+    if (lock := try_lock(folder / _LOCK, wait_s=0.2)) is None:
+        holder = holder_of(folder) or "another process"
+        reason = f"{folder} is in use by {holder}. Stop that, or use another state folder."
+        raise BrainError(Code.STORAGE, reason)
+    with suppress(OSError):  # A robot must be able to start, and stop, on a full disk.
+        who = f"{name}, process {os.getpid()} on {socket.gethostname()}"
+        (folder / _HOLDER).write_text(who, encoding="utf-8")
+    return lock.close
+
+
+def holder_of(folder: Path | None) -> str:
+    """Who has claimed a state folder. Empty if nobody has."""
+    if folder is None or not is_locked(folder / _LOCK):
+        return ""
+    who = ""
+    with suppress(OSError):
+        who = (folder / _HOLDER).read_text(encoding="utf-8", errors="replace")
+    return who or "another process"

@@ -47,6 +47,15 @@ class KeyValueTable:
         )
         return {self._db.loads(key): self._db.loads(body) for key, body in rows}
 
+    def by_world(self, key: str) -> dict[str, Any]:
+        """Every world's value for one key, in order of first insertion."""
+        rows = self._db.query(
+            "SELECT world, body FROM shelves WHERE shelf = ? AND key = ? ORDER BY id",
+            self._name,
+            quote(key),
+        )
+        return {self._db.loads(world): self._db.loads(body) for world, body in rows}
+
     def _at(self, world: str, key: str) -> tuple[str, str, str]:
         return self._name, quote(world), quote(key)
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from worldbrain_ros.core.constraints.lanes import Lane, runs_along
 from worldbrain_ros.core.constraints.rules import Rule, Source, rule
-from worldbrain_ros.core.geometry import Floats, Mask, Point, project
+from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point, project
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.world.graph import Keepout, World
+from worldbrain_ros.core.world.graph import Keepout, World, arrow
 
 _SAME_SPOT = 0.05  # metres within which a place matches an anchor
 _SAME_LANE = 0.25  # metres
@@ -68,6 +69,20 @@ class Closures:
     places: tuple[Keepout, ...] = ()
     edges: tuple[tuple[Anchor, Anchor], ...] = ()
 
+    def __add__(self, other: Closures) -> Closures:
+        places, edges = self.places + other.places, self.edges + other.edges
+        return Closures(tuple(dict.fromkeys(places)), tuple(dict.fromkeys(edges)))
+
+    def on_every_floor(self) -> Closures:
+        edges = tuple((replace(a, floor=""), replace(b, floor="")) for a, b in self.edges)
+        return Closures(tuple(replace(place, floor="") for place in self.places), edges)
+
+    def adrift(self, world: World) -> list[str]:
+        """Those that were set where `world` has no place, by the names that they had then."""
+        places = [k.name for k in self.places if Anchor(k.name, k.at, k.floor).find(world) is None]
+        edges = [(a.name, b.name) for a, b in self.edges if None in (a.find(world), b.find(world))]
+        return [*places, *map(arrow, edges)]
+
 
 def sized(keepouts: Iterable[Keepout], settings: Settings) -> tuple[Keepout, ...]:
     """The keep-outs without duplicates, with the default radius where none is set."""
@@ -110,9 +125,21 @@ def lane_reach(metres: float | Floats) -> Floats:
     return np.asarray(np.minimum(_SAME_LANE, metres / 4))
 
 
-def closed_edge_rule(world: World, closed: Iterable[tuple[Anchor, Anchor]]) -> tuple[Rule, ...]:
-    """Close each edge, and any other that passes its midpoint in the same direction."""
+def lanes_of(closed: Iterable[tuple[Anchor, Anchor]], floor: str) -> tuple[Lane, ...]:
+    """The lanes of those closed edges that lie on a floor."""
+    here = ((a.at, b.at) for a, b in closed if not (floor and a.floor) or a.floor == floor)
+    return tuple((a, b) for a, b in here if a and b and a != b)
+
+
+def closed_edge_rules(
+    world: World, closed: Sequence[tuple[Anchor, Anchor]], by_agents: Ints
+) -> tuple[Rule, ...]:
+    """Close each edge, and any other that passes its midpoint in the same direction.
+
+    The operator's other edges stay open, however near. An agent's must keep off its lane.
+    """
     edges: list[int] = []
+    a, b = world.xy[world.src], world.xy[world.dst]
     for start, end in closed:
         ends = start.find(world), end.find(world)
         if ends[0] is not None and ends[1] is not None:
@@ -121,8 +148,14 @@ def closed_edge_rule(world: World, closed: Iterable[tuple[Anchor, Anchor]]) -> t
             continue
         length = math.dist(start.at, end.at)
         middle = ((start.at[0] + end.at[0]) / 2, (start.at[1] + end.at[1]) / 2)
-        a, b = world.xy[world.src], world.xy[world.dst]
         near = project(middle, a, b)[1] <= lane_reach(length)
         along = (b - a) @ np.subtract(end.at, start.at) > 0.7 * length * world.metres
         edges += np.flatnonzero(near & along & world.on_floor(start.floor)[world.src]).tolist()
-    return rule("closed", "closure", "closed by the operator", edges)
+    drawn: set[int] = set()
+    for floor in {start.floor for start, _ in closed}:
+        here = by_agents[world.on_floor(floor)[world.src[by_agents]]]
+        drawn.update(here[runs_along(lanes_of(closed, floor), a[here], b[here], False)].tolist())
+    beside = "an agent drew it along an edge that the operator closed"
+    return rule("closed", "closure", "closed by the operator", edges) + rule(
+        "closed", "closure", beside, list(drawn - set(edges))
+    )

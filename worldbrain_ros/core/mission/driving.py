@@ -48,9 +48,8 @@ def drive(reaction: Reaction, event: Sensed) -> None:
 def _depart(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> None:
     index = reaction.mission.leg
     leg, rounded = plan.legs[index], plan.legs[index - 1].rounding if index else 0.0
-    # The robot may have moved off the leg, and the way back to it was not checked for obstacles.
     off_course = distance_to_segment(pose.point, leg.start, leg.end)
-    if off_course > max(rounded, 2 * reaction.settings.mission.arrival_tolerance):
+    if event.too_near or off_course > max(rounded, 2 * reaction.settings.mission.arrival_tolerance):
         reaction.replan(Cause(Code.STRAYED, "The robot moved while its route was planned."))
         return
     began = Conditions(reaction.now, event.readings.battery, event.occupancy, event.hour)

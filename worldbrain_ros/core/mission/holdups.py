@@ -30,7 +30,8 @@ def watch(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> bool:
         holdup = Holdup(reaction.now, left, gap <= settings.occupancy.sight + _WATCHED)
         reaction.update(holdup=holdup)
     room = _BRAKING_ROOM + _FLICKER_S * settings.mission.speed
-    may_flicker = settings.occupancy.costmap and (settings.mission.bypass or gap > room)
+    may_flicker = settings.occupancy.costmap and settings.mission.bypass
+    may_flicker |= gap > room and (settings.occupancy.costmap or mission.reopened)
     return not may_flicker or reaction.now - holdup.since >= _FLICKER_S
 
 

@@ -25,6 +25,7 @@ from worldbrain_ros.core.mission.messages import (
 from worldbrain_ros.core.mission.reaction import Reaction
 from worldbrain_ros.core.mission.state import Mission, MissionState, State
 from worldbrain_ros.core.planning.plan import Plan
+from worldbrain_ros.core.planning.situation import Order
 from worldbrain_ros.core.settings import Settings
 
 _RETRY_S = 1.0  # between planning attempts while waiting
@@ -55,20 +56,24 @@ def step(state: State, event: Event, now: float, settings: Settings) -> tuple[St
     return reaction.state, reaction.commands
 
 
-def objection_to(state: State, replacing: bool) -> Cause | None:
-    """Why no mission at all can start, or None."""
+def objection_to(state: State, order: Order, replacing: bool) -> Cause | None:
+    """Why the order cannot start, wherever it leads, or None."""
     if state.estop:
         return _ESTOP
-    if state.running and not replacing:
-        reason = f"Mission {state.running.order.id} is running. Wait, stop it, or pass replace."
-        return Cause(Code.BUSY, reason)
-    return None
+    if state.running is None:
+        return None
+    running = state.running.order
+    if (order.role, running.role) == ("agent", "operator"):
+        reason = f"Mission {running.id} is the operator's. An agent can wait for it, or stop it."
+        return Cause(Code.FORBIDDEN if replacing else Code.BUSY, reason)
+    reason = f"Mission {running.id} is running. Wait, stop it, or pass replace."
+    return None if replacing else Cause(Code.BUSY, reason)
 
 
 def _start(reaction: Reaction, event: Start) -> None:
     state, order = reaction.state, event.order
     verdict: MissionState = "refused"
-    cause = objection_to(state, event.replace)
+    cause = objection_to(state, order, event.replace)
     if cause is None and isinstance(event.decision, Cause):
         cause = event.decision
     if cause is None and event.stops_seen not in (None, state.stops):
@@ -152,6 +157,7 @@ def _adopt(reaction: Reaction, plan: Plan) -> None:
     mission = reaction.mission
     reaction.new_token()
     reaction.update(order=replace(mission.order, underway=True), trail=_trail_to(mission, plan))
+    reaction.update(reopened=mission.reopened or mission.blocked_since is not None)
     reaction.update(plan=plan, leg=0, phase="driving", blocked_since=None, holdup=None)
     if plan.start and not plan.from_dock:
         reaction.reach(plan.start)
@@ -203,5 +209,7 @@ def _sensed(reaction: Reaction, event: Sensed) -> None:
         docking.follow_action(reaction, event)
     elif mission.phase == "driving":
         drive(reaction, event)
-    elif mission.retry_at is not None and reaction.now >= mission.retry_at:
-        reaction.request_plan()
+    elif mission.retry_at is not None:
+        may_have_opened = event.rules_changed and mission.blocked_since is not None
+        if may_have_opened or reaction.now >= mission.retry_at:
+            reaction.request_plan()

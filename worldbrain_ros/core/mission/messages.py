@@ -39,7 +39,7 @@ class Sensed:
     occupancy: float | None = None  # around the end of the leg
     closed_ahead: str = ""  # what closes the rest of the plan
     closed_home: str = ""  # what closes the way home from its goal
-    too_near: str = ""  # a hard place that the robot has strayed toward
+    too_near: str = ""  # forbidden ground that the robot has strayed toward, or behind
     has_dock: bool = True
     dock_distance: float | None = None  # to the nearest on this floor
     agent_present: bool = True
@@ -49,6 +49,7 @@ class Sensed:
     recovering: bool = False  # the driver is trying to free the robot
     other_dock: bool = False  # there is an untried dock beside the plan's goal
     charge_home: float | None = None  # the most that an idle robot needs to reach a dock
+    rules_changed: bool = False  # since the last decision
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +21,7 @@ from worldbrain_ros.core.robot.stillness import Braking
 from worldbrain_ros.core.settings import Settings
 
 _RETURN_PAUSES_S = (10.0, 30.0, 60.0, 180.0)  # after each consecutive failed return to a dock
+_ADVANCE = 0.05  # metres
 
 
 class Reaction:
@@ -49,7 +51,7 @@ class Reaction:
         while via[:1] == (place,):
             via = via[1:]
         if via != order.via or place not in visited:
-            self.update(setbacks=0)
+            self.update(setbacks=0, closest=())
         if visited[-1:] != (place,):
             visited += (place,)
         trail = self.mission.trail
@@ -124,6 +126,7 @@ class Reaction:
 
     def replan(self, cause: Cause) -> None:
         """Halt, and plan again from where the robot is."""
+        self._credit_advance()
         mission = self.mission
         if mission.setbacks >= self.settings.mission.max_replans:
             reason = f"Gave up after {mission.setbacks} replans that led nowhere. {cause.reason}"
@@ -133,3 +136,13 @@ class Reaction:
         self.update(cause=cause)
         self.commands += [Halt(), Note("replan", mission.order.id, cause.reason)]
         self.request_plan()
+
+    def _credit_advance(self) -> None:
+        """A robot that is nearer to a place than at any earlier replan is getting somewhere."""
+        mission, closest = self.mission, dict(self.mission.closest)
+        if mission.plan is None or mission.attempt is None:
+            return
+        place, metres = mission.plan.legs[mission.leg].place, mission.attempt.nearest
+        if metres <= closest.get(place, math.inf) - _ADVANCE:
+            setbacks = 0 if place in closest else mission.setbacks
+            self.update(setbacks=setbacks, closest=tuple({**closest, place: metres}.items()))

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from worldbrain_ros.core.constraints.rules import Costs
-from worldbrain_ros.core.geometry import Point, distance_to_segment
-from worldbrain_ros.core.planning.graph_entry import rest_obstructed
+from worldbrain_ros.core.geometry import Floats, Point, distance_to_segment, nearest_on_segment
+from worldbrain_ros.core.planning.graph_entry import barred, rest_obstructed
 from worldbrain_ros.core.planning.plan import Leg, Plan
 from worldbrain_ros.core.planning.routes import describe_barriers
 from worldbrain_ros.core.planning.situation import Order, Situation
+
+_REJOIN = np.linspace(0.0, 1.5, 16)  # metres ahead at which a robot off its leg may get back on it
 
 
 class RouteMonitor:
@@ -34,6 +37,7 @@ class RouteMonitor:
         home = plan.home.edges if plan.home and not plan.home.obstructed else ()
         self.closed_home = " ".join(describe_barriers(world, situation.homeward.barriers(home)))
         self._discs = _discs(situation, costs, ahead[0])
+        self._leg, self._costs = ahead[0], costs
 
     def closed_ahead(self, at: Point) -> tuple[str, float | None]:
         """What closes the rest of the plan and, if only obstacles do, how near the first is."""
@@ -45,10 +49,34 @@ class RouteMonitor:
         return self._closed, None
 
     def too_near(self, at: Point) -> str:
-        """The hard place or keep-out that a robot at `at` has strayed toward, if any."""
-        return next(
-            (name for name, centre, size in self._discs if math.dist(at, centre) < size), ""
-        )
+        """What a robot at `at` has strayed toward, or would cross to get back on its leg."""
+        for name, centre, size in self._discs:
+            if math.dist(at, centre) < size:
+                return name
+        situation, leg = self._situation, self._leg
+        if (
+            distance_to_segment(at, leg.start, leg.end)
+            <= situation.settings.mission.arrival_tolerance
+        ):
+            return ""
+        if situation.obstacles.bypass_width:  # The driver steers round what the costmap shows.
+            situation = replace(situation, obstacles=situation.obstacles.without_occupancy())
+        ends = _ways_back(at, leg)
+        places = np.full(len(ends), situation.world.names.exact.get(leg.place, -1))
+        crosses = barred(situation, self._costs, at, ends, places).any()
+        return "ground on its way back to the route" if crosses else ""
+
+
+def _ways_back(at: Point, leg: Leg) -> Floats:
+    """Where a driver may head from `at`: a near point of the leg, or straight for its end."""
+    points = []
+    for start, metres in (
+        (nearest_on_segment(at, leg.start, leg.end), _REJOIN),
+        (at, _REJOIN[-1:]),
+    ):
+        share = np.minimum(1.0, metres / max(math.dist(start, leg.end), 1e-9))
+        points.append(start + share[:, None] * np.subtract(leg.end, start))
+    return np.concatenate(points)
 
 
 def _closings(
@@ -74,17 +102,13 @@ def _closing(situation: Situation, costs: Costs, leg: Leg) -> str:
     place = world.names.exact.get(leg.place)
     if place is not None and np.isinf(costs.toll[place]):
         return f"{leg.place} has become hard."
-    start, end, to_dock = (
-        np.array([leg.start]),
-        np.array([leg.end]),
-        np.array([place in world.docks]),
-    )
+    start, end = np.array([leg.start]), np.array([leg.end])
     if (
-        situation.obstacles.obstructed(start, end, to_dock)
+        barred(situation, costs, leg.start, end, np.array([-1 if place is None else place]))
         if leg.edge is None
         else rest_obstructed(situation, np.array([leg.edge]), start)
     )[0]:
-        return "An obstacle or a keep-out lies just ahead."
+        return "An obstacle or forbidden ground lies just ahead."
     if leg.edge is not None and not leg.leaving:
         closures = [(r, edges) for r, edges in costs.barriers([leg.edge]) if r.source == "closure"]
         return " ".join(describe_barriers(world, closures))

@@ -75,7 +75,7 @@ class Mission:
     visited: tuple[str, ...] = ()
     began: Conditions | None = None
     replans: int = 0
-    setbacks: int = 0  # replans since it last reached a new place or a via
+    setbacks: int = 0  # replans since it last advanced
     blocked_since: float | None = None
     retry_at: float | None = None  # while waiting: when to request a plan; None once requested
     strayed_on: Transition | None = None
@@ -85,6 +85,8 @@ class Mission:
     dockings: int = 0  # tries at the current dock
     other_dock: bool = False  # there is one left to try after it
     arrived_at: Point | None = None
+    closest: tuple[tuple[str, float], ...] = ()  # the least metres to each place at a replan
+    reopened: bool = False  # every route was closed, and one opened by itself
 
     @property
     def driving(self) -> bool:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from worldbrain_ros.core.constraints.rules import Costs, failure_rules
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Point
@@ -14,10 +16,13 @@ from worldbrain_ros.core.planning.plan import Plan, WayHome, charge_budget, lay_
 from worldbrain_ros.core.planning.routes import (
     Measure,
     Route,
+    leading_to,
     shortest,
 )
 from worldbrain_ros.core.planning.situation import Order, Situation
-from worldbrain_ros.core.world.graph import Transition
+from worldbrain_ros.core.robot.dock import dock_gaps
+from worldbrain_ros.core.world.graph import Transition, World
+from worldbrain_ros.core.world.names import listing
 
 
 def guard(
@@ -50,24 +55,54 @@ def guard(
 def guard_trip_home(
     situation: Situation, order: Order, plan: Plan, at: Point, docks: Sequence[int]
 ) -> tuple[Plan, Measure]:
-    """A trip to a dock may use the reserve, but then takes the way that needs least charge."""
+    """Only a trip to the nearest dock may use the reserve, and then by the shortest way."""
     reserve = situation.settings.battery.reserve
-    exempt = "A direct trip to a dock is exempt from the battery rule and the reserve."
+    exempt = "A direct trip to a dock is exempt from the battery rule"
+    _keep_on_charge(situation, order, at)
     if plan.spare() >= reserve:
-        return replace(plan, reserve=reserve, note=exempt * situation.readings.battery_low), "cost"
-    plan = _shortest_trip(situation, situation.costs_for(order), at, docks)
+        note = f"{exempt}." * situation.readings.battery_low
+        return replace(plan, reserve=reserve, note=note), "cost"
+    plan, note = _shortest_trip(situation, situation.costs_for(order), at, docks), f"{exempt}."
+    if nearer := _nearer_dock(situation, order, plan, at):
+        if plan.spare() >= reserve:
+            return replace(plan, reserve=reserve, note=note), "metres"
+        raise BrainError(
+            Code.INSUFFICIENT_CHARGE,
+            f"That way would use the reserve of {reserve:g}%. The dock {nearer} is nearer: "
+            "go there, and leave out any hard list.",
+        )
+    note = f"{exempt} and the reserve."
     if plan.spare() >= 0:
-        return replace(plan, reserve=0.0, note=exempt), "metres"
-    if order.goal is not None and not order.redock:
-        free = situation.costs_for(replace(order, hard=()))
-        nearest = _shortest_trip(situation, free, at, situation.world.docks)
-        if nearest.metres < plan.metres - situation.settings.mission.arrival_tolerance:
-            raise BrainError(
-                Code.INSUFFICIENT_CHARGE,
-                f"The charge may not last that way. The dock {nearest.legs[-1].place} is nearer: "
-                "go there, and leave out any hard list.",
-            )
-    return replace(plan, note=f"{exempt} The charge may not last, and no dock is nearer."), "metres"
+        return replace(plan, reserve=0.0, note=note), "metres"
+    return replace(plan, note=f"{note} The charge may not last, and no dock is nearer."), "metres"
+
+
+def _keep_on_charge(situation: Situation, order: Order, at: Point) -> None:
+    """On a low battery, a robot that is at a working dock is sent to no other."""
+    readings, limits = situation.readings, situation.settings
+    if not readings.battery_low or order.underway or order.goal is None:
+        return
+    gaps = dock_gaps(situation.world, situation.floor, at)
+    here = {name for name, gap in gaps.items() if gap <= limits.mission.arrival_tolerance}
+    here = (here or {readings.dock}) - {"", readings.dead_dock}
+    if here and situation.world.names.canonical(order.goal) not in here:
+        raise BrainError(
+            Code.BATTERY_LOW,
+            f"The battery is low, so the robot stays at {min(here)} until it has "
+            f"{limits.battery.resume:g}%, or that dock gives no charge for "
+            f"{limits.docking.charge_timeout_s:g} s.",
+        )
+
+
+def _nearer_dock(situation: Situation, order: Order, plan: Plan, at: Point) -> str:
+    """A dock that has not failed, and that a shorter trip than `plan` reaches."""
+    if order.redock:
+        return ""
+    world, failed = situation.world, {situation.readings.dead_dock} - {plan.legs[-1].place}
+    docks = [dock for dock in world.docks if world.places[dock] not in failed]
+    nearest = _shortest_trip(situation, situation.costs_for(replace(order, hard=())), at, docks)
+    shorter = nearest.metres < plan.metres - situation.settings.mission.arrival_tolerance
+    return nearest.legs[-1].place if shorter else ""
 
 
 def way_home(
@@ -94,10 +129,39 @@ def way_home(
 
 def charge_to_dock(situation: Situation, at: Point) -> float | None:
     """The most charge that the shortest way to a dock takes, once any obstacles have moved."""
-    for each in (situation, situation.without_obstacles()):
+    plan = _trip_home(situation, at) or _trip_home(situation.without_obstacles(), at)
+    return sum(high for _, high in plan.draws) if plan else None
+
+
+def harm_to_way_home(before: Situation, after: Situation, at: Point | None) -> str:
+    """What a change of world would do to the way home of a robot last seen at `at`, if any harm."""
+    limits, readings = after.settings, after.readings
+    if readings.pose is None and (cut := _homeless(after.world) & _homed(before.world)):
+        return f"cuts {listing(sorted(cut))} off from every dock, and the robot may be there"
+    for old, new in ((before, after), (before.without_obstacles(), after.without_obstacles())):
+        if at is None or (then := _trip_home(old, at)) is None:
+            continue
+        if (now := _trip_home(new, at)) is None:
+            return "cuts the robot off from every dock"
+        short = readings.battery_low or (now.levels and now.spare() < limits.battery.reserve)
+        if short and now.metres > then.metres + limits.mission.arrival_tolerance:
+            return f"makes the way to a dock {now.metres:.1f} m long, too far for the charge left"
+    return ""
+
+
+def _homed(world: World) -> set[str]:
+    leading = leading_to(world, world.docks, avoiding=np.zeros(len(world.places), dtype=bool))
+    return set(world.named(np.flatnonzero(leading).tolist()))
+
+
+def _homeless(world: World) -> set[str]:
+    return set(world.places) - _homed(world)
+
+
+def _trip_home(situation: Situation, at: Point) -> Plan | None:
+    if situation.world.docks:
         with suppress(BrainError):
-            plan = _shortest_trip(each, each.homeward, at, each.world.docks)
-            return sum(high for _, high in plan.draws)
+            return _shortest_trip(situation, situation.homeward, at, situation.world.docks)
     return None
 
 

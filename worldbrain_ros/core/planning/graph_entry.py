@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from worldbrain_ros.core.constraints.keepouts import trespass
+from worldbrain_ros.core.constraints.lanes import runs_along
 from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.rules import FAILED_THERE, Costs, Rule
 from worldbrain_ros.core.errors import Cause, Code
@@ -77,10 +78,9 @@ def _join(
     at_end = (share == 0) | (share == 1)
     places = np.where(share == 0, world.src[edges], world.dst[edges])
 
-    reachable = ~hidden(world, situation.obstacles, at, points, np.where(at_end, places, -1))
-    reachable &= ~_past_hard_places(situation, costs, at, points, float(gaps.max()))
+    reachable = ~barred(situation, costs, at, points, np.where(at_end, places, -1))
     if not reachable.any():
-        reason = "A wall, a keep-out or a hard place lies between the robot and every edge nearby."
+        reason = "A wall or forbidden ground lies between the robot and every edge nearby."
         # On an edge, the obstacle may clear, so the mission can wait.
         return Cause(Code.BLOCKED if gaps.min() <= tolerance else Code.OFF_GRAPH, reason)
     on_edge = bool((reachable & (gaps <= tolerance)).any())
@@ -92,9 +92,10 @@ def _join(
     closed = _closed(edges, (rule for rule in costs.rules if rule.source == "closure"))
     passable = reachable & np.isfinite(costs.toll[places]) & (at_end | (clear & ~failed))
     usable = passable & (at_end | ~closed)
-    if on_edge and passable.any() and not usable.any():  # leave a closed edge by its nearer end
+    if on_edge and not usable.any():  # leave a closed edge by its nearer end, and by no other
+        passable &= ~runs_along(situation.obstacles.lanes, points, ends, may_leave=True)
         left = np.where(passable, (1 - share) * world.metres[edges], np.inf)
-        usable = left == left.min()
+        usable = passable & (left == left.min())
     if not usable.any():
         barriers = costs.barriers(edges[reachable])
         only_failures = {rule.source for rule, _ in barriers} == {"failure"}
@@ -125,17 +126,20 @@ def rest_obstructed(situation: Situation, edges: Ints, starts: Floats) -> Mask:
     return blocked
 
 
-def _past_hard_places(
-    situation: Situation, costs: Costs, at: Point, ends: Floats, reach: float
-) -> Mask:
-    """Which lines from `at`, none longer than `reach`, run over a hard place."""
+def barred(situation: Situation, costs: Costs, at: Point, ends: Floats, places: Ints) -> Mask:
+    """Which of `ends` the robot may not drive to in a straight line, off the graph.
+
+    Such a line is `hidden`, runs over a hard place, or leads into a closed edge's lane.
+    """
     world, radius = costs.world, situation.settings.mission.arrival_tolerance
+    starts, metres = np.broadcast_to(at, ends.shape), np.hypot(*(ends - at).T)
+    found = hidden(world, situation.obstacles, at, ends, places)
+    found |= (metres > radius) & runs_along(situation.obstacles.lanes, starts, ends, may_leave=True)
     hard = costs.targets("hard")
     centres = world.xy[hard[world.on_floor(situation.floor)[hard]]]
-    crossing = np.zeros(len(ends), dtype=bool)
-    for centre in centres[np.hypot(*(centres - at).T) <= reach + radius]:
-        crossing |= trespass(_point(centre), radius, np.broadcast_to(at, ends.shape), ends)
-    return crossing
+    for centre in centres[np.hypot(*(centres - at).T) <= metres.max() + radius]:
+        found |= trespass(_point(centre), radius, starts, ends)
+    return found
 
 
 def hidden(world: World, obstacles: Obstacles, at: Point, ends: Floats, places: Ints) -> Mask:

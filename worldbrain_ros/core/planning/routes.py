@@ -95,7 +95,7 @@ def explain_no_route(costs: Costs, failure: NoRoute) -> tuple[Code, list[str]]:
     world = costs.world
     stretch = f"from {world.places[failure.start]} to {listing(world.named(failure.goals))}"
     reached = np.isfinite(costs.router.costs_from(failure.start, costs.edge_cost, costs.toll))
-    beyond = _leading_to(world, failure.goals, avoiding=reached)
+    beyond = leading_to(world, failure.goals, avoiding=reached)
     cut = np.flatnonzero(reached[world.src] & beyond[world.dst])
     if not len(cut):
         return Code.NO_ROUTE, [f"No edges lead {stretch}, whatever the constraints."]
@@ -112,7 +112,7 @@ def explain_no_route(costs: Costs, failure: NoRoute) -> tuple[Code, list[str]]:
     return (Code.BATTERY_LOW if "battery" in sources else Code.BLOCKED), sentences
 
 
-def _leading_to(world: World, goals: Sequence[int], avoiding: Mask) -> Mask:
+def leading_to(world: World, goals: Sequence[int], avoiding: Mask) -> Mask:
     """The places with edges to a goal that stay outside `avoiding`, constraints aside."""
     edges = np.flatnonzero(~avoiding[world.src] & ~avoiding[world.dst])
     edges = edges[np.argsort(world.dst[edges], kind="stable")]

@@ -37,6 +37,11 @@ class Order:
     redock: bool = False  # docking has failed, so being on a dock does not fulfil the order
     spent: tuple[str, ...] = ()  # docks that have been given up on
 
+    @property
+    def role(self) -> str:
+        """Who gave it: operator, agent or robot."""
+        return self.caller.partition(":")[0]
+
 
 @dataclass(frozen=True)
 class Readings:
@@ -50,6 +55,7 @@ class Readings:
     charging: bool | None = None
     docked: bool | None = None
     dock: str = ""  # which one. With `docked` None: where it was left, to dock by its own means
+    dead_dock: str = ""  # the one that it is at, if that has given no charge in the time allowed
 
     def on_dock_for(self, order: Order) -> bool:
         """Whether the robot is on a dock that fulfils the order."""

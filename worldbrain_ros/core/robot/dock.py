@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.settings import Settings
@@ -26,6 +27,7 @@ class DockTracker:
         self._contact: tuple[bool, float] | None = None
         self._entered = ""  # the dock that the robot last went to, until it leaves
         self._plausible_at = -math.inf  # when that last agreed with the gauge
+        self._uncharged = "", 0.0  # the dock that the robot is at, and since when it got no charge
 
     def see_contact(self, docked: bool, now: float) -> None:
         self._contact = docked, now
@@ -38,6 +40,15 @@ class DockTracker:
     def enter(self, dock: str, now: float) -> None:
         """An empty name means that it has left."""
         self._entered, self._plausible_at = dock, now
+
+    def dead(self, gaps: Mapping[str, float], charging: bool | None, now: float) -> str:
+        """The dock that the robot is at, if it is known not to charge and has had time to."""
+        near = [name for name, gap in gaps.items() if gap <= self._settings.reach]
+        dock = min(near, key=gaps.__getitem__, default="")
+        if charging or dock != self._uncharged[0]:
+            self._uncharged = dock, now
+        overdue = now - self._uncharged[1] > self._settings.charge_timeout_s
+        return dock if overdue and charging is False else ""
 
     def judge(
         self, world: World, floor: str, at: Point | None, charging: bool | None, now: float

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.geometry import Mask, Point
+from worldbrain_ros.core.geometry import Ints, Mask, Point
 from worldbrain_ros.core.world.graph import World
 
 
@@ -87,6 +88,16 @@ def remove(world: World, place: int) -> World:
         floors=world.floors[:place] + world.floors[place + 1 :],
         aliases={alias: p - (p > place) for alias, p in world.aliases.items() if p != place},
     )
+
+
+def edges_unlike(world: World, other: World, edges: Ints) -> Ints:
+    """The edges of `world` whose line on the ground is that of none of `other`'s `edges`."""
+
+    def lines(of: World) -> NDArray[np.void]:
+        ends = np.nan_to_num(np.hstack((of.xy[of.src], of.xy[of.dst])), nan=np.inf) + 0.0
+        return ends.view("V32").ravel()
+
+    return np.flatnonzero(~np.isin(lines(world), lines(other)[edges]))
 
 
 def _between(world: World, start: int, end: int, both: bool) -> Mask:

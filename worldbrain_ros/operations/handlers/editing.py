@@ -24,6 +24,7 @@ from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.world_editor import WorldEditor
 
 _CANDIDATES = 50  # nearest places tried for a clear line
+_MOST_JOINED = 100
 
 
 class AddPlaceRequest(Request):
@@ -34,6 +35,7 @@ class AddPlaceRequest(Request):
     keep_heading: bool = Field(False, description="Arrive there facing as the robot does now.")
     connect_to: list[Name] | None = Field(
         None,
+        max_length=_MOST_JOINED,
         description="Places to join both ways. Default: the ends of the edge that it lies on, "
         "else the nearest place with a clear line.",
     )

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from typing_extensions import TypedDict
 
 from worldbrain_ros.core.errors import BrainError, Cause, Code
-from worldbrain_ros.core.mission.messages import Stop
+from worldbrain_ros.core.mission.messages import Start, Stop
 from worldbrain_ros.core.mission.state import Mission
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Access
@@ -19,6 +19,7 @@ from worldbrain_ros.operations.operation import Name, Request, Wait
 from worldbrain_ros.operations.route_query import Hard, Soft
 from worldbrain_ros.operations.views import Limits, PoseView, cut_short, limits, pose_view
 from worldbrain_ros.runtime.caller import ROBOT, Caller
+from worldbrain_ros.runtime.mission.repeats import require_repeat
 from worldbrain_ros.runtime.mission.runner import MissionRunner, new_mission_id
 from worldbrain_ros.runtime.mission.view import MissionView, view
 from worldbrain_ros.runtime.runtime import Deployment
@@ -54,7 +55,11 @@ class ExecuteRequest(Request):
 
 
 def execute(
-    request: ExecuteRequest, caller: Caller, runner: MissionRunner | None, editor: WorldEditor
+    request: ExecuteRequest,
+    caller: Caller,
+    runner: MissionRunner | None,
+    editor: WorldEditor,
+    storage: Storage,
 ) -> MissionView:
     """Drive the robot to a place. It plans from where the robot is, reroutes round what closes,
     and learns from the result.
@@ -70,19 +75,14 @@ def execute(
         order = _order(editor.world, request, caller)
         if not (earlier := runner.find(request_id=order.request_id) if order.request_id else None):
             runner.start(order, request.replace, caller.stops_seen)
-        elif not _same_goal(editor.world, earlier["goal"], order.goal):
-            reason = f"request_id: it was used for a mission to {earlier['goal']}. Give a new one."
-            raise BrainError(Code.INVALID_ARGUMENT, reason)
+    if earlier:
+        again = Start(order, replace=request.replace)
+        require_repeat(storage, earlier, again, editor.world.names)
     mission_id = earlier["id"] if earlier else order.id
     runner.wait(mission_id, request.wait_s)
     if (mission := runner.find(mission_id)) is None:
         raise BrainError(Code.INTERNAL, f"Mission {mission_id} left no record.")
     return {**mission, "note": f"{_REPEATED} {mission['note']}".strip()} if earlier else mission
-
-
-def _same_goal(world: World, earlier: str, goal: str | None) -> bool:
-    """Whether an earlier mission's success would be an arrival for this order too."""
-    return earlier in ("", *world.named(world.docks)) if goal is None else earlier == goal
 
 
 def _order(world: World, request: ExecuteRequest, caller: Caller) -> Order:
@@ -91,8 +91,8 @@ def _order(world: World, request: ExecuteRequest, caller: Caller) -> Order:
         new_mission_id(),
         None if request.dock else canonical(request.goal),
         tuple(map(canonical, request.via)),
-        tuple(request.hard),
-        tuple(request.soft),
+        tuple(dict.fromkeys(request.hard)),
+        tuple(dict.fromkeys(request.soft)),
         caller=str(caller),
         agent=caller.id if caller.role == "agent" else "",
         request_id=request.request_id,
@@ -156,7 +156,7 @@ def status(
     notes = (
         returning,
         sensors.surroundings.active.notice,
-        storage.fault,
+        storage.warning,
         *cut_short(situation.costs),
     )
     return {

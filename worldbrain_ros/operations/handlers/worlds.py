@@ -20,10 +20,12 @@ from worldbrain_ros.operations.views import Limits, limits
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.runtime import Deployment
 from worldbrain_ros.runtime.sensors import SensorState
+from worldbrain_ros.runtime.storage import Storage
 from worldbrain_ros.runtime.world_editor import WorldEditor
 from worldbrain_ros.runtime.world_store import ActiveWorld
 
 _MOST_EDGES = 400  # on one page of world_info
+_MOST_CLOSED = 1000  # places, and edges
 
 EdgeView = TypedDict("EdgeView", {"from": str, "to": str, "w": float})
 
@@ -122,7 +124,7 @@ def apply_edit(
     also: Callable[[], None] = lambda: None,
 ) -> Changed:
     """`WorldEditor.replace_world`, with the answer that every edit gives."""
-    editor.replace_world(world, caller, summary, site, also)
+    summary = editor.replace_world(world, caller, summary, site, also)
     if set(editor.world.docks) != set(world.docks):
         summary += " The docks stay where the operator put them."
     return _changed(editor.world, summary)
@@ -138,11 +140,11 @@ def set_world(
     """
     world = world_from_spec(request)
     with editor.editing():
-        site = editor.active.site
+        site, now = None, editor.active.site
         if caller.role == "operator":
             site = Site.of(world)
-        elif deployment.built_in_world and deployment.carrier != "ros" and not site.docks_in(world):
-            site = replace(Site.of(world), keepouts=site.keepouts)  # nobody has laid out a site
+        elif deployment.built_in_world and deployment.carrier != "ros":  # nobody has laid one out
+            site = now if now.docks_in(world) else replace(Site.of(world), keepouts=now.keepouts)
         summary = f"World {world.name} set, with {len(world.places)} places."
         return apply_edit(editor, caller, world, summary, site)
 
@@ -154,7 +156,7 @@ class ChooseRequest(Request):
 def choose_world(request: ChooseRequest, caller: Caller, editor: WorldEditor) -> Changed:
     """Put the configured world in force, or the stored edits of it. The edits are kept."""
     summary = f"The {request.use} put in force."
-    editor.choose(request.use == "edits", caller, summary)
+    summary = editor.choose(request.use == "edits", caller, summary)
     return _changed(editor.world, summary)
 
 
@@ -164,30 +166,42 @@ def export_world(world: World) -> dict[str, Any]:
 
 
 class ClosuresRequest(Request):
-    places: list[Name] = Field([], description="Each becomes a keep-out where it stands.")
-    edges: list[EdgeOrPair] = Field(
-        [], description="Each as {from, to, both}, or as [from, to] for both directions."
+    places: list[Name] = Field(
+        [], max_length=_MOST_CLOSED, description="Each becomes a keep-out where it stands."
     )
+    edges: list[EdgeOrPair] = Field(
+        [],
+        max_length=_MOST_CLOSED,
+        description="Each as {from, to, both}, or as [from, to] for both directions.",
+    )
+
+    def anchored_in(self, world: World) -> Closures:
+        places = [world.names.resolve(name, "places") for name in self.places]
+        edges = [pair for edge in self.edges for pair in _directions(world, as_edge(edge))]
+        return Closures(
+            tuple(Anchor.of(world, place).keepout() for place in places),
+            tuple((Anchor.of(world, a), Anchor.of(world, b)) for a, b in edges),
+        )
+
+
+class ClosuresResponse(Limits):
+    note: Annotated[str, Field(description="Empty once the closures are on disk.")]
 
 
 def set_closures(
-    request: ClosuresRequest, caller: Caller, editor: WorldEditor, sensors: SensorState
-) -> Limits:
+    request: ClosuresRequest,
+    caller: Caller,
+    editor: WorldEditor,
+    sensors: SensorState,
+    storage: Storage,
+) -> ClosuresResponse:
     """Close places and edges, replacing the earlier closures. A running mission reroutes.
 
     They are anchored to the ground and survive a restart. Empty lists open everything again.
     """
-    with editor.lock:
-        world = editor.world
-        places = [world.names.resolve(name, "places") for name in request.places]
-        edges = [pair for edge in request.edges for pair in _directions(world, as_edge(edge))]
-        closures = Closures(
-            tuple(Anchor.of(world, place).keepout() for place in places),
-            tuple((Anchor.of(world, a), Anchor.of(world, b)) for a, b in edges),
-        )
-        summary = f"Closures set: {len(places)} places and {len(edges)} edges."
-        editor.set_closures(closures, caller, summary)
-    return limits(sensors.situation().costs)
+    stored = editor.set_closures(request.anchored_in, caller)
+    note = "" if stored else f"They are in force, and not yet stored. {storage.fault}".strip()
+    return {**limits(sensors.situation().costs), "note": note}
 
 
 def _directions(world: World, edge: EdgeRequest) -> list[tuple[int, int]]:

@@ -53,6 +53,7 @@ class WorldBrainNode(Process):
             reason = "mission.bypass needs a driver that steers round obstacles, such as nav2."
             raise BrainError(Code.INVALID_ARGUMENT, reason)
         state_dir = own.state_dir or default_state_dir("robot", self.get_namespace())
+        self.label = f"the node {self.get_fully_qualified_name()}"
         self._brain = Brain(own.world or None, state_dir, settings, carrier=self)
         runtime = self._brain.runtime
         assert runtime.runner is not None

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
+from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.mission.messages import Sensed
 from worldbrain_ros.core.mission.route_monitor import RouteMonitor
@@ -38,6 +39,11 @@ class MissionMonitor:
         self._sensors, self._settings, self._carrier = sensors, settings, carrier
         self._route_monitor: tuple[tuple[object, ...], RouteMonitor] | None = None
         self._home: tuple[Point, float, float | None] | None = None  # from where, when, the charge
+        self._decided_under: Costs | None = None
+
+    def deciding(self) -> None:
+        """Call it just before each decision."""
+        self._decided_under = self._sensors.surroundings.costs
 
     def track(self, mission: Mission | None) -> None:
         """Bring what the sensors' state derives from time and motion up to date."""
@@ -73,6 +79,7 @@ class MissionMonitor:
             recovering=self._navigator is not None and self._navigator.recovering(),
             other_dock=mission is not None and len(gaps) - len(mission.order.spent) > 1,
             charge_home=self._charge_home(pose.point) if pose and gaps and not mission else None,
+            rules_changed=self._sensors.surroundings.costs is not self._decided_under,
         )
         return self._ahead(sensed, situation, mission) if mission and mission.driving else sensed
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 import threading
 import uuid
@@ -29,6 +30,8 @@ from worldbrain_ros.runtime.storage import Storage
 
 logger = logging.getLogger(__name__)
 _REMEMBERED = 256  # ended missions cached, for callers that still wait and for a failing disk
+_MOST_UNSTORED = 1000  # records waiting for the disk, beyond which an order leaves none
+_ESTOP_FLAG = "estop"  # keeps a latch that the database had no room for
 
 
 def new_mission_id() -> str:
@@ -57,6 +60,8 @@ class MissionRunner:
         self.agents = AgentHeartbeats(carrier.now)
         self._monitor = MissionMonitor(sensors, settings, carrier, self.agents, situation)
         self.state, self._from_last_run = self._recorder.reopen()
+        if storage.flagged(_ESTOP_FLAG):
+            self.state = dataclasses.replace(self.state, estop=True, parked=True)
         sensors.enter_dock(self.state.dock)
         if self.state.battery_low:
             sensors.restore_low_battery()
@@ -76,7 +81,9 @@ class MissionRunner:
 
     def start(self, order: Order, replace: bool, stops_seen: int | None) -> None:
         """Plan an order in this thread, store the decision, and only then act on it."""
-        decision: Plan | Cause | None = objection_to(self.state, replace)
+        if self._storage.backlog >= _MOST_UNSTORED:
+            raise BrainError(Code.STORAGE, f"No order is taken. {self._storage.fault}".strip())
+        decision: Plan | Cause | None = objection_to(self.state, order, replace)
         if decision is None:
             decision, may_clear = self._decide(order)
             decision = None if may_clear else decision  # The mission starts, and waits.
@@ -106,6 +113,7 @@ class MissionRunner:
                 raise BrainError(Code.ESTOP, "The estop input is still true. Set it false first.")
             latched = self.state.estop
             self._step(m.Estop(latched=False), str(caller))
+        self._storage.flag(_ESTOP_FLAG, raised=False)
         self._store()
         return latched
 
@@ -159,7 +167,7 @@ class MissionRunner:
                 self._step(m.Stop(Cause(Code.SHUTDOWN, "WorldBrain was told to exit.")), ROBOT)
         for worker in filter(None, (self._planner, self._writer)):
             worker.shutdown()
-        self._storage.try_flush()
+        self._write()
 
     def _sense(self) -> None:
         """Send a Sensed event, unless the state changed while it was being built."""
@@ -275,6 +283,7 @@ class MissionRunner:
         """The decision, and whether it is a refusal that only a costmap's marks cause."""
         try:
             self._storage.try_flush()  # so that the plan knows what the last leg taught
+            self._monitor.deciding()
             situation = self._recorder.watch(self._situation())
             decision = decide(situation, order)
             if only_marks(situation, order, decision) and self._sensors.doubt_marks(order.id):
@@ -295,7 +304,7 @@ class MissionRunner:
         if not self._storage.backlog:
             return
         if self._writer is None:
-            self._storage.try_flush()
+            self._write()
             return
         with self._lock:
             if not (self._write_queued or self._closed):
@@ -305,3 +314,5 @@ class MissionRunner:
     def _write(self) -> None:
         self._write_queued = False
         self._storage.try_flush()
+        if self._storage.fault and self.state.estop:
+            self._storage.flag(_ESTOP_FLAG, raised=True)

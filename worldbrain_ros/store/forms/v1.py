@@ -169,6 +169,7 @@ class Readings(TypedDict):
     charging: NotRequired[bool | None]
     docked: NotRequired[bool | None]
     dock: NotRequired[str]
+    dead_dock: NotRequired[str]
 
 
 @form_of(situation.Order)
@@ -305,6 +306,8 @@ class Mission(TypedDict):
     dockings: NotRequired[int]
     other_dock: NotRequired[bool]
     arrived_at: NotRequired[Pair | None]
+    closest: NotRequired[list[tuple[str, float]]]
+    reopened: NotRequired[bool]
 
 
 @form_of(state.Stranded)
@@ -372,6 +375,7 @@ class Sensed(TypedDict):
     recovering: NotRequired[bool]
     other_dock: NotRequired[bool]
     charge_home: NotRequired[float | None]
+    rules_changed: NotRequired[bool]
 
 
 @form_of(messages.DriverReport)
