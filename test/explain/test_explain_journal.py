@@ -10,6 +10,8 @@ import pytest
 from worldbrain_ros import Brain
 from worldbrain_ros.core.planning import decide as decision
 from worldbrain_ros.runtime.recording import replay
+from worldbrain_ros.runtime.recording.reader import RecordReader
+from worldbrain_ros.runtime.recording.records import decision_data, reaction_data
 from worldbrain_ros.sim.simulation import Simulation
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.journal.journal import Journal
@@ -107,12 +109,14 @@ def test_replay_notices_a_false_record_in_an_intact_chain(run, day, kind):
     with closing(Database(day[0])) as db:
         journal = Journal(db)
         (record,) = journal.page(None, 1, day[1], kind)
-        data = dict(record.data)
+        reader = RecordReader(journal.resolve)
+        read = reader.read(record)
         if kind == "decision":
-            data["decision"] = journal.resolve(data["decision"])
-            data["decision"]["value"]["cost"] -= 1
+            read["decision"]["value"]["cost"] -= 1
+            data = record.data | decision_data(*reader.decision(read), journal)
         else:
-            data["turn"]["event"]["value"]["readings"]["pose"]["x"] -= 1  # It had not arrived.
+            read["turn"]["event"]["value"]["readings"]["pose"]["x"] -= 1  # It had not arrived.
+            data = record.data | reaction_data(reader.reaction(read), journal)
         seq = journal.append(kind, time=0, caller="robot", summary="", data=data)
     assert run("journal", "verify", "--state", day[0])[1].startswith("intact")
     code, said = run("journal", "replay", "--state", day[0])

@@ -19,6 +19,7 @@ from worldbrain_ros.cli.main import main
 from worldbrain_ros.core import revision
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec
 from worldbrain_ros.proof import export
+from worldbrain_ros.proof.packed import unpack
 from worldbrain_ros.runtime.recording.replay import replay
 from worldbrain_ros.sim.simulation import Simulation
 from worldbrain_ros.store.database import Database
@@ -27,6 +28,23 @@ from worldbrain_ros.store.journal.journal import Journal
 # CHARGE 0, A 1, B 2, C 3. The trip is CHARGE, B, C, and its edges are 1 and 7.
 NOW, LATER = revision.REVISION, revision.REVISION + 1
 DOCKING_KINDS = {"on the dock": "decision", "undocking": "docking", "docked": "outcome"}
+
+
+def spelled_out(record, journal):
+    return json.dumps(journal.resolve(unpack(record.data, journal.resolve)))
+
+
+def packed_text(text):
+    return base64.b64encode(zlib.compress(text.encode())[2:-4]).decode()
+
+
+def repacked(data):
+    """In the layout that docs/audit.md gives, with no blobs and no dictionary."""
+    head = {key: data.pop(key) for key in ("version", "revision")}
+    key, fields = ("turn", data["turn"]) if "turn" in data else ("decision", data)
+    settings = fields.get("situation", fields).pop("settings")
+    sets = [{"plan": None, "settings": settings, "words": ""}]
+    return head | {key: [packed_text(json.dumps(fields)), sets, []]}
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +62,7 @@ def honest(tmp_path_factory):
         journal, found = sim.brain.runtime.storage.journal, {}
         for record in journal.records():
             if record.kind == "decision" or "turn" in record.data:
-                found.setdefault(record.kind, json.dumps(journal.resolve(record.data)))
+                found.setdefault(record.kind, spelled_out(record, journal))
     with closing(Simulation(settings={"docking.type": "nav2"})) as sim:
         for order in ({"goal": "A"}, {"dock": True}):
             sim.brain.call("execute", order)
@@ -53,7 +71,7 @@ def honest(tmp_path_factory):
         records = {kind: journal.page(None, 99, None, kind) for kind in DOCKING_KINDS.values()}
         for name, kind in DOCKING_KINDS.items():
             record = records[kind][0 if name == "docked" else -1]
-            found[name] = json.dumps(journal.resolve(record.data))
+            found[name] = spelled_out(record, journal)
     return found
 
 
@@ -67,6 +85,7 @@ def forge(honest, tmp_path):
         for step in steps:
             holder = holder[step]
         holder[last] = value(holder[last]) if callable(value) else value
+        data = repacked(data)
         shutil.rmtree(tmp_path / "state", ignore_errors=True)
         with closing(Database(tmp_path / "state")) as db:
             Journal(db).append(
@@ -92,7 +111,7 @@ def without(kind):
 
 
 def rule(kind, *targets):
-    return [{"kind": kind, "source": "closure", "reason": "", "targets": list(targets)}]
+    return [[{"kind": kind, "source": "closure", "reason": "", "targets": list(targets)}]]
 
 
 FALSE_PLANS = [
@@ -205,8 +224,34 @@ def test_wording_and_rounding_are_not_compared(forge, kind, path, value):
     assert replayed(forge(kind, path, value)) == ("identical", "")
 
 
+NO_WORDS = [{"plan": None, "settings": {}, "words": ""}]
+BADLY_PACKED = {
+    "no list": {},
+    "no base64": ["!a", NO_WORDS, []],
+    "no deflate": ["////", NO_WORDS, []],
+    "no set": [packed_text("{}"), [], []],
+    "words that are no text": [packed_text("{}"), [{"words": 1}], []],
+    "no object": [packed_text("1"), NO_WORDS, []],
+    "no such blob": [packed_text('{"$": 0}'), NO_WORDS, []],
+    "a blob used too often": [packed_text(json.dumps([{"$": 0}] * 1000)), NO_WORDS, [0]],
+    "too long": [packed_text(" " * (17 << 20) + "{}"), NO_WORDS, []],
+    "too deep": [packed_text("[" * 100_000), NO_WORDS, []],
+}
+
+
+@pytest.mark.parametrize("key", ["turn", "decision"])
+@pytest.mark.parametrize("fault", BADLY_PACKED)
+def test_a_badly_packed_record_is_rejected(tmp_path, capsys, key, fault):
+    data = {"version": 3, "revision": NOW, key: BADLY_PACKED[fault]}
+    with closing(Database(tmp_path / "state")) as db:
+        Journal(db).append("decision", time=0, caller="robot", summary="", data=data)
+    assert replayed(tmp_path / "state")[0] == "rejected"
+    assert main(["verify", str(exported(tmp_path / "state"))]) == 1
+    assert "malformed" in capsys.readouterr().out
+
+
 def test_a_newer_format_asks_for_an_upgrade(forge, capsys):
-    state = forge("decision", "version", 3)
+    state = forge("decision", "version", 4)
     for action in ("replay", "verify"):
         assert main(["journal", action, "--state", str(state)]) == 1
         assert "Upgrade WorldBrain" in capsys.readouterr().out

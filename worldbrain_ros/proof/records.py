@@ -13,10 +13,11 @@ from itertools import pairwise
 from typing import Any
 
 from worldbrain_ros.proof.checker import MALFORMED, Json, Problem, RejectedError, require
+from worldbrain_ros.proof.packed import unpack
 from worldbrain_ros.proof.plans import Move, check_optimal, check_safe
 from worldbrain_ros.proof.reactions import check_reaction
 
-VERSIONS = (1, 2)  # of a record's format. From 2, a plan must have a certificate.
+VERSIONS = (1, 2, 3)  # of a record's format. From 2, a plan must have a certificate.
 _ROUNDING = 1e-6
 
 
@@ -32,6 +33,8 @@ class RecordChecker:
         """Check the data of a decision or reaction record. Raises RejectedError."""
         try:
             require(data["version"] in VERSIONS, "Its format is newer. Upgrade WorldBrain.")
+            if data["version"] >= 3:
+                data = unpack(data, self._resolve)
             if "turn" in data:
                 check_reaction(self._resolve(data["turn"]))
             elif data["decision"]["type"] != "Cause":  # A refusal moves nothing.
@@ -44,13 +47,15 @@ class RecordChecker:
         return f"Plans proved optimal: {self.proved}.{older if self.uncertified else ''}"
 
     def _check_decision(self, data: Json) -> None:
-        situation, order = data["situation"], data["order"]
+        situation, order = data["situation"], self._resolve(data["order"])
         if self._graph is None or self._graph[0] != situation["world"]:
             self._graph = situation["world"], _Graph(self._resolve(situation["world"]))
         graph, plan = self._graph[1], self._resolve(data["decision"]["value"])
         inputs = {
             key: self._resolve(situation[key]) for key in ("settings", "rules", "risk", "readings")
         }
+        if data["version"] >= 3:
+            inputs["rules"] = [rule for group in inputs["rules"] for rule in group]
         moves = [
             (leg["edge"] if leg["whole"] else None, graph.index.get(leg["place"]))
             for leg in plan["legs"]

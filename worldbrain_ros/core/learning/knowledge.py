@@ -6,7 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from worldbrain_ros.core.learning.risk import Evidence, risk
-from worldbrain_ros.core.learning.travel import Defaults, Forecast, Tally, cumulative, forecast
+from worldbrain_ros.core.learning.travel import (
+    Defaults,
+    Forecast,
+    Sums,
+    Tally,
+    cumulative,
+    forecast,
+)
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import Transition, World
 
@@ -99,6 +106,24 @@ class Travel:
 
     def _tallies(self, edges: Sequence[int | None]) -> list[Tally | None]:
         return [None if edge is None else self.edges.get(edge) for edge in edges]
+
+
+@dataclass(frozen=True, eq=False)
+class WatchedTravel(Travel):
+    """Forecasts from `read` alone, which gains an edge's tally when it is first needed."""
+
+    read: dict[int, Tally] = field(default_factory=dict, init=False)
+
+    def _tallies(self, edges: Sequence[int | None]) -> list[Tally | None]:
+        for edge in edges:
+            if edge is not None and edge not in self.read and (tally := self.edges.get(edge)):
+                self.read[edge] = Tally(_predictive(tally.seconds), _predictive(tally.charge))
+        return [None if edge is None else self.read.get(edge) for edge in edges]
+
+
+def _predictive(sums: Sums) -> Sums:
+    """What a forecast uses of an edge's sums. The rest serves to learn from the next run."""
+    return Sums(sums.runs, sums.metres, sums.total, sums.squares)
 
 
 def _defaults(settings: Settings) -> Defaults:

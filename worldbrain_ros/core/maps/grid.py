@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,8 +40,13 @@ class Grid:
         height, width = self.cells.shape
         inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
         values = np.full(inside.shape, UNKNOWN, dtype=np.int8)
-        values[inside] = self.cells[rows[inside].astype(np.intp), columns[inside].astype(np.intp)]
+        values[inside] = self._cells_at(
+            rows[inside].astype(np.intp), columns[inside].astype(np.intp)
+        )
         return values
+
+    def _cells_at(self, rows: Ints, columns: Ints) -> NDArray[np.int8]:
+        return self.cells[rows, columns]
 
     def under(self, points: Floats) -> NDArray[np.int8]:
         """The cell under each point; unknown outside the grid."""
@@ -140,3 +145,23 @@ class Grid:
                 shares.append(share)
                 values.append(self._read(other, side) if axis else self._read(side, other))
         return np.concatenate(lines), np.concatenate(shares), np.concatenate(values)
+
+
+@dataclass(frozen=True, eq=False)
+class WatchedGrid(Grid):
+    """Its queries see each cell as `lethal` or as 0, and it notes the lethal ones that they meet.
+
+    So a grid that has only those cells gives the same answers to the same queries.
+    """
+
+    lethal: int
+    _met: list[Ints] = field(default_factory=list, init=False)
+
+    def met(self) -> Ints:
+        """The lethal cells read so far, as ascending indices in row order."""
+        return np.unique(np.concatenate([np.empty(0, dtype=np.intp), *self._met]))
+
+    def _cells_at(self, rows: Ints, columns: Ints) -> NDArray[np.int8]:
+        bad = self.cells[rows, columns] >= self.lethal
+        self._met.append(rows[bad] * self.cells.shape[1] + columns[bad])
+        return bad.astype(np.int8) * np.int8(self.lethal)

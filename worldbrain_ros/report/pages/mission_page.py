@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.errors import BrainError, Cause
 from worldbrain_ros.core.geometry import Pose
+from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.report.pages import html
@@ -61,6 +62,7 @@ class Story:
     decisions: list[Decision] = field(default_factory=list)
     charges: list[Charge] = field(default_factory=list)
     last_pose: Pose | None = None
+    map: Grid | None = None  # at the last decision
     replayed: Counter[str] = field(default_factory=Counter)  # records, by result
     head: tuple[int, str] = (0, "")
     problems: list[str] = field(default_factory=list)  # with the chain, or with the replay
@@ -102,11 +104,15 @@ def _picture(story: Story) -> Html:
     situation = last.situation
     readings = replace(situation.readings, pose=story.last_pose or situation.readings.pose)
     route = route_in(situation.world, story.mission["path"])
+    obstacles = replace(situation.obstacles, grids={"occupancy": story.map} if story.map else {})
     try:
-        png = snapshot(replace(situation, readings=readings), last.costs, route)
+        png = snapshot(
+            replace(situation, readings=readings, obstacles=obstacles), last.costs, route
+        )
     except BrainError as error:
         return html.nothing(error.message)
-    return html.picture(png, "The route, with the constraints at the last decision")
+    older = ". The map behind them may be older" if story.map else ""
+    return html.picture(png, f"The route, with the constraints at the last decision{older}")
 
 
 def _details(decision: Decision) -> Html:

@@ -33,6 +33,7 @@ def read_story(journal: Journal, mission: Mapping[str, Any]) -> Story:
                 data = reader.read(record)
                 certified = data["certificate"] is not None
                 _add_decision(story, Decision(record.seq, *reader.decision(data), certified))
+                story.map = reader.map(data)
             elif is_replayable(record):
                 _add_reaction(story, reader.reaction(reader.read(record)))
     return story
@@ -41,7 +42,7 @@ def read_story(journal: Journal, mission: Mapping[str, Any]) -> Story:
 def _add_decision(story: Story, decision: Decision) -> None:
     outcome, readings = decision.outcome, decision.situation.readings
     if isinstance(outcome, Cause) and story.decisions and story.decisions[-1].outcome == outcome:
-        return  # A waiting robot asks again every second.
+        return  # Before version 3, a waiting robot stored its refusal every second.
     story.decisions.append(decision)
     story.last_pose = readings.pose
     if not story.charges:

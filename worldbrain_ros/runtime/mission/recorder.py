@@ -15,7 +15,13 @@ from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.runtime.caller import ROBOT
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.mission.view import MissionView, stored_view, view
-from worldbrain_ros.runtime.recording.records import RecordedReaction, decision_data, reaction_data
+from worldbrain_ros.runtime.recording.backdrop import Backdrop
+from worldbrain_ros.runtime.recording.records import (
+    RecordedReaction,
+    decision_data,
+    reaction_data,
+    watched,
+)
 from worldbrain_ros.runtime.storage import Storage
 from worldbrain_ros.store.forms.convert import dump, validate
 from worldbrain_ros.store.forms.v1 import MissionRow
@@ -33,6 +39,8 @@ class MissionRecorder:
     def __init__(self, storage: Storage, knowledge_store: KnowledgeStore) -> None:
         self._storage, self._knowledge_store = storage, knowledge_store
         self._latches = KeyValueTable(storage.db, "latches")
+        self._backdrop = Backdrop(storage.journal)
+        self._refusals: frozenset[tuple[str, Code]] = frozenset()  # of one mission, since a plan
 
     def reopen(self) -> tuple[State, MissionView | None]:
         """The state to start in, and the latest mission. One that was running never resumes."""
@@ -60,12 +68,18 @@ class MissionRecorder:
 
     def watch(self, situation: Situation) -> Situation:
         """The situation to decide on, and then to pass to `decided`."""
-        return situation
+        return watched(situation)
 
     def decided(self, situation: Situation, order: Order, decision: Plan | Cause) -> None:
-        """Store a decision with its inputs. When this returns it is on disk."""
-        storage = self._storage
-        data = decision_data(situation, order, decision, storage.journal)
+        """Store a decision with its inputs. When this returns it is on disk.
+
+        A waiting mission asks every second, so until it gets a plan, each code is stored once.
+        """
+        refusals = frozenset(each for each in self._refusals if each[0] == order.id)
+        if isinstance(decision, Cause) and (order.id, decision.code) in refusals:
+            return
+        storage, backdrop = self._storage, self._backdrop.of(situation)
+        data = decision_data(situation, order, decision, storage.journal, backdrop)
         with storage.write():
             if isinstance(decision, Cause):
                 summary = f"No plan ({decision.code}): {decision.reason}"
@@ -77,6 +91,9 @@ class MissionRecorder:
                     self._save(situation.world.name, Mission(order, plan=decision))
             asker = ROBOT if order.underway else order.caller
             storage.record("decision", asker, summary.strip(), data, order.id)
+        self._refusals = (
+            refusals | {(order.id, decision.code)} if isinstance(decision, Cause) else frozenset()
+        )
 
     def reacted(self, world: str, reaction: RecordedReaction, caller: str) -> None:
         """Queue a reaction of the machine to be stored, if it has a Note or changes a latch."""

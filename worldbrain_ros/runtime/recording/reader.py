@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import base64
+import math
 import zlib
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,8 +25,9 @@ from worldbrain_ros.core.search.router import Router
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import Keepout
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec
+from worldbrain_ros.proof.packed import unpack
 from worldbrain_ros.runtime.recording.records import RecordedReaction
-from worldbrain_ros.store.forms import v1, v2
+from worldbrain_ros.store.forms import v1, v2, v3
 from worldbrain_ros.store.forms.convert import load, load_tagged, validate
 from worldbrain_ros.store.journal.journal import Record
 
@@ -41,8 +44,16 @@ def _read_v2(data: Json) -> Json:
     return dict(validate(v2.ReactionRecord if "turn" in data else v2.DecisionRecord, data))
 
 
-READERS: dict[int, Callable[[Json], Json]] = {1: _read_v1, 2: _read_v2}
-"""By format version. Each validates a record's data, and gives it the newest version's keys."""
+def _read_v3(data: Json) -> Json:
+    if "turn" in data:
+        return _read_v2(data)
+    read: Json = dict(validate(v3.DecisionRecord, data))
+    read["situation"]["rules"] = [rule for group in read["situation"]["rules"] for rule in group]
+    return read
+
+
+READERS: dict[int, Callable[[Json], Json]] = {1: _read_v1, 2: _read_v2, 3: _read_v3}
+"""By format version. Each validates a record's data, and gives it the keys that all share."""
 
 
 def is_replayable(record: Record) -> bool:
@@ -57,21 +68,40 @@ class RecordReader:
         self._router: tuple[object, Router] | None = None  # the last world, by its reference
 
     def read(self, record: Record) -> Json:
-        """A replayable record's data. Its world stays a reference, since it can be large."""
+        """A replayable record's data. Its world and backdrop stay references, as they are large."""
         data = record.data
         if (read := READERS.get(data["version"])) is None:
             reason = f"It has format version {data['version']!r:.20}. Upgrade WorldBrain."
             raise BrainError(Code.STORAGE, reason)
+        if data["version"] >= 3:
+            data = unpack(data, self._resolve)
         if "turn" in data:
             return read(self._resolve(data))
-        resolved = read(self._resolve({**data, "situation": {**data["situation"], "world": None}}))
-        resolved["situation"]["world"] = data["situation"]["world"]
+        large = {key: data["situation"].get(key) for key in ("world", "backdrop")}
+        situation = data["situation"] | dict.fromkeys(large)
+        resolved = read(self._resolve({**data, "situation": situation}))
+        resolved["situation"] |= large
         return resolved
 
     def decision(self, data: Json) -> tuple[Situation, Order, Plan | Cause]:
         """What `decide` was given and what it returned, from `read` of a decision record."""
         situation = self._situation(data["situation"])
         return situation, load(Order, data["order"]), load_tagged(data["decision"])
+
+    def map(self, data: Json) -> Grid | None:
+        """The grid to draw for a decision: its backdrop, with the obstacles that it read."""
+        situation = data["situation"]
+        if "occupancy" not in situation["grids"]:
+            return None
+        read = _grid(situation["grids"]["occupancy"], 100)
+        if situation["backdrop"] is None:
+            return read
+        backdrop = _grid(validate(v1.Grid, self._resolve(situation["backdrop"])), 100)
+        centres = read.to_world(np.asarray(np.argwhere(read.cells)[:, ::-1] + 0.5, dtype=float))
+        at = np.floor(backdrop.to_cells(centres)).astype(np.intp)[:, ::-1]
+        cells = backdrop.cells.copy()
+        cells[tuple(at[((at >= 0) & (at < cells.shape)).all(axis=1)].T)] = 100
+        return replace(backdrop, cells=cells)
 
     def reaction(self, data: Json) -> RecordedReaction:
         """From `read` of a reaction record."""
@@ -94,7 +124,8 @@ class RecordReader:
             Rule(r["kind"], r["source"], r["reason"], np.array(r["targets"], dtype=np.int32))
             for r in data["rules"]
         )
-        grids = {source: _grid(grid) for source, grid in data["grids"].items()}
+        lethal = settings.occupancy.blocked
+        grids = {source: _grid(grid, lethal) for source, grid in data["grids"].items()}
         keepouts = tuple(load(Keepout, keepout) for keepout in data["keepouts"])
         tallies = {edge: load(Tally, tally) for edge, tally in data["travel"]["edges"]}
         return Situation(
@@ -113,6 +144,12 @@ class RecordReader:
         )
 
 
-def _grid(data: v1.Grid) -> Grid:
-    cells = np.frombuffer(zlib.decompress(base64.b64decode(data["cells"])), dtype=np.int8)
+def _grid(data: Mapping[str, Any], lethal: int) -> Grid:
+    """From a whole grid, or from the runs of its blocked cells, which get the value `lethal`."""
+    if "cells" in data:
+        cells = np.frombuffer(zlib.decompress(base64.b64decode(data["cells"])), dtype=np.int8)
+    else:
+        cells = np.zeros(math.prod(data["shape"]), dtype=np.int8)
+        for first, end in np.cumsum(data["runs"]).reshape(-1, 2):
+            cells[first:end] = lethal
     return Grid(cells.reshape(data["shape"]), data["resolution"], load(Pose, data["origin"]))

@@ -1,18 +1,18 @@
-"""Writes the data of decision and reaction records. Large parts become blobs, stored once."""
+"""Writes the data of decision and reaction records."""
 
 from __future__ import annotations
 
-import base64
-import hashlib
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from itertools import groupby
 from typing import Any
+
+import numpy as np
 
 from worldbrain_ros.core.constraints.rules import Rule
 from worldbrain_ros.core.errors import Cause
-from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.learning.knowledge import WatchedTravel
+from worldbrain_ros.core.maps.grid import Grid, WatchedGrid
 from worldbrain_ros.core.mission.messages import Command, Event
 from worldbrain_ros.core.mission.state import State
 from worldbrain_ros.core.planning.plan import Plan
@@ -20,13 +20,15 @@ from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.formats.spec import world_to_spec
+from worldbrain_ros.runtime.recording.packing import Packer
 from worldbrain_ros.store.forms.convert import dump, dump_tagged
 from worldbrain_ros.store.journal.journal import Journal
 
-VERSION = 2
+VERSION = 3
 """The format of the records written here. `store.forms` declares it."""
 
 Json = dict[str, Any]
+_SENSED = ("battery", "density", "occupancy")  # the sources whose rules change by themselves
 
 
 @dataclass(frozen=True)
@@ -41,78 +43,90 @@ class RecordedReaction:
     next: State | None  # None if read from a version 1 record
 
 
-def decision_data(
-    situation: Situation, order: Order, decision: Plan | Cause, journal: Journal
-) -> Json:
-    certificate = decision.certificate if isinstance(decision, Plan) else None
-    return {
-        "situation": _situation_data(situation, journal),
-        "order": dump(order),
-        "decision": dump_tagged(decision, partial(_keep_plan, journal=journal)),
-        "certificate": certificate and journal.keep(certificate),
+def watched(situation: Situation) -> Situation:
+    """The same situation, but noting what is read of its grids and tallies. Only that is stored."""
+    obstacles, travel = situation.obstacles, situation.travel
+    grids = {
+        source: WatchedGrid(grid.cells, grid.resolution, grid.origin, obstacles.limits.blocked)
+        for source, grid in obstacles.grids.items()
     }
+    return replace(
+        situation,
+        obstacles=replace(obstacles, grids=grids),
+        travel=WatchedTravel(travel.edges, travel.robot),
+    )
+
+
+def decision_data(
+    situation: Situation,
+    order: Order,
+    decision: Plan | Cause,
+    journal: Journal,
+    backdrop: Any = None,
+) -> Json:
+    """`backdrop` is a reference from `Backdrop.of`."""
+    packer = Packer(journal, situation.settings)
+    certificate = decision.certificate if isinstance(decision, Plan) else None
+    fields = {
+        "situation": _situation_data(situation, backdrop, packer),
+        "order": dump(order, packer.keep_large),
+        "decision": dump_tagged(decision, packer.keep_large),
+        "certificate": certificate and packer.keep(certificate),
+    }
+    return {"decision": packer.pack(fields)}
 
 
 def reaction_data(reaction: RecordedReaction, journal: Journal) -> Json:
-    keep_plan = partial(_keep_plan, journal=journal)
-    return {
-        "turn": {
-            "settings": _keep_settings(reaction.settings, journal),
-            "state": dump(reaction.state, keep_plan),
-            "event": dump_tagged(reaction.event, keep_plan),
-            "now": reaction.now,
-            "commands": [dump_tagged(command, keep_plan) for command in reaction.commands],
-            "next": dump(reaction.next, keep_plan),
-        }
+    packer = Packer(journal, reaction.settings)
+    fields = {
+        "state": dump(reaction.state, packer.keep_large),
+        "event": dump_tagged(reaction.event, packer.keep_large),
+        "now": reaction.now,
+        "commands": [dump_tagged(command, packer.keep_large) for command in reaction.commands],
+        "next": dump(reaction.next, packer.keep_large),
     }
+    return {"turn": packer.pack(fields)}
 
 
 def keep_world(world: World, journal: Journal) -> Any:
     return journal.keep(lambda: world_to_spec(world), key=(world.name, world.digest))
 
 
-def _situation_data(situation: Situation, journal: Journal) -> Json:
+def _situation_data(situation: Situation, backdrop: Any, packer: Packer) -> Json:
     costs, obstacles, travel = situation.costs, situation.obstacles, situation.travel
+    keep, lethal = packer.keep_large, obstacles.limits.blocked
+    groups = groupby(costs.rules, lambda rule: rule.source in _SENSED and rule.source)
+    tallies = travel.read if isinstance(travel, WatchedTravel) else travel.edges
     return {
-        "world": keep_world(costs.world, journal),
-        "settings": _keep_settings(situation.settings, journal),
-        "rules": [_keep_rule(rule, journal) for rule in costs.rules],
-        "risk": journal.keep(sorted(costs.risk.items())),
+        "world": packer.refer(keep_world(costs.world, packer.journal)),
+        "rules": [_keep_rules(tuple(rules), packer) for _, rules in groups],
+        "risk": dump(tuple(sorted(costs.risk.items())), keep),
         "floor": obstacles.floor,
-        "grids": {source: _keep_grid(grid, journal) for source, grid in obstacles.grids.items()},
-        "keepouts": journal.keep(lambda: dump(obstacles.keepouts), key=obstacles.keepouts),
-        "lanes": journal.keep(lambda: dump(obstacles.lanes), key=obstacles.lanes),
-        "readings": dump(situation.readings),
-        "travel": journal.keep(
-            {"edges": dump([*travel.edges.items()]), "robot": dump(travel.robot)}
-        ),
+        "grids": {source: _grid_data(grid, lethal) for source, grid in obstacles.grids.items()},
+        "backdrop": backdrop and packer.refer(backdrop),
+        "keepouts": dump(obstacles.keepouts, keep),
+        "lanes": dump(obstacles.lanes, keep),
+        "readings": dump(situation.readings, keep),
+        "travel": {"edges": dump(tuple(tallies.items()), keep), "robot": dump(travel.robot)},
     }
 
 
-def _keep_plan(plan: Plan, journal: Journal) -> Any:
-    # The journal caches keys, and a certificate can take megabytes.
-    return journal.keep(lambda: dump(plan), key=replace(plan, certificate=None))
+def _keep_rules(rules: tuple[Rule, ...], packer: Packer) -> Any:
+    def value() -> list[Json]:
+        return [
+            {"kind": r.kind, "source": r.source, "reason": r.reason, "targets": r.targets.tolist()}
+            for r in rules
+        ]
+
+    return packer.keep(value, rules)
 
 
-def _keep_settings(settings: Settings, journal: Journal) -> Any:
-    return journal.keep(lambda: settings.model_dump(mode="json"), key=settings)
-
-
-def _keep_rule(rule: Rule, journal: Journal) -> Any:
-    fields = {"kind": rule.kind, "source": rule.source, "reason": rule.reason}
-    return journal.keep(lambda: {**fields, "targets": rule.targets.tolist()}, key=rule)
-
-
-def _keep_grid(grid: Grid, journal: Journal) -> Any:
-    cells = grid.cells.tobytes()
-
-    def value() -> Json:
-        return {
-            "shape": list(grid.cells.shape),
-            "resolution": grid.resolution,
-            "origin": dump(grid.origin),
-            "cells": base64.b64encode(zlib.compress(cells, 1)).decode(),
-        }
-
-    key = (hashlib.sha256(cells).digest(), grid.cells.shape, grid.resolution, grid.origin)
-    return journal.keep(value, key=key)
+def _grid_data(grid: Grid, lethal: int) -> Json:
+    blocked = grid.met() if isinstance(grid, WatchedGrid) else np.flatnonzero(grid.cells >= lethal)
+    changes = np.setxor1d(blocked, blocked + 1, assume_unique=True)
+    return {
+        "shape": list(grid.cells.shape),
+        "resolution": grid.resolution,
+        "origin": dump(grid.origin),
+        "runs": np.diff(changes, prepend=0).tolist(),
+    }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,14 +10,14 @@ from worldbrain_ros.core import revision
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.mission.machine import step
 from worldbrain_ros.core.planning.decide import decide
-from worldbrain_ros.proof.checker import RejectedError
+from worldbrain_ros.proof.checker import MALFORMED, RejectedError
 from worldbrain_ros.proof.records import RecordChecker
 from worldbrain_ros.runtime.recording.reader import RecordReader, is_replayable
 from worldbrain_ros.store.forms.convert import differences, dump_tagged, tag
 from worldbrain_ros.store.journal.exported import ExportedJournal
 from worldbrain_ros.store.journal.journal import Journal, Record
 
-UNREADABLE = (BrainError, LookupError, TypeError, ValueError, zlib.error)
+UNREADABLE = (BrainError, *MALFORMED)
 """What reading a damaged or forged record can raise."""
 
 

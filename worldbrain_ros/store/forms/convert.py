@@ -12,27 +12,30 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 from typing_extensions import NotRequired
 
-from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.store.forms.v1 import FORMS, Sentence, Tagged
 
 T = TypeVar("T")
-KeepPlan = Callable[[Plan], Any]
+Keep = Callable[[Any], Any]
 
 _LIVE_BY_TAG = {form.__name__: live for live, form in FORMS.items()}
 _SENTENCES = (Sentence, Sentence | None, NotRequired[Sentence], NotRequired[Sentence | None])
 _ROUNDING = 1e-9  # sum() and libm round differently across Python versions and machines
 
 
-def dump(value: Any, keep_plan: KeepPlan | None = None) -> Any:
-    """A live value as JSON data, with the fields of its form. `keep_plan` replaces each plan."""
-    if keep_plan and isinstance(value, Plan):
-        return keep_plan(value)
-    if form := FORMS.get(type(value)):
-        fields = {name: dump(getattr(value, name), keep_plan) for name in form.__annotations__}
-        return list(fields.values()) if issubclass(form, tuple) else fields
-    if isinstance(value, tuple | list):
-        return [dump(item, keep_plan) for item in value]
-    return value.value if isinstance(value, Enum) else value
+def dump(value: Any, keep: Keep | None = None) -> Any:
+    """A live value as JSON data, with the fields of its form.
+
+    `keep` is offered each object and list within it, and gives what stands for that, or None.
+    """
+    form = FORMS.get(type(value))
+    if not (form or isinstance(value, tuple | list)):
+        return value.value if isinstance(value, Enum) else value
+    if keep and (kept := keep(value)):
+        return kept
+    if not form:
+        return [dump(item, keep) for item in value]
+    fields = {name: dump(getattr(value, name), keep) for name in form.__annotations__}
+    return list(fields.values()) if issubclass(form, tuple) else fields
 
 
 def load(live: type[T], stored: Any) -> T:
@@ -40,8 +43,8 @@ def load(live: type[T], stored: Any) -> T:
     return validate(live, validate(FORMS[live], stored))
 
 
-def dump_tagged(value: Any, keep_plan: KeepPlan | None = None) -> Tagged:
-    return {"type": tag(value), "value": dump(value, keep_plan)}
+def dump_tagged(value: Any, keep: Keep | None = None) -> Tagged:
+    return {"type": tag(value), "value": dump(value, keep)}
 
 
 def load_tagged(stored: Tagged) -> Any:

@@ -5,19 +5,12 @@ It adds the revision of the decision logic, a plan's certificate and a reaction'
 
 from typing import Any
 
-from typing_extensions import NotRequired, TypedDict
+from typing_extensions import TypedDict
 
 from worldbrain_ros.store.forms import v1
 
 
-class Situation(v1.Situation):
-    lanes: NotRequired[list[tuple[v1.Pair, v1.Pair]]]
-
-
-class DecisionRecord(TypedDict):
-    situation: Situation
-    order: v1.Order
-    decision: v1.Tagged
+class DecisionRecord(v1.DecisionRecord):
     revision: int
     certificate: dict[str, Any] | None  # as proof.plans reads it; null for a refusal
 

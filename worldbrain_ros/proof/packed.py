@@ -1,0 +1,43 @@
+"""Unpacks a version 3 record, whose data has `[TEXT, SETS, BLOBS]` under `turn` or `decision`.
+
+TEXT is the record's fields as JSON, compressed with raw deflate, in base64. Each of SETS is a blob
+with a `plan` or null, the `settings`, and `words`. The first has the settings that count, and its
+words are deflate's preset dictionary. In the JSON, `{"$plan": N}` stands for the plan of SETS[N]
+and `{"$": N}` for BLOBS[N], so every blob that a record needs is named outside TEXT.
+"""
+
+from __future__ import annotations
+
+import base64
+import json
+import zlib
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+from worldbrain_ros.proof.checker import Json
+
+# These keep a forged record from filling the memory.
+_MOST_BYTES = 16 << 20
+_MOST_STAND_INS = 100
+
+
+def unpack(data: Json, resolve: Callable[[Any], Any]) -> dict[str, Any]:
+    """The data with its fields spelled out. BLOBS stay references."""
+    text, sets, blobs = data["turn" if "turn" in data else "decision"]
+    sets, used = resolve(sets), count()
+
+    def fill(part: dict[str, Any]) -> Any:
+        if "$" not in part and "$plan" not in part:
+            return part
+        if next(used) >= _MOST_STAND_INS:
+            raise ValueError("it refers to too many blobs")
+        return blobs[part["$"]] if "$" in part else sets[part["$plan"]]["plan"]
+
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS, sets[0]["words"].encode())
+    fields = json.loads(inflater.decompress(base64.b64decode(text), _MOST_BYTES), object_hook=fill)
+    settings = {"settings": sets[0]["settings"]}
+    if "turn" in data:
+        return {**data, "turn": fields | settings}
+    inner = {key: fields[key] for key in ("order", "decision", "certificate")}
+    return {**data, **inner, "situation": fields["situation"] | settings}

@@ -1,0 +1,40 @@
+"""Version 3 of the journal's records, once `proof.packed` has unpacked them.
+
+A reaction then has the form of version 2. A decision has only what it read of the grids and of the
+travel tallies. Its rules come in groups, so that one that changes does not repeat the others.
+"""
+
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from worldbrain_ros.store.forms import v1
+
+
+class Grid(TypedDict):
+    shape: tuple[int, int]
+    resolution: float
+    origin: v1.Pose
+    runs: list[int]  # counts of cells in row order: free or unread, then blocked, and so on in turn
+
+
+class Situation(TypedDict):
+    world: Any  # a world file, which has a version of its own
+    settings: dict[str, Any]  # by parameter name
+    rules: list[list[v1.Rule]]
+    risk: list[tuple[int, float]]
+    floor: str
+    grids: dict[str, Grid]
+    backdrop: Any  # a v1.Grid or null. It is for pictures, and may be older than the decision.
+    keepouts: list[v1.Keepout]
+    lanes: list[tuple[v1.Pair, v1.Pair]]
+    readings: v1.Readings
+    travel: v1.Travel
+
+
+class DecisionRecord(TypedDict):
+    revision: int
+    situation: Situation
+    order: v1.Order
+    decision: v1.Tagged  # a Plan or a Cause
+    certificate: dict[str, Any] | None  # as proof.plans reads it; null for a refusal
