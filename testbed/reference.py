@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from testbed import surface
 from worldbrain_ros.core.errors import Code
+from worldbrain_ros.formats.limits import MAX_INTEGER, MAX_NAME_LENGTH
+from worldbrain_ros.operations.operation import CHARACTERS_PER_VALUE, MB
 from worldbrain_ros.operations.table import OPERATIONS
 
 PAGE = surface.ROOT / "docs" / "reference.md"
@@ -26,7 +28,20 @@ def kind(schema: surface.Schema, root: surface.Schema) -> str:
         return " or ".join(dict.fromkeys(kind(o, root) for o in options if o.get("type") != "null"))
     if "enum" in schema:
         return ", ".join(f"`{value}`" for value in schema["enum"])
-    return f"list of {kind(schema['items'], root)}" if "items" in schema else schema["type"]
+    if "items" in schema:
+        return f"list of {most(schema, 'Items')}{kind(schema['items'], root)}"
+    if isinstance(values := schema.get("additionalProperties"), dict):
+        return f"map of {most(schema, 'Properties')}names to {kind(values, root)}"
+    if (length := schema.get("maxLength", MAX_NAME_LENGTH)) != MAX_NAME_LENGTH:
+        return f"string of up to {length:,} characters"
+    if schema.get("maximum", MAX_INTEGER) < MAX_INTEGER and "minimum" in schema:
+        return f"{schema['type']} from {schema['minimum']:g} to {schema['maximum']:g}"
+    return schema["type"]
+
+
+def most(schema: surface.Schema, of: str) -> str:
+    limit = schema[f"max{of}"]
+    return f"{limit} × " if schema.get(f"min{of}") == limit else f"up to {limit:,} × "
 
 
 def operations() -> Iterator[str]:
@@ -34,6 +49,12 @@ def operations() -> Iterator[str]:
     yield (
         "Each is an MCP tool, unless its access is `operator`. All can be run with `worldbrain "
         "call`, `~/call` and `Brain.call`. Bold arguments are required."
+    )
+    yield (
+        f"Unless a table says otherwise, a string has up to {MAX_NAME_LENGTH} characters and an "
+        f"integer is at most {MAX_INTEGER:,}. Over ROS the arguments travel as JSON text, of up to "
+        f"1 MB and {MB // CHARACTERS_PER_VALUE:,} values. Each comma and each `[` counts as a "
+        "value. Anything beyond a limit is refused as `invalid_argument`."
     )
     for name, operation in OPERATIONS.items():
         takes, gives = operation.input_schema(), operation.output_schema()
@@ -51,6 +72,9 @@ def operations() -> Iterator[str]:
         if rows:
             yield table(("Argument", "Type", "Meaning"), rows)
         fields = ", ".join(f"`{key}`" for key in gives.get("properties", ()))
+        if operation.size != MB:
+            size, values = operation.size // MB, operation.most_values
+            yield f"As JSON text, its arguments may have {size} MB and {values:,} values."
         yield f"Access: `{operation.level}`." + (f" Gives {fields}." if fields else "")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,11 @@ from worldbrain_ros.operations.operation import LEVELS, Operation
 from worldbrain_ros.operations.table import OPERATIONS, TOOLS
 from worldbrain_ros.runtime.caller import OPERATOR, Caller
 from worldbrain_ros.runtime.carrier import Carrier
+from worldbrain_ros.runtime.recording.refusals import RefusalLog
 from worldbrain_ros.runtime.runtime import Runtime
 
 logger = logging.getLogger(__name__)
+Arguments = Mapping[str, Any] | str | None
 
 
 class Brain:
@@ -47,30 +50,54 @@ class Brain:
             settings = Settings.parse(settings or {})
         folder = None if state_dir is None else Path(state_dir).expanduser()
         self.runtime = Runtime(world, folder, settings, carrier)
+        self._refusals = RefusalLog(self.runtime.storage)
 
     def call(
-        self, tool: str, arguments: Mapping[str, Any] | None = None, caller: Caller = OPERATOR
+        self, tool: str, arguments: Arguments = None, caller: Caller = OPERATOR
     ) -> dict[str, Any]:
-        """Run one operation. Whatever goes wrong is raised as a BrainError."""
-        if (operation := OPERATIONS.get(tool)) is None:
-            known = ", ".join(TOOLS if caller.role == "agent" else OPERATIONS)
-            raise BrainError(
-                Code.UNKNOWN_TOOL, f"There is no tool {tool!r:.80}. There are: {known}."
-            )
-        self._check_access(operation, caller)
-        if (runner := self.runtime.runner) and caller.stops_seen is None:
-            caller = replace(caller, stops_seen=runner.state.stops)  # a later stop voids an order
+        """Run one operation. Whatever goes wrong is raised as a BrainError.
+
+        `arguments` may still be JSON text.
+        """
+        operation, caller = self.admit(tool, arguments, caller)
         try:
             if operation.queue == "immediate":
                 return self._run_unconditionally(operation, arguments, caller)
-            request = operation.parse(arguments)
-            self.runtime.refresh()
+            request = operation.parse(operation.read(arguments))
+            if not (operation.urgent and self.runtime.runner):  # Refreshing waits for the disk.
+                self._refusals.count_left_out()
+                self.runtime.refresh()
             return operation.run(self.runtime, request, caller)
-        except BrainError:
+        except BrainError as error:
+            if error.code is Code.FORBIDDEN:
+                self._refusals.add(caller, tool, arguments, error.message)
             raise
         except Exception as error:
             logger.exception("%s failed", tool)
             raise BrainError(Code.INTERNAL, f"{tool} failed: {error!r}") from error
+
+    def admit(self, tool: str, arguments: Arguments, caller: Caller) -> tuple[Operation, Caller]:
+        """The checks that need no parsing and never wait. Raises if the call is refused.
+
+        The caller comes back with the stops so far, so that a later stop voids its order.
+        """
+        if (operation := OPERATIONS.get(tool)) is None:
+            known = ", ".join(TOOLS if caller.role == "agent" else OPERATIONS)
+            raise BrainError(
+                Code.UNKNOWN_TOOL, f"There is no tool {tool[:80]!r:.80}. There are: {known}."
+            )
+        if reason := self._lack_of_access(operation, caller):
+            self._refusals.add(caller, tool, arguments, reason)
+            raise BrainError(Code.FORBIDDEN, reason)
+        if operation.queue != "immediate":
+            operation.check_size(arguments)
+        if runner := self.runtime.runner:
+            if operation.level == "edit" and runner.state.running:
+                reason = "The world cannot change under a running mission. Wait, or stop it."
+                raise BrainError(Code.BUSY, reason)
+            if caller.stops_seen is None:
+                caller = replace(caller, stops_seen=runner.state.stops)
+        return operation, caller
 
     def close(self) -> None:
         """Stop any mission, and finish writing."""
@@ -82,24 +109,26 @@ class Brain:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _check_access(self, operation: Operation, caller: Caller) -> None:
+    def _lack_of_access(self, operation: Operation, caller: Caller) -> str:
         access = self.runtime.deployment.agent_access
-        if caller.role == "agent" and LEVELS.index(operation.level) > LEVELS.index(access):
-            needs = (
-                "is for the operator"
-                if operation.level == "operator"
-                else f"needs agent_access {operation.level}"
-            )
-            reason = f"{operation.name} {needs}, and the operator has given agents {access}."
-            raise BrainError(Code.FORBIDDEN, reason)
+        if caller.role != "agent" or LEVELS.index(operation.level) <= LEVELS.index(access):
+            return ""
+        needs = (
+            "is for the operator"
+            if operation.level == "operator"
+            else f"needs agent_access {operation.level}"
+        )
+        return f"{operation.name} {needs}, and the operator has given agents {access}."
 
     def _run_unconditionally(
-        self, operation: Operation, arguments: object, caller: Caller
+        self, operation: Operation, arguments: Arguments, caller: Caller
     ) -> dict[str, Any]:
         """Run it first and validate afterwards: no wrong argument or slow disk may delay a stop."""
-        response = operation.run(self.runtime, None, caller)
+        response, readable = operation.run(self.runtime, None, caller), None
+        with suppress(BrainError):
+            readable = operation.read(arguments)
         try:
-            operation.parse(arguments)
+            operation.parse(readable)
         except BrainError as error:
             raise BrainError(error.code, f"{error.message} The robot was stopped anyway.") from None
         return response

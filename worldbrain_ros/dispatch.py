@@ -2,28 +2,17 @@
 
 from __future__ import annotations
 
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from worldbrain_ros.brain import Brain
-from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.operations.json_text import parse_arguments
-from worldbrain_ros.operations.operation import Queue
-from worldbrain_ros.operations.table import OPERATIONS
+from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.operations.queues import POLICIES, Answer, FairQueue, settle, uncancellable
 from worldbrain_ros.runtime.caller import Caller
 
-Answer = Future[dict[str, Any]]
-
-
-def uncancellable() -> Answer:
-    """An answer that cannot be cancelled: a caller that gives up does not undo its stop."""
-    answer: Answer = Future()
-    answer.set_running_or_notify_cancel()
-    return answer
+__all__ = ["Answer", "Connection", "Dispatcher", "uncancellable"]
 
 
 class Connection(ABC):
@@ -36,72 +25,33 @@ class Connection(ABC):
         return self.submit(tool, arguments).result()
 
 
-class _Pool:
-    def __init__(self, name: str, threads: int, capacity: int) -> None:
-        self.threads = ThreadPoolExecutor(threads, name)
-        self.slots = threading.Semaphore(capacity)  # for requests that run or wait
-
-
 class Dispatcher(Connection):
     """The connection to a brain in this process. It never blocks, and refuses when a queue is full.
 
-    Each queue has its own threads, so that a long search delays neither `mission` requests nor a
-    release. A delayed release could clear an e-stop that was pressed after it was sent.
+    The operator and the agents each have their own set of queues, so that no agent can take the
+    operator's place in one. A call that the brain does not admit takes no place at all.
     """
 
     def __init__(self, brain: Brain, caller: Caller) -> None:
         self._brain, self._caller = brain, caller
-        self._pools: dict[Queue, _Pool] = {
-            "query": _Pool("query", threads=2, capacity=64),
-            "mission": _Pool("mission", threads=32, capacity=32),
-            "release": _Pool("release", threads=1, capacity=1),
+        self._queues = {
+            (role, name): FairQueue(f"{role}-{name}", policy)
+            for role in ("operator", "agent")
+            for name, policy in POLICIES.items()
         }
 
     def submit(
         self, tool: str, arguments: Mapping[str, Any] | str, caller: Caller | None = None
     ) -> Answer:
         """`arguments` may still be JSON text. `caller` replaces this connection's own."""
-        answer, runner, caller = uncancellable(), self._brain.runtime.runner, caller or self._caller
-        if (operation := OPERATIONS.get(tool)) is None:
-            # Refused without queueing. A client's handshake is a call with no tool name.
-            self._serve(answer, tool, {}, caller, None)
-        elif operation.queue == "immediate":
-            self._serve(answer, tool, arguments, caller, None)
-        elif (pool := self._pools[operation.queue]).slots.acquire(blocking=False):
-            caller = replace(caller, stops_seen=runner.state.stops) if runner else caller
-            pool.threads.submit(self._serve, answer, tool, arguments, caller, pool)
-        else:
-            answer.set_exception(BrainError(Code.BUSY, "Too many requests are waiting. Try again."))
-        return answer
-
-    def _serve(
-        self,
-        answer: Answer,
-        tool: str,
-        arguments: Mapping[str, Any] | str,
-        caller: Caller,
-        pool: _Pool | None,
-    ) -> None:
+        answer = uncancellable()
         try:
-            try:
-                result = self._brain.call(tool, _parsed(tool, arguments), caller)
-            finally:
-                if pool:
-                    pool.slots.release()
+            operation, caller = self._brain.admit(tool, arguments, caller or self._caller)
+            work = partial(self._brain.call, tool, arguments, caller)
+            if operation.queue == "immediate":
+                settle(answer, work)
+            else:
+                self._queues[caller.role, operation.queue].put(caller.id, answer, work)
         except BrainError as error:
             answer.set_exception(error)
-        except Exception as error:  # The pool would swallow it, and the caller would wait for ever.
-            answer.set_exception(BrainError(Code.INTERNAL, f"{tool} failed: {error!r}"))
-        else:
-            answer.set_result(result)
-
-
-def _parsed(tool: str, arguments: Mapping[str, Any] | str) -> Mapping[str, Any]:
-    if not isinstance(arguments, str):
-        return arguments
-    try:
-        return parse_arguments(arguments)
-    except BrainError:
-        if OPERATIONS[tool].queue == "immediate":
-            return {}
-        raise
+        return answer

@@ -106,7 +106,7 @@ def test_a_search_that_is_cut_short_claims_no_more_than_it_knows():
     doubts = Counter()
     for costs, expectation, wanted in seeded_expectations("real", 400):
         hasty, whole = (
-            smallest_lifting(costs, expectation, tries=1),
+            smallest_lifting(costs, expectation, steps=1500),
             smallest_lifting(costs, expectation),
         )
         assert hasty.limits is None or plans_it(costs, expectation, hasty.limits, wanted)

@@ -9,11 +9,13 @@ import numpy as np
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Discriminator,
     Field,
     Tag,
     ValidationError,
+    model_validator,
     with_config,
 )
 from pydantic_core import PydanticCustomError
@@ -25,9 +27,11 @@ from worldbrain_ros.core.world.graph import Keepout, World
 from worldbrain_ros.core.world.names import Names, fold
 from worldbrain_ros.formats import limits
 from worldbrain_ros.formats.fields import invalid, label, located, name_problem, shown
+from worldbrain_ros.formats.limits import at_most, few_keys
 
 VERSION = 1
 _STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+_FEW_KEYS = BeforeValidator(few_keys)
 
 
 def _usable(name: str) -> str:
@@ -45,9 +49,12 @@ def _supported(version: int) -> int:
     return version
 
 
-NewName = Annotated[str, AfterValidator(_usable)]
+NewName = Annotated[
+    str, AfterValidator(_usable), Field(json_schema_extra={"maxLength": limits.MAX_NAME_LENGTH})
+]
 Text = Annotated[str, Field(max_length=limits.MAX_NAME_LENGTH)]
 Coordinate = Annotated[float, Field(ge=-limits.MAX_COORDINATE, le=limits.MAX_COORDINATE)]
+Note = Annotated[str, Field(max_length=limits.MAX_NOTE_LENGTH)]
 Weight = Annotated[float, Field(ge=0, le=limits.MAX_WEIGHT)]
 Radius = Annotated[
     float,
@@ -107,13 +114,13 @@ def _keepout_form(value: object) -> str:
 _FORMS = ("<name>", "<place>", "<disc>", "<list>", "<object>")
 KeepoutSpec = Annotated[
     Annotated[Text, Tag("<name>")]
-    | Annotated[PlaceKeepout, Tag("<place>")]
-    | Annotated[DiscKeepout, Tag("<disc>")],
+    | Annotated[PlaceKeepout, _FEW_KEYS, Tag("<place>")]
+    | Annotated[DiscKeepout, _FEW_KEYS, Tag("<disc>")],
     Discriminator(_keepout_form),
 ]
 PointSpec = Annotated[
     Annotated[list[Coordinate], Field(min_length=2, max_length=3), Tag("<list>")]
-    | Annotated[Position, Tag("<object>")],
+    | Annotated[Position, _FEW_KEYS, Tag("<object>")],
     Discriminator(lambda value: "<object>" if isinstance(value, dict) else "<list>"),
 ]
 
@@ -122,8 +129,9 @@ class WorldSpec(BaseModel):
     """A directed graph of named places."""
 
     model_config = _STRICT
+    _few_keys = model_validator(mode="before")(few_keys)
 
-    version: Annotated[int, Field(ge=1), AfterValidator(_supported)] = Field(
+    version: Annotated[int, Field(ge=1, le=limits.MAX_INTEGER), AfterValidator(_supported)] = Field(
         default=VERSION, description="The version of this format."
     )
     name: NewName | None = Field(
@@ -136,29 +144,31 @@ class WorldSpec(BaseModel):
         fail_fast=True,
         description="The names of the places, each once.",
     )
-    edges: list[Edge] = Field(
+    edges: list[Annotated[Edge, _FEW_KEYS]] = Field(
         max_length=limits.MAX_EDGES,
         fail_fast=True,
         description="Each leads one way, unless `both` is true.",
     )
-    coord: dict[Text, PointSpec] = Field(
+    coord: Annotated[dict[Text, PointSpec], at_most(limits.MAX_PLACES)] = Field(
         default={}, description="Place to [x, y] in metres. Driving needs these."
     )
-    heading: dict[Text, Coordinate] = Field(
+    heading: Annotated[dict[Text, Coordinate], at_most(limits.MAX_PLACES)] = Field(
         default={}, description="Place to the direction to face on arrival, in radians."
     )
-    floor: dict[Text, Text] = Field(
+    floor: Annotated[dict[Text, Text], at_most(limits.MAX_PLACES)] = Field(
         default={}, description="Place to its floor. A route between floors cannot be driven."
     )
-    aliases: dict[NewName, Text] = Field(default={}, description="Another name to its place.")
-    docks: list[Text] | None = Field(
+    aliases: Annotated[dict[NewName, Text], at_most(limits.MAX_PLACES)] = Field(
+        default={}, description="Another name to its place."
+    )
+    docks: Annotated[list[Text], at_most(limits.MAX_DOCKS)] | None = Field(
         default=None,
         description="Where the robot charges. Default: the place named CHARGE. [] means none.",
     )
-    keepout: list[KeepoutSpec] = Field(
+    keepout: Annotated[list[KeepoutSpec], at_most(limits.MAX_KEEPOUTS)] = Field(
         default=[], description="Places or discs that the robot must never enter."
     )
-    notes: list[Annotated[str, Field(max_length=limits.MAX_NOTE_LENGTH)]] = Field(
+    notes: Annotated[list[Note], at_most(limits.MAX_NOTES)] = Field(
         default=[], description="What the world's source said that is not honoured."
     )
 

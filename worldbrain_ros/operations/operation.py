@@ -7,22 +7,28 @@ import pkgutil
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.settings import validation_message
-from worldbrain_ros.formats.limits import MAX_NAME_LENGTH
+from worldbrain_ros.formats.limits import MAX_INTEGER, MAX_NAME_LENGTH, at_most, few_keys
+from worldbrain_ros.operations.json_text import parse_arguments
+from worldbrain_ros.operations.queues import Queue
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.runtime import PARTS, Runtime
 
 MAX_WAIT_S = 50  # MCP clients give up on a call after about a minute
 MOST_LISTED = 100  # items in one list of an answer; a count says how many there are
+MOST_NAMED = 10_000  # places or edges in one list of a request
+MB = 1 << 20  # characters of JSON text
+CHARACTERS_PER_VALUE = 8  # Text may hold one value for this many characters of its limit.
 
 Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
+Names = Annotated[list[Name], at_most(MOST_NAMED)]
+Integer = Annotated[int, Field(le=MAX_INTEGER)]
 Wait = Annotated[float, Field(ge=0, le=MAX_WAIT_S, description="Seconds to wait for it to end.")]
 Level = Literal["observe", "drive", "edit", "operator"]
 Effect = Literal["reads", "adds", "destroys"]
-Queue = Literal["query", "mission", "release", "immediate"]
 LEVELS: tuple[Level, ...] = ("observe", "drive", "edit", "operator")
 
 
@@ -30,6 +36,7 @@ class Request(BaseModel):
     """Strict: an unknown argument or a wrong type is an error, never a guess."""
 
     model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    _few_keys = model_validator(mode="before")(few_keys)
 
 
 class NoArguments(Request):
@@ -47,13 +54,25 @@ class Operation:
         level: The least access that may call it. An `operator` one is not an MCP tool.
         effect: What it does to the robot or to stored data. MCP clients get it as a hint.
         queue: Where it waits for a thread. An `immediate` one runs on the caller's.
+        size: The most characters that its arguments may have as JSON text.
+        drives: Whether it sets the robot off, so that a later stop voids it.
     """
 
-    def __init__(self, handler: str, level: Level, effect: Effect, queue: Queue = "query") -> None:
+    def __init__(
+        self,
+        handler: str,
+        level: Level,
+        effect: Effect,
+        queue: Queue = "query",
+        *,
+        size: int = MB,
+        drives: bool = False,
+    ) -> None:
         self.handler: Callable[..., dict[str, Any]] = pkgutil.resolve_name(
             f"worldbrain_ros.operations.handlers.{handler}"
         )
         self.level, self.effect, self.queue = level, effect, queue
+        self.size, self.drives = size, drives
         parameters = get_type_hints(self.handler)
         self._response = parameters.pop("return")
         self.request: type[BaseModel] = parameters.get("request", NoArguments)
@@ -74,6 +93,11 @@ class Operation:
         return self.handler.__name__
 
     @property
+    def urgent(self) -> bool:
+        """Whether it can tighten a limit, and so must wait for no other work."""
+        return self.queue in ("urgent", "immediate")
+
+    @property
     def description(self) -> str:
         paragraphs = (inspect.getdoc(self.handler) or "").split("\n\n")
         return "\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
@@ -83,6 +107,27 @@ class Operation:
 
     def output_schema(self) -> dict[str, Any]:
         return dict(_tidy(TypeAdapter(self._response).json_schema(mode="serialization")))
+
+    def check_size(self, arguments: object) -> None:
+        if isinstance(arguments, str) and len(arguments) > self.size:
+            raise self._too_large(f"are over {self.size // MB} MB")
+
+    def read(self, arguments: object) -> object:
+        """JSON text as data. Parsing holds the GIL, so its cost is bounded beforehand."""
+        if not isinstance(arguments, str):
+            return arguments
+        self.check_size(arguments)
+        if arguments.count(",") + arguments.count("[") > (most := self.most_values):
+            raise self._too_large(f"hold over {most:,} values")
+        return parse_arguments(arguments)
+
+    @property
+    def most_values(self) -> int:
+        return self.size // CHARACTERS_PER_VALUE
+
+    def _too_large(self, how: str) -> BrainError:
+        advice = "Give so large a world as a file." if self.size > MB else "Shorten the lists."
+        return BrainError(Code.INVALID_ARGUMENT, f"{self.name}: its arguments {how}. {advice}")
 
     def parse(self, arguments: object) -> BaseModel:
         try:

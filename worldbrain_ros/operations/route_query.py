@@ -20,13 +20,13 @@ from worldbrain_ros.core.planning.graph_entry import Join, joins
 from worldbrain_ros.core.planning.plan import Plan, lay_out
 from worldbrain_ros.core.planning.routes import NoRoute, Route, cheapest
 from worldbrain_ros.core.planning.situation import Situation
-from worldbrain_ros.operations.operation import Name, Request
+from worldbrain_ros.operations.operation import Name, Names, Request
 
 _MAY_NOT_LAST = "The charge may run out on the way, but a direct trip to a dock is still allowed."
 EXEMPTION = "The battery is low, but a direct trip to a dock is exempt from the battery rule."
 
-Hard = Annotated[list[Name], Field(description="Places never to enter, beside the robot's own.")]
-Soft = Annotated[list[Name], Field(description="Places to avoid unless the detour costs more.")]
+Hard = Annotated[Names, Field(description="Places never to enter, beside the robot's own.")]
+Soft = Annotated[Names, Field(description="Places to avoid unless the detour costs more.")]
 
 
 class RouteRequest(Request):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from worldbrain_ros.operations.operation import Operation
+from worldbrain_ros.operations.operation import MB, Operation
 
 _TABLE = (
     # The WorldBrain protocol
     Operation("worlds:world_info", "observe", "reads"),
-    Operation("worlds:set_world", "edit", "destroys"),
+    Operation("worlds:set_world", "edit", "destroys", size=16 * MB),
     Operation("reason:reason", "observe", "reads"),
     Operation("reason:carrier_report", "observe", "reads"),
     Operation("audit:audit", "observe", "reads"),
@@ -15,7 +15,7 @@ _TABLE = (
     Operation("knowledge:knowledge_query", "observe", "reads"),
     Operation("knowledge:knowledge_add", "drive", "destroys"),
     # Driving
-    Operation("missions:execute", "drive", "destroys", queue="mission"),
+    Operation("missions:execute", "drive", "destroys", queue="mission", drives=True),
     Operation("missions:status", "observe", "reads", queue="mission"),
     # Not "destroys", or an MCP client would ask for confirmation first.
     Operation("missions:stop", "observe", "adds", queue="immediate"),
@@ -32,7 +32,7 @@ _TABLE = (
     Operation("editing:rename_place", "edit", "destroys"),
     Operation("editing:remove_place", "edit", "destroys"),
     # The operator's own
-    Operation("worlds:set_closures", "operator", "destroys"),
+    Operation("worlds:set_closures", "operator", "destroys", queue="urgent"),
     Operation("worlds:choose_world", "operator", "destroys"),
     Operation("worlds:export_world", "operator", "reads"),
     Operation("audit:audit_bundle", "operator", "reads"),

@@ -8,6 +8,7 @@ import math
 import threading
 import time
 import uuid
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -22,8 +23,11 @@ from worldbrain_interfaces.srv import Call
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.dispatch import Answer, Connection, uncancellable
+from worldbrain_ros.formats.limits import MAX_NAME_LENGTH
 from worldbrain_ros.operations.json_text import to_json
 from worldbrain_ros.operations.operation import MAX_WAIT_S
+from worldbrain_ros.operations.queues import SHARE, TOO_MANY, Queue
+from worldbrain_ros.operations.table import OPERATIONS, TOOLS
 from worldbrain_ros.ros.conversions import text
 from worldbrain_ros.ros.support import qos
 from worldbrain_ros.ros.support.process import steady_timer
@@ -39,7 +43,9 @@ _FRESH_S = 0.5  # nothing is sent to a node whose heartbeat is older
 _HANDSHAKE_EVERY_S = 0.5
 _ANSWER_S = 20.0  # the deadline for an answer, on top of wait_s
 _LONGEST_S = MAX_WAIT_S + 5
-_MOST_PENDING = 100  # about the node's own capacity; bounds the queue ahead of a stop
+# The node reads all requests from one line, so a burst would stand ahead of a stop or a closure.
+_BURST = 2  # unanswered calls for one queue that are sent together
+_BURST_S = 0.05  # by when the node has taken them off that line
 
 
 @dataclass(eq=False)
@@ -48,6 +54,10 @@ class _Pending:
     answer: Answer
     asked: float
     timeout_s: float
+    queue: Queue = "query"
+    urgent: bool = False
+    drives: bool = False
+    sent: float = -math.inf
     reply: Any = None  # rclpy's future, once it is sent
 
 
@@ -96,22 +106,33 @@ class NodeConnection(Connection):
         self._thread.start()
 
     def submit(self, tool: str, arguments: Mapping[str, Any]) -> Answer:
+        operation = OPERATIONS.get(tool)
         request = Call.Request(
-            tool=text(tool), arguments=to_json(arguments), caller=self._role, caller_id=self._id
+            tool=text(tool[:MAX_NAME_LENGTH]),
+            # The node refuses a text that is too long by its length alone.
+            arguments=to_json(arguments)[: operation.size + 1] if operation else "",
+            caller=self._role,
+            caller_id=self._id,
         )
         wait = arguments.get("wait_s")
         timeout_s = min(
             _LONGEST_S, _ANSWER_S + (wait if isinstance(wait, int | float) and wait > 0 else 0)
         )
         call = _Pending(request, uncancellable(), time.monotonic(), timeout_s)
+        if operation and (tool in TOOLS or self._role == Call.Request.OPERATOR):
+            call.queue, call.urgent, call.drives = (
+                operation.queue,
+                operation.urgent,
+                operation.drives,
+            )
         with self._lock:
             self._pending.append(call)
-            if tool == "stop":
+            if call.queue == "immediate":
                 for earlier in self._unsent():
-                    if earlier.request.tool == "execute":
+                    if earlier.drives:
                         self._fail(earlier, Code.STOP_REQUESTED, "A stop came before it was sent.")
-            elif len(self._pending) > _MOST_PENDING:
-                self._fail(call, Code.BUSY, "Too many requests are waiting. Try again.")
+            if not call.urgent and sum(c.queue == call.queue for c in self._pending) > SHARE:
+                self._fail(call, Code.BUSY, TOO_MANY)
             self._send_pending()
         return call.answer
 
@@ -163,12 +184,18 @@ class NodeConnection(Connection):
         return [call for call in self._pending if call.reply is None]
 
     def _send_pending(self) -> None:
-        """Sends in order. A stop goes even to a node that seems gone, which may only be stalled."""
+        """Sends each queue's calls in order.
+
+        An urgent call goes at once, even to a node that seems gone, which may only be stalled.
+        """
+        now = time.monotonic()
+        alive = self._connected and now - self._last_heartbeat <= _FRESH_S
+        burst = Counter(call.queue for call in self._pending if now - call.sent < _BURST_S)
         for call in self._unsent():
-            alive = time.monotonic() - self._last_heartbeat <= _FRESH_S
-            urgent = call.request.tool == "stop" and bool(self._nodes)
-            if (urgent or (alive and self._connected)) and self._client.service_is_ready():
-                call.reply = self._client.call_async(call.request)
+            due = (alive or self._nodes) if call.urgent else alive and burst[call.queue] < _BURST
+            if due and self._client.service_is_ready():
+                burst[call.queue] += 1
+                call.sent, call.reply = now, self._client.call_async(call.request)
                 call.reply.add_done_callback(partial(self._on_reply, call))
 
     def _on_reply(self, call: _Pending, reply: Any) -> None:
@@ -176,6 +203,7 @@ class NodeConnection(Connection):
             if call not in self._pending:
                 return
             self._pending.remove(call)
+            self._send_pending()
         response = reply.result()
         if response.ok:
             call.answer.set_result(json.loads(response.result))

@@ -60,12 +60,12 @@ class KnowledgeStore:
         )
         entry = entry.after(run.success, observed=True, tick=totals.tick)
         self._storage.runs.add(world, run)
-        self._store(world, replace(entry, tally=entry.tally.add(run)), totals)
+        self._store(world, replace(entry, tally=entry.tally.add(run)), totals=totals)
 
     def close_mission(self, world: str, mission: str) -> None:
         totals = self._read_totals(world)
         if totals.mission == mission:  # Only a mission with runs ages the evidence.
-            self._store(world, None, replace(totals, tick=totals.tick + 1))
+            self._store(world, totals=replace(totals, tick=totals.tick + 1))
 
     def report(
         self, world: str, path: Sequence[str], success: bool
@@ -74,13 +74,15 @@ class KnowledgeStore:
         transitions, totals = list(pairwise(path)), self._read_totals(world)
         if _repeats(totals, set(transitions), success):
             return [self._read_entry(world, transition) for transition in transitions], False
-        updated = []
+        entries: dict[Transition, KnowledgeEntry] = {}  # each is read and stored once
+        updated, last_id = [], totals.last_id
         for transition in transitions:
-            entry = self._read_entry(world, transition)
-            updated.append(entry.after(success, observed=False, tick=totals.tick))
-            self._store(world, updated[-1])
-        totals = self._read_totals(world)
-        self._store(world, None, KnowledgeTotals(totals.last_id, totals.tick + 1, totals.robot))
+            if not (entry := entries.get(transition) or self._stored_entry(world, transition)):
+                entry = KnowledgeEntry(last_id := last_id + 1, transition, source="prior")
+            entries[transition] = entry.after(success, observed=False, tick=totals.tick)
+            updated.append(entries[transition])
+        totals = KnowledgeTotals(last_id, totals.tick + 1, totals.robot)
+        self._store(world, *entries.values(), totals=totals)
         return updated, True
 
     def state(
@@ -106,17 +108,21 @@ class KnowledgeStore:
         stored = self._totals.get(world, "totals")
         return load(KnowledgeTotals, stored) if stored else KnowledgeTotals()
 
+    def _stored_entry(self, world: str, transition: Transition) -> KnowledgeEntry | None:
+        stored = self._entries.get(world, json.dumps(transition))
+        return load(KnowledgeEntry, stored) if stored else None
+
     def _read_entry(self, world: str, transition: Transition) -> KnowledgeEntry:
-        if stored := self._entries.get(world, json.dumps(transition)):
-            return load(KnowledgeEntry, stored)
+        if entry := self._stored_entry(world, transition):
+            return entry
         totals = self._read_totals(world)
-        self._store(world, None, replace(totals, last_id=totals.last_id + 1))
+        self._store(world, totals=replace(totals, last_id=totals.last_id + 1))
         return KnowledgeEntry(totals.last_id + 1, transition, source="prior")
 
     def _store(
-        self, world: str, entry: KnowledgeEntry | None, totals: KnowledgeTotals | None = None
+        self, world: str, *entries: KnowledgeEntry, totals: KnowledgeTotals | None = None
     ) -> None:
-        if entry:
+        for entry in entries:
             self._entries.put(world, json.dumps(entry.transition), dump(entry))
         if totals:
             self._totals.put(world, "totals", dump(totals))
@@ -124,8 +130,9 @@ class KnowledgeStore:
         def update_snapshot() -> None:
             if self._cached and self._cached[0] == world:
                 known = self._cached[1]
-                if entry:
-                    known = replace(known, entries={**known.entries, entry.transition: entry})
+                if entries:
+                    changed = {entry.transition: entry for entry in entries}
+                    known = replace(known, entries={**known.entries, **changed})
                 if totals:
                     known = replace(known, robot=totals.robot, tick=totals.tick)
                 self._cached = (world, known)

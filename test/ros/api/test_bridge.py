@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+from contextlib import closing
 
 import anyio
 import pytest
@@ -70,6 +71,10 @@ def test_the_node_enforces_agent_access(rig, access):
 
     above = list(ALLOWED)[list(ALLOWED).index(access) + 1 :]
     assert anyio.run(try_everything) == {t: "forbidden" for level in above for t in ALLOWED[level]}
+    records = rig.probe.call("history", kind="refusal")["records"]
+    recorded = [r["summary"].split()[1] for r in records[::-1] if not r["mission"]]
+    assert recorded == [tool for level in above for tool in ALLOWED[level]]
+    assert all(r["caller"].startswith("agent:") for r in records)
     places = ["CHARGE"] if access == "edit" else list(PLACES)
     assert rig.probe.call("world_info")["nodes"] == places
 
@@ -131,6 +136,17 @@ def test_an_agents_flood_is_refused_and_its_stop_gets_through(stage):
         agent.answer(stop)
         agent.answer(execute)
         assert agent.call("status")["mission"]["state"] == "stopped"
+
+
+def test_a_connection_whose_queues_are_full_still_sends_every_closure(stage):
+    stage.robot.reset().set_off()
+    with closing(NodeConnection(stage.namespace, agent=False)) as operator:
+        flood = [operator.submit("status", {"wait_s": 50}) for _ in range(150)]
+        assert flood[-1].exception(30).code == "busy"
+        closures = [operator.submit("set_closures", {"places": p}) for p in [["A"], []] * 20]
+        assert [closure.result(30)["hard"] for closure in closures] == [["A"], []] * 20
+        assert not flood[0].done()
+        assert operator.call("stop", {})["stopped"]
 
 
 def test_the_bridge_outlives_a_node_that_is_absent_killed_or_restarted(rig):

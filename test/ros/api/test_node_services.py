@@ -142,7 +142,8 @@ def test_learn_counts_a_real_path_and_no_other(probe):
         ("reason", '{"goal": "C", "\\u0000\\ud800": 1}', "invalid_argument", "reason"),
         ("execute", '{"goal": "C", "wait_s": NaN}', "invalid_argument", "wait_s"),
         ("set_world", '{"nodes": ["X"], "edges": [{"from": "X", "to": "Y"}]}', "invalid_", "Y"),
-        ("reason", " " * (17 << 20), "invalid_argument", "16 MB"),
+        ("reason", " " * (2 << 20), "invalid_argument", "1 MB"),
+        ("set_world", " " * (17 << 20), "invalid_argument", "16 MB"),
     ],
     ids=lambda value: value[:20],
 )
@@ -155,6 +156,7 @@ def test_a_bad_call_is_named_and_changes_nothing(probe, tool, arguments, code, n
 def test_a_caller_that_is_not_the_operator_is_an_agent(probe):
     with pytest.raises(CallError, match="forbidden"):
         probe.call("release", caller="Operator ")
+    assert "Forbidden: release {}" in probe.call("history")["records"][0]["summary"]
 
 
 def test_the_path_advances_on_the_measured_pose_alone(robot, probe):

@@ -24,6 +24,7 @@ _STAKES = np.array([1 - 1e-9, 0.8, 0.55, 0.3, 0.15, 0.06, 0.02])[:, None]
 _SHARES = np.array([0.35, 0.2, 0.15, 0.1, 0.1, 0.05, 0.05])[:, None]  # of the initial wealth
 _NEG_LOG_P = np.r_[0.0, np.geomspace(1e-5, 20.0, 3000)]  # the values of -log p that are tried
 _WINS = np.log1p(_STAKES * np.expm1(_NEG_LOG_P))
+_FINE_EDGES = 25  # A longer route tries fewer values for each edge, so that it costs no more.
 _MOST_RUNS = 1_000_000
 _SHOWN = 10
 
@@ -56,8 +57,12 @@ def lower_bound(records: Sequence[TrackRecord], delta: float) -> float:
     """A lower bound on the chance of crossing all the edges, with confidence 1 - `delta`."""
     if not all(record.successes for record in records):
         return 0.0
-    wealth = np.array([_log_wealth(record)[:-1] for record in records])
-    gains = np.array([[record.uses] for record in records]) * _NEG_LOG_P[1:]
+    tried = np.r_[
+        0, np.arange(len(_NEG_LOG_P) - 1, 0, -math.ceil(len(records) / _FINE_EDGES))[::-1]
+    ]
+    wins = _WINS.take(tried[:-1], axis=1)
+    wealth = np.array([_log_wealth(record, wins) for record in records])
+    gains = np.array([[record.uses] for record in records]) * _NEG_LOG_P[tried[1:]]
     limit = -math.log(delta)
 
     # Maximise the sum of -log p subject to the limit on log wealth. Any Lagrange multiplier gives
@@ -108,12 +113,15 @@ def reliability(
         edge: TrackRecord(outcomes[edge, True], outcomes[edge, False], uses)
         for edge, uses in Counter(route).items()
     }
+    alone = {
+        each: lower_bound([each], delta) for each in {r._replace(uses=1) for r in records.values()}
+    }
     edges = [
         EdgeReliability(
             transition=arrow(edge),
             runs=int(record.successes + record.failures),
             successes=int(record.successes),
-            lower_bound=lower_bound([record._replace(uses=1)], delta),
+            lower_bound=alone[record._replace(uses=1)],
         )
         for edge, record in records.items()
     ]
@@ -146,8 +154,8 @@ def reliability(
     )
 
 
-def _log_wealth(record: TrackRecord) -> Floats:
+def _log_wealth(record: TrackRecord, wins: Floats) -> Floats:
     """Log wealth of the mixture of bets against each p in the grid. It increases with -log p."""
-    each = np.log(_SHARES) + record.successes * _WINS + record.failures * np.log1p(-_STAKES)
+    each = np.log(_SHARES) + record.successes * wins + record.failures * np.log1p(-_STAKES)
     most = each.max(axis=0)
     return np.asarray(most + np.log(np.exp(each - most).sum(axis=0)))

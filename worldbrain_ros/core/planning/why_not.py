@@ -6,6 +6,7 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, pairwise
@@ -23,15 +24,19 @@ Restriction = tuple[Kind, int]
 
 Restrictions = frozenset[Restriction]
 ROUNDING = 1e-9
-_EDGE_BUDGET = 3_000_000  # approximate edge visits allowed in the search for a smallest set
+# Work is counted in steps, each about what a search spends on one edge.
+_STEPS = 500_000  # for finding a smallest set
+_FEWEST_SEARCHES = 12  # that a world gets, however large
+_CALL = 40  # steps for a call of numpy, or a turn of a loop in Python that does as much
 
 
 def lifted(costs: Costs, limits: Iterable[Restriction], source: str = "") -> Costs:
     """The costs without these restrictions, or only without one source's part in them."""
-    gone, rules = list(limits), []
+    gone, rules = _by_kind(limits), []
     for rule in costs.rules:
-        freed = [t for kind, t in gone if kind == rule.kind and source in ("", rule.source)]
-        left = rule.targets[~np.isin(rule.targets, freed)] if freed else rule.targets
+        left = rule.targets
+        if rule.kind in gone and source in ("", rule.source):
+            left = left[~np.isin(left, gone[rule.kind])]
         if len(left):
             rules.append(replace(rule, targets=left))
     return replace(costs, rules=tuple(rules))
@@ -39,12 +44,21 @@ def lifted(costs: Costs, limits: Iterable[Restriction], source: str = "") -> Cos
 
 def rules_behind(costs: Costs, limits: Iterable[Restriction]) -> list[tuple[Rule, int]]:
     """The constraints behind these restrictions: each is one rule on one place or edge."""
-    return [
+    wanted = _by_kind(limits)
+    found = [
         (rule, target)
-        for kind, target in sorted(limits)
         for rule in costs.rules
-        if rule.kind == kind and target in rule.targets
+        if rule.kind in wanted
+        for target in rule.targets[np.isin(rule.targets, wanted[rule.kind])].tolist()
     ]
+    return sorted(found, key=lambda each: (each[0].kind, each[1]))
+
+
+def _by_kind(limits: Iterable[Restriction]) -> dict[Kind, Ints]:
+    targets: dict[Kind, list[int]] = {}
+    for kind, target in limits:
+        targets.setdefault(kind, []).append(target)
+    return {kind: np.array(each) for kind, each in targets.items()}
 
 
 def restrictions_on(costs: Costs, edges: Ints | Sequence[int], *kinds: Kind) -> Restrictions:
@@ -125,18 +139,23 @@ class Lifting:
     certain: bool  # proved that no smaller set works or, if `limits` is None, that none does
 
 
-def smallest_lifting(costs: Costs, expectation: ExpectedRoute, tries: int | None = None) -> Lifting:
+def smallest_lifting(costs: Costs, expectation: ExpectedRoute, steps: int | None = None) -> Lifting:
     """The fewest constraints to lift so that the planner takes the expected route.
 
-    There can be exponentially many sets, so the search gives up after `tries` and clears `certain`.
+    There can be exponentially many sets, so the search gives up after `steps` and clears `certain`.
     The result is always confirmed by planning. Minimality ignores sets that only produce a tie,
     since ties are broken arbitrarily.
     """
     search = _Search(costs, expectation)
-    if tries is None:
-        searches = 3 if expectation.exact else 2 + 2 * len(expectation.stops)
-        tries = max(4, _EDGE_BUDGET // (searches * (len(costs.world.w) + 200)))
-    return search.best_first(tries)
+    steps = steps or max(_STEPS, _FEWEST_SEARCHES * search.sweep)
+    try:
+        return search.best_first(steps)
+    except _OutOfStepsError:
+        return Lifting(search.sufficient(steps // 3), certain=False)
+
+
+class _OutOfStepsError(Exception):
+    pass
 
 
 class _Node(NamedTuple):
@@ -158,9 +177,20 @@ class _Search:
         self._size = Counter((r.kind, t) for r in costs.rules for t in r.targets.tolist())
         # Every route enters the goal, so its being soft changes nothing.
         self._free = lifted(costs, set(self._size) - {("soft", self._goal)})
+        self._steps_left = 0
+        self.sweep = len(self._world.w) + len(self._world.places) + 5 * _CALL  # for one search
 
-    def best_first(self, tries: int) -> Lifting:
-        expectation, order = self._expectation, count()
+    def _spend(self, steps: int) -> None:
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise _OutOfStepsError
+
+    def _lifted(self, limits: Restrictions) -> Costs:
+        self._spend(len(limits) + len(self._size) // 4 + 2 * _CALL * len(self._costs.rules))
+        return lifted(self._costs, limits)
+
+    def best_first(self, steps: int) -> Lifting:
+        expectation, order, self._steps_left = self._expectation, count(), steps
         if expectation.exact and not self._could_win():
             return Lifting(None, certain=True)
         root = _Node(
@@ -169,18 +199,17 @@ class _Search:
             0 if expectation.exact else self._pass(expectation.start, 0),
         )
         queue, seen = [(0, 0, next(order), root)], {root}
-        for _ in range(tries):
-            if not queue:
-                break
+        while queue:
             bound, minus_size, _, node = heapq.heappop(queue)
-            costs = lifted(self._costs, node.limits)
+            costs = self._lifted(node.limits)
             rest = ExpectedRoute(node.place, expectation.stops[node.passed :], expectation.exact)
+            self._spend(len(rest.stops) * (_CALL if rest.exact else self.sweep))
             if (obstacles := rest.obstacles(costs)) is None:
                 continue
             if (least := obstacles[0] - minus_size) > bound:
                 heapq.heappush(queue, (least, minus_size, next(order), node))
                 continue
-            if self._meets(rival := self._plan(costs)):
+            if self._meets(rival := self._counted_plan(costs)):
                 return Lifting(node.limits, certain=True)
             wider = (
                 self._extend_exact(node, costs, rival)
@@ -188,14 +217,22 @@ class _Search:
                 else self._extend_via(node, costs)
             )
             for more in wider:
+                self._spend(_CALL // 4 + len(more.limits))
                 if more not in seen:
                     seen.add(more)
                     size = sum(self._size[limit] for limit in more.limits)
                     heapq.heappush(queue, (max(bound, size), -size, next(order), more))
-        return Lifting(self._sufficient(tries), certain=False) if queue else Lifting(None, True)
+        return Lifting(None, certain=True)
 
     def _plan(self, costs: Costs) -> Route | NoRoute:
         return cheapest(costs, self._expectation.start, [[self._goal]])
+
+    def _counted_plan(self, costs: Costs) -> Route | NoRoute:
+        """A plan is charged afterwards, for the share of the world that it looked at."""
+        answer = self._plan(costs)
+        share = answer.expanded / len(self._world.places)
+        self._steps_left -= int(self.sweep * (share + 0.02)) + 5 * _CALL
+        return answer
 
     def _meets(self, answer: Route | NoRoute) -> bool:
         return isinstance(answer, Route) and self._expectation.met_by(answer.places(self._world))
@@ -217,7 +254,7 @@ class _Search:
             return False
         return len(set(places)) == len(places) and as_expected.cost <= best.cost * (1 + ROUNDING)
 
-    def _extend_exact(self, node: _Node, costs: Costs, rival: Route | NoRoute) -> list[_Node]:
+    def _extend_exact(self, node: _Node, costs: Costs, rival: Route | NoRoute) -> Iterator[_Node]:
         """Unblock an exact route's first blocked step, or else lower its cost against `rival`."""
         world, as_expected = self._world, self._expectation.route(costs)
         if isinstance(as_expected, NoRoute):
@@ -227,7 +264,7 @@ class _Search:
             edges = [edge for parallel in self._expectation.hops(costs) for edge in parallel]
             shared = rival.places(world) if isinstance(rival, Route) else []
             limits = restrictions_on(costs, edges, "soft", "closed") - {("soft", p) for p in shared}
-        return [node._replace(limits=node.limits | {limit}) for limit in sorted(limits)]
+        return (node._replace(limits=node.limits | {limit}) for limit in sorted(limits))
 
     def _extend_via(self, node: _Node, costs: Costs) -> Iterator[_Node]:
         """Lift the next restrictions along the route.
@@ -236,6 +273,7 @@ class _Search:
         restrictions are restored. So only cheapest steps lead from one restriction to the next.
         """
         world, stops = self._world, self._expectation.stops
+        self._spend(self.sweep)
         reach = costs.router.costs_from(self._expectation.start, costs.edge_cost, costs.toll)
         ceiling = reach * (1 + ROUNDING)
         pending = [(node.place, node.passed)]
@@ -245,6 +283,7 @@ class _Search:
             for edge in range(world.first_edge[here], world.first_edge[here + 1]):
                 there = int(world.dst[edge])
                 passed = self._pass(there, behind)
+                self._spend(_CALL // 4 + 3 * (len(stops) - passed))
                 if here == self._goal or there in (here, self._expectation.start):
                     continue
                 for limits, price in self._prices(edge, node.limits):
@@ -285,17 +324,19 @@ class _Search:
     @cached_property
     def _to_stop(self) -> dict[int, Floats]:
         world, free = self._world, self._free
+        self._spend(self.sweep * len(self._expectation.stops))
         backward = Router(replace(world, src=world.dst, dst=world.src))
         steps = (free.edge_cost + free.toll[world.dst])[np.argsort(world.dst, kind="stable")]
         no_toll = np.zeros(len(world.places))
         return {stop: backward.costs_from(stop, steps, no_toll) for stop in self._expectation.stops}
 
-    def _sufficient(self, tries: int) -> Restrictions | None:
-        """The `_obvious` set if it works, greedily reduced in at most `tries` attempts."""
-        limits = self._obvious()
+    def sufficient(self, steps: int) -> Restrictions | None:
+        """The `_obvious` set if it works, greedily reduced for at most `steps`."""
+        limits, self._steps_left = self._obvious(), steps
         if not self._meets(self._plan(lifted(self._costs, limits))):
             return None
-        for limit in sorted(limits, reverse=True)[:tries]:
-            if self._meets(self._plan(lifted(self._costs, limits - {limit}))):
-                limits -= {limit}
+        with suppress(_OutOfStepsError):
+            for limit in sorted(limits, reverse=True):
+                if self._meets(self._counted_plan(self._lifted(limits - {limit}))):
+                    limits -= {limit}
         return limits

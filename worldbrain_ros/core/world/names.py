@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-import difflib
+import heapq
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import islice, pairwise
 
 from worldbrain_ros.core.errors import BrainError, Code
 
-_MOST_COMPARED = 5000  # difflib is slow, so a huge world is narrowed down by prefix first
+_MOST_COMPARED = 5000  # A larger world is narrowed down by prefix first.
+_MOST_CHARACTERS = 256  # of each name, which folding can lengthen
 
 
 def fold(name: str) -> str:
@@ -63,11 +66,24 @@ class Names:
         raise BrainError(Code.UNKNOWN_PLACE, f"{field}: {name!r} {problem}.")
 
     def nearest(self, name: str) -> list[str]:
-        wanted = fold(name)
-        candidates = list(self._loose)
-        for length in range(1, len(wanted) + 1):
-            if len(candidates) <= _MOST_COMPARED:
-                break
-            candidates = [c for c in candidates if c.startswith(wanted[:length])] or candidates
-        close = difflib.get_close_matches(wanted, candidates[:_MOST_COMPARED], n=3, cutoff=0)
+        """The names that share the most letters and pairs of letters with it."""
+        wanted = fold(name)[:_MOST_CHARACTERS]
+        pieces = _pieces(wanted)
+
+        def sharing(length: int) -> list[str]:
+            prefix = wanted[:length]
+            return list(islice((c for c in self._loose if c.startswith(prefix)), _MOST_COMPARED))
+
+        def likeness(candidate: str) -> float:
+            theirs = _pieces(candidate[:_MOST_CHARACTERS])
+            return len(pieces & theirs) / (len(pieces) + len(theirs))
+
+        length = bisect_left(
+            range(len(wanted)), True, key=lambda n: len(sharing(n)) < _MOST_COMPARED
+        )
+        close = heapq.nlargest(3, sharing(length) or sharing(length - 1), key=likeness)
         return list(dict.fromkeys(self._places[self._loose[c][0]] for c in close))
+
+
+def _pieces(name: str) -> set[object]:
+    return {*name, *pairwise(f" {name} ")}

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
-from worldbrain_ros.operations.operation import Name, Request
+from worldbrain_ros.operations.operation import Integer, Name, Request
 from worldbrain_ros.runtime.storage import Storage
 from worldbrain_ros.store.journal.journal import Record
 
@@ -23,7 +23,9 @@ _LONGEST_SUMMARY = 500
 class HistoryRequest(Request):
     mission: Name = Field("", description="Only this mission's records, by its id.")
     kind: Name = Field("", description=f"Only one of: {KINDS}.")
-    before: int | None = Field(None, ge=1, description="To read on: next_before of the last page.")
+    before: Integer | None = Field(
+        None, ge=1, description="To read on: next_before of the last page."
+    )
     limit: int = Field(20, ge=1, le=50, description="How many records to read.")
 
 

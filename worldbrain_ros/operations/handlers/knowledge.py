@@ -13,7 +13,8 @@ from worldbrain_ros.core.learning.knowledge import NEUTRAL, Knowledge, Knowledge
 from worldbrain_ros.core.learning.risk import risk
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World, arrow
-from worldbrain_ros.operations.operation import MOST_LISTED, Name, Request
+from worldbrain_ros.formats.limits import at_most
+from worldbrain_ros.operations.operation import MOST_LISTED, MOST_NAMED, Integer, Name, Request
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.storage import Storage
@@ -61,7 +62,9 @@ def entry_view(
 
 
 class LearnRequest(Request):
-    path: list[Name] = Field(min_length=1, max_length=10_000, description="The places, in order.")
+    path: Annotated[list[Name], Field(min_length=1), at_most(MOST_NAMED)] = Field(
+        description="The places, in order."
+    )
     success: bool = Field(description="Whether driving it worked.")
 
 
@@ -122,7 +125,7 @@ def learn(
 class QueryRequest(Request):
     start: Name | None = Field(None, alias="from", description="Only edges that leave this place.")
     to: Name | None = Field(None, description="Only edges that enter this place.")
-    offset: int = Field(0, ge=0, description="How many entries to skip.")
+    offset: Integer = Field(0, ge=0, description="How many entries to skip.")
 
 
 class QueryResponse(TypedDict):
@@ -174,10 +177,18 @@ def knowledge_add(
 ) -> EntryView:
     """State a confidence in one edge, replacing the one it had. Recorded outcomes stay.
 
-    An edge that the world lacks is kept, with in_world false.
+    An edge that the world lacks is kept, with in_world false, up to 10,000 of them.
     """
     transition = (world.names.canonical(request.start), world.names.canonical(request.to))
     with storage.write():
+        known = knowledge_store.knowledge(world.name).entries
+        stray = transition not in known and not world.edges_of(transition)
+        if stray and sum(not world.edges_of(each) for each in known) >= MOST_NAMED:
+            reason = (
+                f"from, to: there is no edge {arrow(transition)}, and {MOST_NAMED:,} entries for "
+                "edges that the world lacks are the most that are kept."
+            )
+            raise BrainError(Code.INVALID_ARGUMENT, reason)
         entry = knowledge_store.state(
             world.name, transition, request.success, request.confidence, request.source
         )

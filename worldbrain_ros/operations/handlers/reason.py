@@ -13,7 +13,8 @@ from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.learning.knowledge import NEUTRAL, Knowledge
 from worldbrain_ros.core.planning.routes import NoRoute, Route, explain_no_route
 from worldbrain_ros.core.planning.situation import Situation
-from worldbrain_ros.operations.operation import Name, Request
+from worldbrain_ros.formats.limits import at_most
+from worldbrain_ros.operations.operation import MOST_NAMED, Integer, Name, Request
 from worldbrain_ros.operations.route_query import Question, RouteRequest, ask
 from worldbrain_ros.operations.views import ForecastView, Limits, cut_short, forecast_view, limits
 from worldbrain_ros.runtime.caller import Caller
@@ -23,7 +24,9 @@ STEPS_FOR_AN_AGENT = 50
 
 
 class ReasonRequest(RouteRequest):
-    first_step: int = Field(1, ge=1, description="To read on where a long list of steps was cut.")
+    first_step: Integer = Field(
+        1, ge=1, description="To read on where a long list of steps was cut."
+    )
 
 
 class Step(TypedDict):
@@ -172,7 +175,9 @@ def reason(
 class CarrierRequest(Request):
     battery: float | None = Field(None, ge=0, le=100, description="Percent. Default: the robot's.")
     goal: Name = Field(description="The place you mean to reach.")
-    density: dict[Name, float] = Field({}, description="Interest by place. 3 or less is soft.")
+    density: Annotated[dict[Name, float], at_most(MOST_NAMED)] = Field(
+        {}, description="Interest by place. 3 or less is soft."
+    )
 
 
 class CarrierResponse(Limits):

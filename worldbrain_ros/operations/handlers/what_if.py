@@ -13,11 +13,12 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.planning.certificates import covers
 from worldbrain_ros.core.planning.routes import NoRoute, explain_no_route
 from worldbrain_ros.core.planning.situation import Situation
-from worldbrain_ros.core.planning.why_not import lifted
+from worldbrain_ros.core.planning.why_not import lifted, rules_behind
 from worldbrain_ros.core.world.graph import World, arrow
+from worldbrain_ros.formats.limits import at_most
 from worldbrain_ros.operations.edges import EdgeOrPair, EdgeRequest, as_edge
 from worldbrain_ros.operations.handlers.why_not import ALL_BUT_DOCKS
-from worldbrain_ros.operations.operation import MOST_LISTED, Name, Request
+from worldbrain_ros.operations.operation import MOST_LISTED, MOST_NAMED, Name, Request
 from worldbrain_ros.operations.route_query import RouteRequest, ask, laid_out
 from worldbrain_ros.operations.views import ForecastView, forecast_view
 from worldbrain_ros.runtime.sensors import SensorState
@@ -32,13 +33,11 @@ class Lift(Request):
 
 class WhatIfRequest(RouteRequest):
     battery: float | None = Field(None, ge=0, le=100, description="Percent to suppose.")
-    closed: list[EdgeOrPair] = Field(
+    closed: Annotated[list[EdgeOrPair], at_most(MOST_NAMED)] = Field(
         [], description="Edges to suppose closed: {from, to, both}, or [from, to] for both ways."
     )
-    lift: list[Lift] = Field(
-        [],
-        max_length=MOST_LISTED,
-        description="Constraints to suppose gone, as why_not lists them.",
+    lift: Annotated[list[Lift], at_most(MOST_LISTED)] = Field(
+        [], description="Constraints to suppose gone, as why_not lists them."
     )
 
 
@@ -111,8 +110,8 @@ def _suppose(situation: Situation, request: WhatIfRequest) -> Situation:
         costs = costs.without("battery")
         if low:
             costs = costs.plus(battery_rule(world, situation.settings))
-    for lift in request.lift:
-        costs = _lift(situation.costs, costs, lift)
+    if request.lift:
+        costs = _lift(situation.costs, costs, request.lift)
     edges = [edge for closed in request.closed for edge in _edges(world, as_edge(closed))]
     costs = costs.plus(rule("closed", "caller", "supposed closed", edges))
     return replace(situation, costs=costs, readings=readings)
@@ -125,27 +124,29 @@ def _edges(world: World, closed: EdgeRequest) -> list[int]:
     raise BrainError(Code.INVALID_ARGUMENT, f"closed: there is no edge {missing}.")
 
 
-def _lift(in_force: Costs, costs: Costs, lift: Lift) -> Costs:
+def _lift(in_force: Costs, costs: Costs, lifts: list[Lift]) -> Costs:
     world = costs.world
-    if lift.target == ALL_BUT_DOCKS and lift.source in ("", "battery"):
-        return costs.without("battery")
-    name = lift.target
-    if lift.kind != "closed":
-        name = world.places[world.names.resolve(name, "lift")]
-    limits = [
-        (lift.kind, target)
-        for r in in_force.rules
-        if r.kind == lift.kind and lift.source in ("", r.source)
-        for target in r.targets.tolist()
-        if r.label(world, target) == name
-    ]
-    if not limits:
-        raise BrainError(
-            Code.INVALID_ARGUMENT,
-            f"lift: {name!r} is not {lift.kind} by {lift.source or 'any rule of the robot'}. "
-            "To lift a constraint of your own, leave it out of hard or soft.",
-        )
-    return lifted(costs, limits, lift.source)
+    closed: dict[str, list[int]] = {}
+    if any(lift.kind == "closed" for lift in lifts):
+        for edge in in_force.targets("closed").tolist():
+            closed.setdefault(arrow(world.transition(edge)), []).append(edge)
+    for lift in lifts:
+        if lift.target == ALL_BUT_DOCKS and lift.source in ("", "battery"):
+            costs = costs.without("battery")
+            continue
+        name, targets = lift.target, closed.get(lift.target, [])
+        if lift.kind != "closed":
+            targets = [world.names.resolve(name, "lift")]
+            name = world.places[targets[0]]
+        limits = [(lift.kind, target) for target in targets]
+        if not any(lift.source in ("", r.source) for r, _ in rules_behind(in_force, limits)):
+            raise BrainError(
+                Code.INVALID_ARGUMENT,
+                f"lift: {name!r} is not {lift.kind} by {lift.source or 'any rule of the robot'}. "
+                "To lift a constraint of your own, leave it out of hard or soft.",
+            )
+        costs = lifted(costs, limits, lift.source)
+    return costs
 
 
 def _outlook(situation: Situation, request: RouteRequest) -> Outlook:

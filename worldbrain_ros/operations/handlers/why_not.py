@@ -26,7 +26,7 @@ from worldbrain_ros.core.planning.why_not import (
 from worldbrain_ros.core.world.graph import World, arrow
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.operations.handlers.reason import STEPS_FOR_AN_AGENT
-from worldbrain_ros.operations.operation import MOST_LISTED, Name
+from worldbrain_ros.operations.operation import MOST_LISTED, Name, Names
 from worldbrain_ros.operations.route_query import Question, RouteRequest, ask
 
 ALL_BUT_DOCKS = "every place but the docks"
@@ -36,9 +36,7 @@ class WhyNotRequest(RouteRequest):
     via: Annotated[list[Name], Field(max_length=10)] | Name = Field(
         [], description="The place, or the places in order, that you expected it to pass."
     )
-    path: list[Name] = Field(
-        [], max_length=10_000, description="In place of via: the whole route, start to goal."
-    )
+    path: Names = Field([], description="In place of via: the whole route, start to goal.")
 
 
 class Terms(TypedDict):

@@ -25,7 +25,6 @@ from worldbrain_ros.runtime.caller import Caller
 
 logger = logging.getLogger(__name__)
 ROS_CALLER = Caller("operator", "ros")
-_MOST_CHARACTERS = 16 << 20  # parsing holds the GIL, which delays the heartbeat
 
 
 class Services:
@@ -47,7 +46,7 @@ class Services:
         return self._dispatcher.submit(tool, arguments(request), ROS_CALLER)
 
     def _call(self, request: Any) -> Answer:
-        return self._dispatcher.submit(request.tool, _arguments(request), self._caller(request))
+        return self._dispatcher.submit(request.tool, request.arguments, self._caller(request))
 
     def _caller(self, request: Any) -> Caller:
         caller_id = request.caller_id[:64]
@@ -135,15 +134,6 @@ def _learn_reply(answer: Answer) -> Any:
         code, reason = _failure(error)
         return Learn.Response(code=code, reason=reason)
     return response
-
-
-def _arguments(request: Any) -> str:
-    if len(request.arguments) <= _MOST_CHARACTERS:
-        return str(request.arguments)
-    if request.tool == "stop":
-        return ""
-    reason = "arguments: they are over 16 MB. Give so large a world as a file."
-    raise BrainError(Code.INVALID_ARGUMENT, reason)
 
 
 def _failure(error: Exception) -> tuple[str, str]:

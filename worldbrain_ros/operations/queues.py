@@ -1,0 +1,101 @@
+"""Where calls wait for a thread, and whose turn it is."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter, deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from worldbrain_ros.core.errors import BrainError, Code
+
+Queue = Literal["query", "mission", "urgent", "release", "immediate"]
+Answer = Future[dict[str, Any]]
+Work = Callable[[], dict[str, Any]]
+
+TOO_MANY = "Too many requests are waiting. Try again."
+SHARE = 32  # calls that one caller may have in a queue, running or waiting
+_CROWDED = 64  # With this many calls in a queue, a caller's share shrinks to the next figure.
+_LEAST_SHARE = 4
+_MOST_CALLERS = 32
+_HEAD_START_S = 0.05  # after which a call that may wait is taken to be waiting
+
+
+@dataclass(frozen=True)
+class Policy:
+    in_order: int = 0  # If set, it holds this many, and runs them as they came, whoever sent them.
+    may_wait: bool = False  # Its calls can wait for a mission to end, and so must overlap.
+
+
+POLICIES: dict[Queue, Policy] = {
+    "query": Policy(),
+    "mission": Policy(may_wait=True),
+    "urgent": Policy(in_order=1000),  # Each closure replaces the one before.
+    "release": Policy(in_order=1),  # One that waited could clear a later e-stop.
+}
+
+
+def uncancellable() -> Answer:
+    """An answer that cannot be cancelled: a caller that gives up does not undo its stop."""
+    answer: Answer = Future()
+    answer.set_running_or_notify_cancel()
+    return answer
+
+
+def settle(answer: Answer, work: Work) -> None:
+    try:
+        result = work()
+    except BrainError as error:
+        answer.set_exception(error)
+    except Exception as error:  # A pool would swallow it, and the caller would wait for ever.
+        answer.set_exception(BrainError(Code.INTERNAL, f"The call failed: {error!r}"))
+    else:
+        answer.set_result(result)
+
+
+class FairQueue:
+    """Runs one call at a time, with the callers taking turns.
+
+    More threads would finish no sooner, and each would keep a stop longer from the GIL.
+    """
+
+    def __init__(self, name: str, policy: Policy) -> None:
+        self._policy, self._lock = policy, threading.Lock()
+        self._waiting: dict[str, deque[tuple[Answer, Work]]] = {}  # next caller first
+        self._held: Counter[str] = Counter()  # calls that run or wait
+        self._thread = ThreadPoolExecutor(1, name)
+        self._sleepers = ThreadPoolExecutor(_CROWDED + _LEAST_SHARE * _MOST_CALLERS, name)
+
+    def put(self, caller: str, answer: Answer, work: Work) -> None:
+        """Never blocks. Raises if the caller has used up its share."""
+        caller = "" if self._policy.in_order else caller
+        with self._lock:
+            held = self._held
+            share = self._policy.in_order or (SHARE if held.total() < _CROWDED else _LEAST_SHARE)
+            if held[caller] >= share or (caller not in held and len(held) >= _MOST_CALLERS):
+                raise BrainError(Code.BUSY, TOO_MANY)
+            held[caller] += 1
+            self._waiting.setdefault(caller, deque()).append((answer, work))
+        self._thread.submit(self._take_turn)
+
+    def _take_turn(self) -> None:
+        with self._lock:
+            caller = next(iter(self._waiting))
+            calls = self._waiting.pop(caller)
+            answer, work = calls.popleft()
+            if calls:
+                self._waiting[caller] = calls
+
+        def run() -> dict[str, Any]:
+            try:
+                return work()
+            finally:  # before the answer, so that the caller's next call finds room
+                with self._lock:
+                    self._held -= Counter([caller])
+
+        if self._policy.may_wait:
+            wait([self._sleepers.submit(settle, answer, run)], _HEAD_START_S)
+        else:
+            settle(answer, run)
