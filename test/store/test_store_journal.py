@@ -10,9 +10,10 @@ from contextlib import closing, suppress
 import pytest
 
 from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.proof.chain import Chain
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.journal import archive
-from worldbrain_ros.store.journal.chain import Chain, verify_chain_in
+from worldbrain_ros.store.journal.chain import verify_chain_in
 from worldbrain_ros.store.journal.journal import Journal
 
 

@@ -28,6 +28,7 @@ from typing import Any
 FORMAT = "worldbrain-audit"
 VERSION = 1
 _PIECE = 1000  # items of a list that are hashed at a time
+_FIELDS = 32  # A wider object is hashed whole, since a field at a time is slow.
 _ROUNDING = 1e-9  # relative to the route's cost, and over the whole route
 _STRING_OR_POINT_ZERO = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|\.0(?=[,\]}])')
 MALFORMED = (
@@ -69,12 +70,12 @@ def digest_of(inputs: Json) -> str:
     return digest.hexdigest()
 
 
-def _pieces(value: Any) -> Iterator[str]:
+def _pieces(value: Any, levels: int = 3) -> Iterator[str]:
     """Canonical JSON, a little at a time: one long call would hold up a robot's other threads."""
-    if isinstance(value, dict) and value:
+    if isinstance(value, dict) and levels and 0 < len(value) <= _FIELDS:
         for index, key in enumerate(sorted(value)):
             yield ("," if index else "{") + json.dumps(key) + ":"
-            yield from _pieces(value[key])
+            yield from _pieces(value[key], levels - 1)
         yield "}"
     elif isinstance(value, list | tuple) and len(value) > _PIECE:
         for at in range(0, len(value), _PIECE):

@@ -16,7 +16,9 @@ from worldbrain_ros.cli.connection import add_state_options
 from worldbrain_ros.cli.files import existing_store
 from worldbrain_ros.cli.options import refuse
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.proof.checker import RejectedError
+from worldbrain_ros.proof.chain import MOST_PROBLEMS
+from worldbrain_ros.proof.checker import MALFORMED, RejectedError
+from worldbrain_ros.proof.limits import add_gib_option, bounded
 from worldbrain_ros.proof.records import RecordChecker
 from worldbrain_ros.terminal import exit_on_closed_pipe, say
 
@@ -26,14 +28,17 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_ROOMY_GIB = 4  # Planning again, and copying a large world, take more than verifying.
+
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("journal", help="show, verify, replay or export the journal")
     actions = parser.add_subparsers(metavar="ACTION", required=True)
 
-    def action(run: Any, purpose: str) -> argparse.ArgumentParser:
+    def action(run: Any, purpose: str, gib: int = 1) -> argparse.ArgumentParser:
         added: argparse.ArgumentParser = actions.add_parser(run.__name__, help=purpose)
         add_state_options(added)
+        add_gib_option(added, gib)
         added.set_defaults(run=run)
         return added
 
@@ -47,11 +52,13 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument("file", metavar="FILE", nargs="?", type=Path, help="an export instead")
     parser.add_argument("--head", metavar="H", type=_hash, help="a head hash kept elsewhere")
 
-    parser = action(replay, "derive each decision again from its recorded inputs, and compare")
+    parser = action(
+        replay, "derive each decision again from its recorded inputs, and compare", _ROOMY_GIB
+    )
     parser.add_argument("file", metavar="FILE", nargs="?", type=Path, help="an export instead")
     parser.add_argument("--mission", metavar="ID", help="only this mission's")
 
-    parser = action(export, "write every record, with its inputs, as JSON Lines")
+    parser = action(export, "write every record, with its inputs, as JSON Lines", _ROOMY_GIB)
     parser.add_argument(
         "--out",
         metavar="FILE",
@@ -63,15 +70,15 @@ def add_parser(subparsers: Any) -> None:
 def show(args: argparse.Namespace) -> int:
     from worldbrain_ros.operations.handlers.history import no_match, timestamp
 
-    with _journal(args) as journal:
+    with _guarded(args.gib), _journal(args) as journal:
         found = journal.page(args.before, args.limit + 1, args.mission, args.kind)
-    if not found:
-        say(no_match(args.kind))
-    elif len(found) > args.limit:
-        say(f"For older records, pass --before {found[-2].seq}.")
-    for r in reversed(found[: args.limit]):
-        who = f"{r.kind:9} {r.mission or '-':12} {r.caller}"
-        say(f"{r.seq:6} {timestamp(r.time)} {who}: {r.summary}")
+        if not found:
+            say(no_match(args.kind))
+        elif len(found) > args.limit:
+            say(f"For older records, pass --before {found[-2].seq}.")
+        for r in reversed(found[: args.limit]):
+            who = f"{r.kind:9} {r.mission or '-':12} {r.caller}"
+            say(f"{r.seq:6} {timestamp(r.time)} {who}: {r.summary}")
     return 0
 
 
@@ -79,7 +86,7 @@ def verify(args: argparse.Namespace) -> int:
     from worldbrain_ros.store.journal.chain import verify_chain_in
     from worldbrain_ros.store.journal.journal import Journal
 
-    with _journal_or_export(args) as journal:
+    with _guarded(args.gib), _journal_or_export(args) as journal:
         if isinstance(journal, Journal):
             chain = journal.verify(args.head)
         else:
@@ -99,27 +106,30 @@ def verify(args: argparse.Namespace) -> int:
 
 
 def _check_plans(journal: Journal | ExportedJournal) -> bool:
-    checker, valid = RecordChecker(journal.resolve), True
+    checker, invalid = RecordChecker(journal.resolve), 0
     for record in journal.records():
         try:
             if record.kind == "decision":
                 checker.check(record.data)
         except RejectedError as error:
-            say(f"invalid plan at record {record.seq}: {error}")
-            valid = False
+            say(f"invalid plan at record {record.seq}: {error!s:.1000}")
+            if (invalid := invalid + 1) == MOST_PROBLEMS:
+                say("No later plan was checked.")
+                break
     say(checker.summary())
-    return valid
+    return not invalid
 
 
 def replay(args: argparse.Namespace) -> int:
     from worldbrain_ros.runtime.recording.replay import replay as replay_journal
 
     counts: Counter[str] = Counter()
-    with _journal_or_export(args) as journal:
+    with _guarded(args.gib), _journal_or_export(args) as journal:
         for replayed in replay_journal(journal, args.mission):
             counts[replayed.result] += 1
             if replayed.problem:
-                say(f"record {replayed.record.seq} ({replayed.record.kind}): {replayed.problem}")
+                record = replayed.record
+                say(f"record {record.seq} ({record.kind:.80}): {replayed.problem:.1000}")
     if args.mission is not None and not counts:
         raise BrainError(Code.INVALID_ARGUMENT, f"The journal has no mission {args.mission!r}.")
     if counts["checked"]:
@@ -130,7 +140,7 @@ def replay(args: argparse.Namespace) -> int:
 
 
 def export(args: argparse.Namespace) -> int:
-    with _journal(args) as journal:
+    with _guarded(args.gib), _journal(args) as journal:
         try:
             count = journal.export(args.out or sys.stdout)
         except BrainError as error:
@@ -140,6 +150,18 @@ def export(args: argparse.Namespace) -> int:
     if args.out:
         say(f"Wrote {count} records to {args.out}")
     return 0
+
+
+@contextmanager
+def _guarded(gib: int) -> Iterator[None]:
+    """A journal may come from anyone, so whatever it holds ends in an answer or a BrainError."""
+    try:
+        with bounded(gib):
+            yield
+    except RejectedError as error:
+        raise BrainError(Code.STORAGE, f"The journal is refused. {error}") from None
+    except MALFORMED as error:
+        raise BrainError(Code.STORAGE, f"The journal is malformed: {error!r:.200}.") from None
 
 
 @contextmanager

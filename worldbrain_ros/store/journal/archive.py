@@ -18,11 +18,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from worldbrain_ros.proof.export import GENESIS, HEADER
+from worldbrain_ros.proof.chain import GENESIS
+from worldbrain_ros.proof.limits import MOST_BYTES, gib
+from worldbrain_ros.proof.lines import HEADER, Line
 from worldbrain_ros.store.codec import pack
 from worldbrain_ros.store.database import Database
-from worldbrain_ros.store.failures import explained
-from worldbrain_ros.store.journal.jsonl import Line, read_file, with_blobs
+from worldbrain_ros.store.failures import explained, failure
+from worldbrain_ros.store.journal.jsonl import read_file, with_blobs
 from worldbrain_ros.store.locks import try_lock
 
 logger = logging.getLogger(__name__)
@@ -122,10 +124,14 @@ class Archives:
             return text
         rows = self._db.query("SELECT CAST(body AS BLOB) FROM blobs WHERE digest = ?", digest)
         for (body,) in rows:
-            try:
-                return zlib.decompress(body)
-            except zlib.error:
-                return b"null"  # Fails its digest, so it shows as edited and not as removed.
+            with suppress(zlib.error):
+                inflater = zlib.decompressobj()
+                text = inflater.decompress(body, most := MOST_BYTES * gib())
+                if len(text) == most:
+                    raise failure(self._db.name, f"has a blob of {gib()} GiB or more", digest)
+                if inflater.eof and not inflater.unused_data:
+                    return text
+            return b"null"  # Fails its digest, so it shows as edited and not as removed.
         [(last,)] = self._db.query(
             "SELECT max(last) FROM archive_tags WHERE tag = ? AND last >= ?",
             f"blob {digest}",

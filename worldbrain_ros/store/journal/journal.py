@@ -19,11 +19,11 @@ shows that, and only up to that head. Nor does it show that a record was true wh
 
 from __future__ import annotations
 
-import io
+import gzip
 import logging
 import threading
 import zlib
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -34,13 +34,16 @@ from time import monotonic
 from typing import Any, TextIO
 
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.proof.export import HEADER, VERSION, digests_in, open_file
+from worldbrain_ros.proof.chain import Chain, ChainReport, form_fault
+from worldbrain_ros.proof.checker import RejectedError
+from worldbrain_ros.proof.export import metered
+from worldbrain_ros.proof.lines import HEADER, VERSION, Line, digests_in
 from worldbrain_ros.store.codec import Ref, decode, encode, pack, quote, sha256
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.failures import explained, failure
 from worldbrain_ros.store.journal.archive import Archives, Mark, Span
-from worldbrain_ros.store.journal.chain import Chain, ChainReport
-from worldbrain_ros.store.journal.jsonl import Line, with_blobs
+from worldbrain_ros.store.journal.chain import check_file
+from worldbrain_ros.store.journal.jsonl import with_blobs
 
 logger = logging.getLogger(__name__)
 
@@ -142,11 +145,10 @@ class Journal:
 
     def resolve(self, data: Any) -> Any:
         """A copy of `data` with each reference replaced by its value, which is checked."""
-        if isinstance(data, Ref):
-            text = self._blob(data)
-            value = decode(text, data.archive)
-            return self._resolve_within(value, data) if digests_in(text) else value
-        return self._resolve_within(data, Ref())
+        try:
+            return self._resolve(data, Ref(), metered(self._blob))
+        except (RejectedError, RecursionError) as error:
+            raise failure(self._db.name, _ALTERED, error) from None
 
     def page(
         self, before: int | None, limit: int, mission: str | None = None, kind: str | None = None
@@ -195,7 +197,7 @@ class Journal:
         return chain.verdict(name)
 
     def export(self, file: Path | TextIO) -> int:
-        """Writes everything as JSON Lines (see jsonl), and gives the number of records."""
+        """Writes everything as JSON Lines (see proof.lines), and gives the number of records."""
         count = 0
         with explained(file if isinstance(file, Path) else "The export"), ExitStack() as stack:
             stream = stack.enter_context(self._create(file)) if isinstance(file, Path) else file
@@ -284,15 +286,16 @@ class Journal:
             raise failure(self._db.name, _ALTERED, f"blob {ref.digest} is missing or edited")
         return text
 
-    def _resolve_within(self, data: Any, outer: Ref) -> Any:
+    def _resolve(self, data: Any, outer: Ref, read: Callable[[Ref], bytes]) -> Any:
         if isinstance(data, Ref):
             if data.digest in outer.packed:
                 data.packed = outer.packed
-            return self.resolve(data)
+            value = decode(text := read(data), data.archive)
+            return self._resolve(value, data, read) if digests_in(text) else value
         if isinstance(data, Mapping):
-            return {key: self._resolve_within(item, outer) for key, item in data.items()}
+            return {key: self._resolve(item, outer, read) for key, item in data.items()}
         if isinstance(data, list | tuple):
-            return [self._resolve_within(item, outer) for item in data]
+            return [self._resolve(item, outer, read) for item in data]
         return data
 
     def _entries(self, mission: str | None = None) -> Iterator[Line]:
@@ -312,24 +315,29 @@ class Journal:
 
     def _parse(self, entry: Line) -> Record:
         try:
-            return Record(hash=entry.hash, **decode(entry.body, entry.archive))
-        except (TypeError, ValueError) as error:
+            fields = decode(entry.body, entry.archive)
+        except (TypeError, ValueError, RecursionError) as error:
             raise failure(self._db.name, _ALTERED, error) from error
+        if fault := form_fault(fields):
+            raise failure(self._db.name, _ALTERED, f"a record {fault}")
+        return Record(hash=entry.hash, **fields)
 
     def _verify_archives(self, chain: Chain, spans: Iterable[Any]) -> None:
         for span in spans:
             if file := self._archives.file(span):
-                chain.read_file(file, span.last)
+                check_file(chain, file, span.last)
             else:
                 chain.skip_dropped(span.last, span.hash)
 
     def _verify_live(self, chain: Chain, entries: Iterable[Any]) -> None:
         since = chain.seq + 1  # A blob may have left the table only with one of these records.
         blobs = with_blobs(entries, partial(self._archives.blob, since=since))
-        chain.feed(blobs, self._db.name)
+        deque(chain.feed(blobs, self._db.name), 0)
 
     def _create(self, file: Path) -> TextIO:
         folder = self._db.folder
         if folder and file.exists() and file.resolve().is_relative_to(folder.resolve()):
             raise failure(file, "is part of the state folder. Export to another file")
-        return io.TextIOWrapper(open_file(str(file), "wb"), encoding="ascii", newline="")
+        if file.name.endswith(".gz"):
+            return gzip.open(file, "wt", encoding="ascii", newline="")
+        return file.open("w", encoding="ascii", newline="")
