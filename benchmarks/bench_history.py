@@ -1,25 +1,36 @@
-"""Calls with 100,000 missions stored, beside the same calls with 100."""
+"""How fast a state folder grows, and calls with 100,000 missions stored beside those with 100."""
 
 import itertools
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
 from benchmarks.table import Row, print_table
-from testbed.data import ROOT
+from testbed.disk.scenes import BLOCKED, DAY_TARGET, MISSION_TARGET, MISSIONS, WAREHOUSE
 from worldbrain_ros.sim.simulation import Simulation
 
-WORLD = ROOT / "config" / "worlds" / "warehouse.yaml"
 DRIVEN, FEW, MANY, REPEATS = 20, 100, 100_000, 200
 AS_FAST = 1.25  # the noise of this method
+BLOCKED_S = 1800
+
+
+def growth() -> Iterator[Row]:
+    for name, missions in MISSIONS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            size = missions.bytes_each(Path(folder)) / 1e3
+        yield Row(f"Ten edges in {name}", size, unit="kB", under=MISSION_TARGET / 1e3)
+    for name, blocked in BLOCKED.items():
+        with tempfile.TemporaryDirectory() as folder:
+            size = blocked.bytes_a_day(Path(folder), BLOCKED_S) / 1e6
+        yield Row(f"A day blocked by {name}", size, unit="MB", under=DAY_TARGET / 1e6)
 
 
 def fill(folder: Path, missions: int) -> None:
     """Drive some missions, then store copies of them, of their runs and of their outcomes."""
-    with closing(Simulation(WORLD, folder)) as sim:
+    with closing(Simulation(WAREHOUSE, folder)) as sim:
         for goal in ["AISLE_1", "CHARGE"] * (DRIVEN // 2):
             sim.brain.call("execute", {"goal": goal})
             sim.run_until_idle()
@@ -61,12 +72,13 @@ def calls(sim: Simulation) -> dict[str, Callable[[], object]]:
 
 
 def main() -> None:
+    print_table("Growth of the state folder", growth())
     with tempfile.TemporaryDirectory() as folder:
         for count in (MANY, FEW):
             fill(Path(folder, str(count)), count)
         with (
-            closing(Simulation(WORLD, Path(folder, str(MANY)))) as many,
-            closing(Simulation(WORLD, Path(folder, str(FEW)))) as few,
+            closing(Simulation(WAREHOUSE, Path(folder, str(MANY)))) as many,
+            closing(Simulation(WAREHOUSE, Path(folder, str(FEW)))) as few,
         ):
             rows, both = [], (calls(many), calls(few))
             for name in both[0]:

@@ -43,7 +43,7 @@ def repacked(data):
     head = {key: data.pop(key) for key in ("version", "revision")}
     key, fields = ("turn", data["turn"]) if "turn" in data else ("decision", data)
     settings = fields.get("situation", fields).pop("settings")
-    sets = [{"plan": None, "settings": settings, "words": ""}]
+    sets = [{"plan": None, "settings": settings, "words": []}]
     return head | {key: [packed_text(json.dumps(fields)), sets, []]}
 
 
@@ -224,7 +224,7 @@ def test_wording_and_rounding_are_not_compared(forge, kind, path, value):
     assert replayed(forge(kind, path, value)) == ("identical", "")
 
 
-NO_WORDS = [{"plan": None, "settings": {}, "words": ""}]
+NO_WORDS = [{"plan": None, "settings": {}, "words": []}]
 BADLY_PACKED = {
     "no list": {},
     "no base64": ["!a", NO_WORDS, []],

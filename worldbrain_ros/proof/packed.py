@@ -2,8 +2,8 @@
 
 TEXT is the record's fields as JSON, compressed with raw deflate, in base64. Each of SETS is a blob
 with a `plan` or null, the `settings`, and `words`. The first has the settings that count, and its
-words are deflate's preset dictionary. In the JSON, `{"$plan": N}` stands for the plan of SETS[N]
-and `{"$": N}` for BLOBS[N], so every blob that a record needs is named outside TEXT.
+words, joined, are deflate's preset dictionary. In the JSON, `{"$plan": N}` stands for the plan of
+SETS[N] and `{"$": N}` for BLOBS[N], so every blob that a record needs is named outside TEXT.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from worldbrain_ros.proof.checker import Json
 
 # These keep a forged record from filling the memory.
 _MOST_BYTES = 16 << 20
-_MOST_STAND_INS = 100
+_MOST_STAND_INS = 256
 
 
 def unpack(data: Json, resolve: Callable[[Any], Any]) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def unpack(data: Json, resolve: Callable[[Any], Any]) -> dict[str, Any]:
             raise ValueError("it refers to too many blobs")
         return blobs[part["$"]] if "$" in part else sets[part["$plan"]]["plan"]
 
-    inflater = zlib.decompressobj(-zlib.MAX_WBITS, sets[0]["words"].encode())
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS, "".join(sets[0]["words"]).encode())
     fields = json.loads(inflater.decompress(base64.b64decode(text), _MOST_BYTES), object_hook=fill)
     settings = {"settings": sets[0]["settings"]}
     if "turn" in data:

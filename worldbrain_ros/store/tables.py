@@ -12,6 +12,7 @@ from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.failures import BUSY, failure
 from worldbrain_ros.store.forms.convert import dump, load
 from worldbrain_ros.store.locks import is_locked, try_lock
+from worldbrain_ros.store.rows import deflated, inflated
 
 
 class KeyValueTable:
@@ -22,17 +23,18 @@ class KeyValueTable:
     def __init__(self, db: Database, name: str) -> None:
         self._db = db
         self._name = quote(name)
+        self._deflates = name == "knowledge"  # It has a row for every edge that was driven.
 
     def get(self, world: str, key: str) -> Any | None:
         rows = self._db.query(f"SELECT body FROM shelves WHERE {self._ROW}", *self._at(world, key))
-        return self._db.loads(rows[0][0]) if rows else None
+        return self._loads(rows[0][0]) if rows else None
 
     def put(self, world: str, key: str, value: Any) -> None:
         self._db.execute(
             "INSERT INTO shelves (shelf, world, key, body) VALUES (?, ?, ?, ?)"
             " ON CONFLICT (shelf, world, key) DO UPDATE SET body = excluded.body",
             *self._at(world, key),
-            dumps(value),
+            deflated(dumps(value)) if self._deflates else dumps(value),
         )
 
     def delete(self, world: str, key: str) -> None:
@@ -45,7 +47,7 @@ class KeyValueTable:
             self._name,
             quote(world),
         )
-        return {self._db.loads(key): self._db.loads(body) for key, body in rows}
+        return {self._db.loads(key): self._loads(body) for key, body in rows}
 
     def by_world(self, key: str) -> dict[str, Any]:
         """Every world's value for one key, in order of first insertion."""
@@ -54,7 +56,10 @@ class KeyValueTable:
             self._name,
             quote(key),
         )
-        return {self._db.loads(world): self._db.loads(body) for world, body in rows}
+        return {self._db.loads(world): self._loads(body) for world, body in rows}
+
+    def _loads(self, body: str | bytes) -> Any:
+        return self._db.loads(inflated(body))
 
     def _at(self, world: str, key: str) -> tuple[str, str, str]:
         return self._name, quote(world), quote(key)
@@ -72,19 +77,22 @@ class Runs:
             "INSERT INTO runs (world, src, dst, body) VALUES (?, ?, ?, ?)",
             quote(world),
             *map(quote, fields.pop("transition")),
-            dumps(fields),
+            deflated(dumps(fields)),
         )
 
     def read(self, world: str, limit: int) -> list[Run]:
         """The newest `limit`, oldest first."""
         rows = self._db.query(
-            "SELECT '[' || src || ',' || dst || ',' || body || ']' FROM runs"
+            "SELECT '[' || src || ',' || dst || ']', body FROM runs"
             " WHERE world = ? ORDER BY id DESC LIMIT ?",
             quote(world),
             max(limit, 0),
         )
-        parsed = (self._db.loads(text) for (text,) in reversed(rows))
-        return [load(Run, {"transition": (src, dst), **fields}) for src, dst, fields in parsed]
+        loads = self._db.loads
+        return [
+            load(Run, {"transition": loads(ends), **loads(inflated(body))})
+            for ends, body in reversed(rows)
+        ]
 
     def worlds(self) -> list[str]:
         """The worlds that have runs."""

@@ -154,7 +154,7 @@ class WatchedGrid(Grid):
     So a grid that has only those cells gives the same answers to the same queries.
     """
 
-    lethal: int
+    lethal: int = field(kw_only=True)
     _met: list[Ints] = field(default_factory=list, init=False)
 
     def met(self) -> Ints:

@@ -48,7 +48,8 @@ def _read_v3(data: Json) -> Json:
     if "turn" in data:
         return _read_v2(data)
     read: Json = dict(validate(v3.DecisionRecord, data))
-    read["situation"]["rules"] = [rule for group in read["situation"]["rules"] for rule in group]
+    for holder, key in ((read["situation"], "rules"), (read["situation"]["travel"], "edges")):
+        holder[key] = [item for group in holder[key] for item in group]
     return read
 
 

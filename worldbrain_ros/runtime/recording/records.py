@@ -12,6 +12,7 @@ import numpy as np
 from worldbrain_ros.core.constraints.rules import Rule
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.learning.knowledge import WatchedTravel
+from worldbrain_ros.core.learning.travel import Tally
 from worldbrain_ros.core.maps.grid import Grid, WatchedGrid
 from worldbrain_ros.core.mission.messages import Command, Event
 from worldbrain_ros.core.mission.state import State
@@ -29,6 +30,8 @@ VERSION = 3
 
 Json = dict[str, Any]
 _SENSED = ("battery", "density", "occupancy")  # the sources whose rules change by themselves
+_TALLIES = 16  # in one group, unless that would make too many groups
+_MOST_GROUPS = 32
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,9 @@ class RecordedReaction:
 def watched(situation: Situation) -> Situation:
     """The same situation, but noting what is read of its grids and tallies. Only that is stored."""
     obstacles, travel = situation.obstacles, situation.travel
+    lethal = obstacles.limits.blocked
     grids = {
-        source: WatchedGrid(grid.cells, grid.resolution, grid.origin, obstacles.limits.blocked)
+        source: WatchedGrid(grid.cells, grid.resolution, grid.origin, lethal=lethal)
         for source, grid in obstacles.grids.items()
     }
     return replace(
@@ -107,8 +111,19 @@ def _situation_data(situation: Situation, backdrop: Any, packer: Packer) -> Json
         "keepouts": dump(obstacles.keepouts, keep),
         "lanes": dump(obstacles.lanes, keep),
         "readings": dump(situation.readings, keep),
-        "travel": {"edges": dump(tuple(tallies.items()), keep), "robot": dump(travel.robot)},
+        "travel": {
+            "edges": _tally_groups(tuple(tallies.items()), packer),
+            "robot": dump(travel.robot),
+        },
     }
+
+
+def _tally_groups(tallies: tuple[tuple[int, Tally], ...], packer: Packer) -> list[Any]:
+    """The way home is read last, and ways home end alike. So groups counted from the end recur."""
+    size = _TALLIES << (len(tallies) // (_TALLIES * _MOST_GROUPS)).bit_length()
+    odd = len(tallies) % size
+    groups = (tallies[first : first + size] for first in range(odd, len(tallies), size))
+    return [dump(tallies[:odd]), *(packer.keep(dump(group)) for group in groups)]
 
 
 def _keep_rules(rules: tuple[Rule, ...], packer: Packer) -> Any:

@@ -14,10 +14,13 @@ from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.core.learning.travel import Tally
 from worldbrain_ros.core.mission import messages as m
 from worldbrain_ros.core.mission.state import Attempt, Conditions, Mission, State
+from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Readings
 from worldbrain_ros.store.codec import dumps
 from worldbrain_ros.store.forms import v1, v3
 from worldbrain_ros.store.forms.convert import dump, dump_tagged
+
+_MOST_NAMES = 24
 
 
 @cache
@@ -41,3 +44,10 @@ def words() -> str:
     names = [{form.__name__: dict.fromkeys(form.__annotations__)} for form in forms]
     text = dumps([names, dump(Tally()), *map(dump_tagged, (*start, *ending)), arrival])
     return text.replace('"plan":null', '"plan":{"$plan":0}')
+
+
+def own_words(order: Order | None, plan: Plan) -> str:
+    """What the records of one plan add to the dictionary. It stays the same while it is driven."""
+    asked = order and (order.id, order.goal, order.caller, order.agent, order.request_id)
+    lists = order and (order.hard[:_MOST_NAMES], order.soft[:_MOST_NAMES])
+    return dumps([asked, lists, plan.start, *(leg.place for leg in plan.legs[:_MOST_NAMES])])

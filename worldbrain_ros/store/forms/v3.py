@@ -1,7 +1,7 @@
 """Version 3 of the journal's records, once `proof.packed` has unpacked them.
 
 A reaction then has the form of version 2. A decision has only what it read of the grids and of the
-travel tallies. Its rules come in groups, so that one that changes does not repeat the others.
+travel tallies. Rules and tallies come in groups, so that a change in one repeats no other.
 """
 
 from typing import Any
@@ -18,6 +18,11 @@ class Grid(TypedDict):
     runs: list[int]  # counts of cells in row order: free or unread, then blocked, and so on in turn
 
 
+class Travel(TypedDict):
+    edges: list[list[tuple[int, v1.Tally]]]
+    robot: v1.Tally
+
+
 class Situation(TypedDict):
     world: Any  # a world file, which has a version of its own
     settings: dict[str, Any]  # by parameter name
@@ -29,7 +34,7 @@ class Situation(TypedDict):
     keepouts: list[v1.Keepout]
     lanes: list[tuple[v1.Pair, v1.Pair]]
     readings: v1.Readings
-    travel: v1.Travel
+    travel: Travel
 
 
 class DecisionRecord(TypedDict):
