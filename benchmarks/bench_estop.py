@@ -1,22 +1,28 @@
-"""From `estop` to zero `cmd_vel`, with the node and the follower as processes on DDS.
+"""From `estop` to zero `cmd_vel`, and how soon a closure is in force, with processes on DDS.
 
 The follower hears `estop` itself. The node's empty path is what stops any other follower, so that
 is timed too. The robot is a pose that stays put, so that every trial starts alike.
 
 Each trial waits for the node before it begins, so trials can miss a stall. The heartbeat cannot:
 its longest gap, less its period of 100 ms, is about the longest that a stop could have waited.
+
+A closure is timed from the operator's call to the empty path with which the node halts the robot.
+Each closes the route just ahead, while agents flood the node through bridges of their own.
 """
 
 from __future__ import annotations
 
+import itertools
 import json
+import random
 import signal
+import subprocess
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +39,8 @@ from benchmarks.table import Row, print_table
 from testbed.isolation import isolated
 from testbed.probe import CallError, Probe, until
 from testbed.rig import Rig
+from worldbrain_ros.operations.queues import SHARE
+from worldbrain_ros.ros.client import NodeConnection
 from worldbrain_ros.ros.nodes.waypoint_follower import HEARTBEAT_TIMEOUT_S
 
 PLACES = 250_000
@@ -40,13 +48,18 @@ TRIALS = 200
 SECONDS = 25  # for each set of trials, which a slow machine cuts short
 SILENCES = 5
 PATIENCE_S = 300
+SIDE = 32  # of the world in which closures are timed
+BRIDGES, UNANSWERED = 3, SHARE  # for each agent. Its bridge would refuse more by itself.
+FLOOD_S = 8
+LENIENT = {"battery.required": False, "pose.timeout_s": 60}
+ToolCall = tuple[str, dict[str, Any]]
 
 
 class Trials:
     def __init__(self, rig: Rig) -> None:
         self._rig, self._probe, node = rig, rig.probe, rig.probe.node
         self._stopped: dict[str, float | None] = {"cmd_vel": 0.0, "path": 0.0}  # since when
-        self._beat = self._gap = 0.0
+        self._beat = self._gap = self._emptied = 0.0
         self.halts = 0  # trials left out because the robot had halted by itself
         odom, still = node.create_publisher(Odometry, "odom", 1), Odometry()
         still.header.frame_id = "map"
@@ -78,6 +91,18 @@ class Trials:
                 break
         return times
 
+    def closures(self, operator: NodeConnection) -> list[float]:
+        """Milliseconds to the halt."""
+        times, end = [], time.monotonic() + FLOOD_S
+        while time.monotonic() < end:
+            until(lambda: not self._stopped["path"], "the robot to be driven", PATIENCE_S)
+            ahead = operator.call("status", {})["mission"]["path"][4]
+            time.sleep(0.1)  # so that it meets the flood at any point, and not just after a turn
+            self._emptied, began = 0.0, time.perf_counter()
+            operator.call("set_closures", {"places": [ahead]})
+            times.append(1000 * (until(lambda: self._emptied, "the halt") - began))
+        return times
+
     def longest_gap(self) -> float:
         """Milliseconds between two heartbeats, since this was last asked."""
         gap, self._gap = self._gap, 0.0
@@ -107,6 +132,8 @@ class Trials:
         return False
 
     def _see(self, name: str, stopped: bool) -> None:
+        if stopped and name == "path":
+            self._emptied = self._emptied or time.perf_counter()
         self._stopped[name] = (self._stopped[name] or time.perf_counter()) if stopped else None
 
     def _on_heartbeat(self, _: bytes) -> None:
@@ -163,12 +190,11 @@ def rows(state: str, times: dict[str, list[float]]) -> Iterator[Row]:
         yield Row(title, tail, median, against="median", under=100)
 
 
-def main() -> None:
+def stops() -> None:
     with isolated(), tempfile.TemporaryDirectory() as folder:
         write_grid(world := Path(folder, "grid.json"), PLACES)
         with Rig(Path(folder)) as rig:
-            lenient = {"battery.required": False, "pose.timeout_s": 60}  # only estop ends a trial
-            rig.start("worldbrain_node", {"world": world, **lenient})
+            rig.start("worldbrain_node", {"world": world, **LENIENT})  # only estop ends a trial
             rig.start("waypoint_follower")
             trials = Trials(rig)
             until(lambda: "Ready" in rig.logs(), "the node", PATIENCE_S)
@@ -187,5 +213,92 @@ def main() -> None:
     print_table(f"From estop to a stop, in a world of {PLACES:,} places", table)
 
 
+class Agent:
+    """Floods a bridge. It speaks MCP itself, since a client's own work would slow the flood."""
+
+    def __init__(self, namespace: str) -> None:
+        command = ["worldbrain", "mcp", "--ros", "--namespace", namespace]
+        self._bridge = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._ids, self._room = itertools.count(), threading.Semaphore(UNANSWERED)
+        threading.Thread(target=self._read, daemon=True).start()
+        client = {"name": "flood", "version": "1"}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        self._room.acquire()
+        self._send("initialize", json.dumps(hello))
+        self.drain()
+
+    def flood(self, calls: list[ToolCall], over: threading.Event) -> None:
+        texts = [json.dumps({"name": tool, "arguments": given}) for tool, given in calls]
+        for text in itertools.takewhile(lambda _: not over.is_set(), itertools.cycle(texts)):
+            self._room.acquire()
+            self._send("tools/call", text)
+        self.drain()
+
+    def drain(self) -> None:
+        for _ in range(UNANSWERED):
+            if not self._room.acquire(timeout=PATIENCE_S):
+                raise TimeoutError("a bridge did not answer")
+        self._room.release(UNANSWERED)
+
+    def close(self) -> None:
+        self._bridge.terminate()
+        self._bridge.wait()
+
+    def _send(self, method: str, params: str) -> None:
+        head = f'"jsonrpc": "2.0", "id": {next(self._ids)}, "method": "{method}"'
+        self._bridge.stdin.write(f'{{{head}, "params": {params}}}\n'.encode())
+        self._bridge.stdin.flush()
+
+    def _read(self) -> None:
+        for _ in self._bridge.stdout:
+            self._room.release()
+
+
+def floods() -> dict[str, list[ToolCall]]:
+    names, rng = [f"p{place}" for place in range(SIDE**2)], random.Random(0)
+    hard, soft = rng.sample(names[SIDE:-1], 90), rng.sample(names, 450)
+    route = {"goal": names[-1], "hard": hard, "soft": soft}
+    full = {"goal": names[-1], "hard": (hard * 200)[:10_000], "soft": (soft * 30)[:10_000]}
+    to_and_fro = (names[-SIDE:] + names[-2:-SIDE:-1]) * 160
+    each = {
+        "why_not": [("why_not", route | {"via": hard[0]})],
+        "status": [("status", {}), ("status", {"wait_s": 0.06})],
+        "full lists": [(tool, full) for tool in ("execute", "audit", "show_map", "what_if")],
+        "learn": [("learn", {"path": to_and_fro, "success": True})],
+        "forbidden calls": [("set_closures", {}), ("release", {})],
+        "costly JSON": [("reason", {"hard": [[]] * 65_000}), ("status", {"x": [0.1] * 130_000})],
+        "large worlds": [("set_world", {"nodes": ["x" * 250] * 60_000, "edges": []})],
+    }
+    return {"nothing": [], **each, "all of those": [c for calls in each.values() for c in calls]}
+
+
+def closures() -> None:
+    with isolated(), tempfile.TemporaryDirectory() as folder, Rig(Path(folder)) as rig:
+        write_grid(world := Path(folder, "grid.json"), SIDE**2)
+        patient = {"mission.progress_timeout_s": 600, "agent_access": "edit", **LENIENT}
+        rig.start("worldbrain_node", {"world": world, **patient})
+        trials, table = Trials(rig), []
+        operator = rig.enter_context(closing(NodeConnection(rig.namespace, agent=False)))
+        agents = [rig.enter_context(closing(Agent(rig.namespace))) for _ in range(BRIDGES)]
+        rig.probe.status_when(lambda status: status["pose"], "a pose")
+        trials.longest_gap()
+        for name, calls in floods().items():
+            operator.call("set_closures", {})
+            operator.call("execute", {"goal": "p8", "replace": True})
+            over = threading.Event()
+            with ThreadPoolExecutor(BRIDGES) as threads, ExitStack() as stack:
+                flooding = [threads.submit(agent.flood, calls, over) for agent in agents]
+                stack.callback(over.set)
+                times = trials.closures(operator)
+            for each in flooding:
+                each.result()
+            title = f"behind {name}: worst of {len(times)}"
+            table.append(Row(title, max(times), np.median(times), against="median", under=200))
+        gap = "longest gap in the heartbeat"
+        table.append(Row(gap, trials.longest_gap(), under=1000 * HEARTBEAT_TIMEOUT_S))
+    print_table(f"A closure while {BRIDGES} agents flood a world of {SIDE**2:,} places", table)
+
+
 if __name__ == "__main__":
-    main()
+    stops()
+    closures()

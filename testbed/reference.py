@@ -72,7 +72,7 @@ def operations() -> Iterator[str]:
         if rows:
             yield table(("Argument", "Type", "Meaning"), rows)
         fields = ", ".join(f"`{key}`" for key in gives.get("properties", ()))
-        if operation.size != MB:
+        if operation.size > MB:
             size, values = operation.size // MB, operation.most_values
             yield f"As JSON text, its arguments may have {size} MB and {values:,} values."
         yield f"Access: `{operation.level}`." + (f" Gives {fields}." if fields else "")

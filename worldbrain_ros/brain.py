@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+from pydantic import BaseModel
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.settings import Settings
@@ -59,22 +62,25 @@ class Brain:
 
         `arguments` may still be JSON text.
         """
+        return self.prepare(tool, arguments, caller)()
+
+    def prepare(
+        self, tool: str, arguments: Arguments, caller: Caller
+    ) -> Callable[[], dict[str, Any]]:
+        """The first half of `call`, which parses and never waits. It returns the second."""
         operation, caller = self.admit(tool, arguments, caller)
-        try:
-            if operation.queue == "immediate":
-                return self._run_unconditionally(operation, arguments, caller)
-            request = operation.parse(operation.read(arguments))
-            if not (operation.urgent and self.runtime.runner):  # Refreshing waits for the disk.
-                self._refusals.count_left_out()
-                self.runtime.refresh()
-            return operation.run(self.runtime, request, caller)
-        except BrainError as error:
-            if error.code is Code.FORBIDDEN:
-                self._refusals.add(caller, tool, arguments, error.message)
-            raise
-        except Exception as error:
-            logger.exception("%s failed", tool)
-            raise BrainError(Code.INTERNAL, f"{tool} failed: {error!r}") from error
+        if operation.queue == "immediate":
+            run = partial(self._run_unconditionally, operation, arguments, caller)
+        else:
+            with self._reporting(tool, arguments, caller):
+                request = operation.parse(operation.read(arguments))
+            run = partial(self._run, operation, request, caller)
+
+        def finish() -> dict[str, Any]:
+            with self._reporting(tool, arguments, caller):
+                return run()
+
+        return finish
 
     def admit(self, tool: str, arguments: Arguments, caller: Caller) -> tuple[Operation, Caller]:
         """The checks that need no parsing and never wait. Raises if the call is refused.
@@ -109,6 +115,18 @@ class Brain:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    @contextmanager
+    def _reporting(self, tool: str, arguments: Arguments, caller: Caller) -> Iterator[None]:
+        try:
+            yield
+        except BrainError as error:
+            if error.code is Code.FORBIDDEN:
+                self._refusals.add(caller, tool, arguments, error.message)
+            raise
+        except Exception as error:
+            logger.exception("%s failed", tool)
+            raise BrainError(Code.INTERNAL, f"{tool} failed: {error!r}") from error
+
     def _lack_of_access(self, operation: Operation, caller: Caller) -> str:
         access = self.runtime.deployment.agent_access
         if caller.role != "agent" or LEVELS.index(operation.level) <= LEVELS.index(access):
@@ -119,6 +137,12 @@ class Brain:
             else f"needs agent_access {operation.level}"
         )
         return f"{operation.name} {needs}, and the operator has given agents {access}."
+
+    def _run(self, operation: Operation, request: BaseModel, caller: Caller) -> dict[str, Any]:
+        if not (operation.urgent and self.runtime.runner):  # Refreshing waits for the disk.
+            self._refusals.count_left_out()
+            self.runtime.refresh()
+        return operation.run(self.runtime, request, caller)
 
     def _run_unconditionally(
         self, operation: Operation, arguments: Arguments, caller: Caller

@@ -9,7 +9,7 @@ from typing import Any
 
 from worldbrain_ros.brain import Brain
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.operations.queues import POLICIES, Answer, FairQueue, settle, uncancellable
+from worldbrain_ros.operations.queues import POLICIES, Answer, FairQueue, uncancellable
 from worldbrain_ros.runtime.caller import Caller
 
 __all__ = ["Answer", "Connection", "Dispatcher", "uncancellable"]
@@ -47,11 +47,11 @@ class Dispatcher(Connection):
         answer = uncancellable()
         try:
             operation, caller = self._brain.admit(tool, arguments, caller or self._caller)
-            work = partial(self._brain.call, tool, arguments, caller)
             if operation.queue == "immediate":
-                settle(answer, work)
+                answer.set_result(self._brain.call(tool, arguments, caller))
             else:
-                self._queues[caller.role, operation.queue].put(caller.id, answer, work)
+                prepare = partial(self._brain.prepare, tool, arguments, caller)
+                self._queues[caller.role, operation.queue].put(caller.id, answer, prepare)
         except BrainError as error:
             answer.set_exception(error)
         return answer

@@ -88,12 +88,12 @@ def order_of(queue, callers):
     """The order in which calls run that all came while the queue's thread was busy."""
     fair, ran, answers = FairQueue("test", POLICIES[queue]), [], []
     started, go = threading.Event(), threading.Event()
-    fair.put("first", uncancellable(), lambda: (started.set(), go.wait(DEADLINE_S)))
+    fair.put("first", uncancellable(), lambda: started.set() or partial(go.wait, DEADLINE_S))
     assert started.wait(DEADLINE_S)
     try:
         for caller in callers:
             answers.append(uncancellable())
-            fair.put(caller, answers[-1], partial(ran.append, caller))
+            fair.put(caller, answers[-1], partial(partial, ran.append, caller))
     finally:
         go.set()
     assert set(map(code, answers)) == {""}

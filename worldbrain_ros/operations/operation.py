@@ -113,7 +113,7 @@ class Operation:
             raise self._too_large(f"are over {self.size // MB} MB")
 
     def read(self, arguments: object) -> object:
-        """JSON text as data. Parsing holds the GIL, so its cost is bounded beforehand."""
+        """JSON text as data. The cost of parsing it is bounded beforehand."""
         if not isinstance(arguments, str):
             return arguments
         self.check_size(arguments)

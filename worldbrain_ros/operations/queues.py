@@ -14,6 +14,7 @@ from worldbrain_ros.core.errors import BrainError, Code
 Queue = Literal["query", "mission", "urgent", "release", "immediate"]
 Answer = Future[dict[str, Any]]
 Work = Callable[[], dict[str, Any]]
+Prepare = Callable[[], Work]  # the part of a call that never waits. It gives the rest.
 
 TOO_MANY = "Too many requests are waiting. Try again."
 SHARE = 32  # calls that one caller may have in a queue, running or waiting
@@ -44,17 +45,6 @@ def uncancellable() -> Answer:
     return answer
 
 
-def settle(answer: Answer, work: Work) -> None:
-    try:
-        result = work()
-    except BrainError as error:
-        answer.set_exception(error)
-    except Exception as error:  # A pool would swallow it, and the caller would wait for ever.
-        answer.set_exception(BrainError(Code.INTERNAL, f"The call failed: {error!r}"))
-    else:
-        answer.set_result(result)
-
-
 class FairQueue:
     """Runs one call at a time, with the callers taking turns.
 
@@ -63,12 +53,12 @@ class FairQueue:
 
     def __init__(self, name: str, policy: Policy) -> None:
         self._policy, self._lock = policy, threading.Lock()
-        self._waiting: dict[str, deque[tuple[Answer, Work]]] = {}  # next caller first
+        self._waiting: dict[str, deque[tuple[Answer, Prepare]]] = {}  # next caller first
         self._held: Counter[str] = Counter()  # calls that run or wait
         self._thread = ThreadPoolExecutor(1, name)
         self._sleepers = ThreadPoolExecutor(_CROWDED + _LEAST_SHARE * _MOST_CALLERS, name)
 
-    def put(self, caller: str, answer: Answer, work: Work) -> None:
+    def put(self, caller: str, answer: Answer, prepare: Prepare) -> None:
         """Never blocks. Raises if the caller has used up its share."""
         caller = "" if self._policy.in_order else caller
         with self._lock:
@@ -77,25 +67,40 @@ class FairQueue:
             if held[caller] >= share or (caller not in held and len(held) >= _MOST_CALLERS):
                 raise BrainError(Code.BUSY, TOO_MANY)
             held[caller] += 1
-            self._waiting.setdefault(caller, deque()).append((answer, work))
+            self._waiting.setdefault(caller, deque()).append((answer, prepare))
         self._thread.submit(self._take_turn)
 
     def _take_turn(self) -> None:
         with self._lock:
             caller = next(iter(self._waiting))
             calls = self._waiting.pop(caller)
-            answer, work = calls.popleft()
+            answer, prepare = calls.popleft()
             if calls:
                 self._waiting[caller] = calls
-
-        def run() -> dict[str, Any]:
-            try:
-                return work()
-            finally:  # before the answer, so that the caller's next call finds room
-                with self._lock:
-                    self._held -= Counter([caller])
-
+        try:
+            work = prepare()
+        except Exception as error:
+            self._finish(caller, answer, error)
+            return
         if self._policy.may_wait:
-            wait([self._sleepers.submit(settle, answer, run)], _HEAD_START_S)
+            wait([self._sleepers.submit(self._run, caller, answer, work)], _HEAD_START_S)
         else:
-            settle(answer, run)
+            self._run(caller, answer, work)
+
+    def _run(self, caller: str, answer: Answer, work: Work) -> None:
+        try:
+            result = work()
+        except Exception as error:  # A pool would swallow it, and the caller would wait for ever.
+            self._finish(caller, answer, error)
+        else:
+            self._finish(caller, answer, result)
+
+    def _finish(self, caller: str, answer: Answer, outcome: dict[str, Any] | Exception) -> None:
+        with self._lock:  # before the answer, so that the caller's next call finds room
+            self._held -= Counter([caller])
+        if isinstance(outcome, BrainError):
+            answer.set_exception(outcome)
+        elif isinstance(outcome, Exception):
+            answer.set_exception(BrainError(Code.INTERNAL, f"The call failed: {outcome!r}"))
+        else:
+            answer.set_result(outcome)

@@ -18,7 +18,7 @@ _TABLE = (
     Operation("missions:execute", "drive", "destroys", queue="mission", drives=True),
     Operation("missions:status", "observe", "reads", queue="mission"),
     # Not "destroys", or an MCP client would ask for confirmation first.
-    Operation("missions:stop", "observe", "adds", queue="immediate"),
+    Operation("missions:stop", "observe", "adds", queue="immediate", size=1000),
     # Explaining
     Operation("why_not:why_not", "observe", "reads"),
     Operation("what_if:what_if", "observe", "reads"),

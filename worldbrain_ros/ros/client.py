@@ -8,7 +8,6 @@ import math
 import threading
 import time
 import uuid
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -25,7 +24,7 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.dispatch import Answer, Connection, uncancellable
 from worldbrain_ros.formats.limits import MAX_NAME_LENGTH
 from worldbrain_ros.operations.json_text import to_json
-from worldbrain_ros.operations.operation import MAX_WAIT_S
+from worldbrain_ros.operations.operation import MAX_WAIT_S, MB
 from worldbrain_ros.operations.queues import SHARE, TOO_MANY, Queue
 from worldbrain_ros.operations.table import OPERATIONS, TOOLS
 from worldbrain_ros.ros.conversions import text
@@ -43,9 +42,6 @@ _FRESH_S = 0.5  # nothing is sent to a node whose heartbeat is older
 _HANDSHAKE_EVERY_S = 0.5
 _ANSWER_S = 20.0  # the deadline for an answer, on top of wait_s
 _LONGEST_S = MAX_WAIT_S + 5
-# The node reads all requests from one line, so a burst would stand ahead of a stop or a closure.
-_BURST = 2  # unanswered calls for one queue that are sent together
-_BURST_S = 0.05  # by when the node has taken them off that line
 
 
 @dataclass(eq=False)
@@ -57,7 +53,7 @@ class _Pending:
     queue: Queue = "query"
     urgent: bool = False
     drives: bool = False
-    sent: float = -math.inf
+    withheld: str = ""  # the whole arguments, while only their start is sent
     reply: Any = None  # rclpy's future, once it is sent
 
 
@@ -119,6 +115,9 @@ class NodeConnection(Connection):
             _LONGEST_S, _ANSWER_S + (wait if isinstance(wait, int | float) and wait > 0 else 0)
         )
         call = _Pending(request, uncancellable(), time.monotonic(), timeout_s)
+        if operation and operation.size > MB and len(request.arguments) > MB:
+            # Receiving so much holds the node up. The start alone shows whether it would refuse.
+            call.withheld, request.arguments = request.arguments, request.arguments[:1000]
         if operation and (tool in TOOLS or self._role == Call.Request.OPERATOR):
             call.queue, call.urgent, call.drives = (
                 operation.queue,
@@ -184,27 +183,25 @@ class NodeConnection(Connection):
         return [call for call in self._pending if call.reply is None]
 
     def _send_pending(self) -> None:
-        """Sends each queue's calls in order.
-
-        An urgent call goes at once, even to a node that seems gone, which may only be stalled.
-        """
-        now = time.monotonic()
-        alive = self._connected and now - self._last_heartbeat <= _FRESH_S
-        burst = Counter(call.queue for call in self._pending if now - call.sent < _BURST_S)
+        """Sends in order. An urgent call goes even to a node that seems gone: it may be stalled."""
         for call in self._unsent():
-            due = (alive or self._nodes) if call.urgent else alive and burst[call.queue] < _BURST
-            if due and self._client.service_is_ready():
-                burst[call.queue] += 1
-                call.sent, call.reply = now, self._client.call_async(call.request)
+            alive = time.monotonic() - self._last_heartbeat <= _FRESH_S
+            urgent = call.urgent and bool(self._nodes)
+            if (urgent or (alive and self._connected)) and self._client.service_is_ready():
+                call.reply = self._client.call_async(call.request)
                 call.reply.add_done_callback(partial(self._on_reply, call))
 
     def _on_reply(self, call: _Pending, reply: Any) -> None:
         with self._lock:
             if call not in self._pending:
                 return
+            response = reply.result()
+            if call.withheld and response.code == Code.INVALID_ARGUMENT:  # It tried to read them.
+                call.request.arguments, call.withheld = call.withheld, ""
+                call.reply, call.asked = None, time.monotonic()
+                self._send_pending()
+                return
             self._pending.remove(call)
-            self._send_pending()
-        response = reply.result()
         if response.ok:
             call.answer.set_result(json.loads(response.result))
         else:

@@ -149,6 +149,15 @@ def test_a_connection_whose_queues_are_full_still_sends_every_closure(stage):
         assert operator.call("stop", {})["stopped"]
 
 
+def test_a_large_world_arrives_whole_unless_it_is_refused(stage):
+    stage.robot.reset().set_off()
+    world = {"nodes": [f"{n:200}" for n in range(6000)], "edges": [{"from": "last", "to": "last"}]}
+    with closing(NodeConnection(stage.namespace, agent=False)) as operator:
+        assert operator.submit("set_world", world).exception(30).code == "busy"
+        operator.call("stop", {})
+        assert "edges[0].from: 'last'" in operator.submit("set_world", world).exception(30).message
+
+
 def test_the_bridge_outlives_a_node_that_is_absent_killed_or_restarted(rig):
     where = f"domain {os.environ['ROS_DOMAIN_ID']}, namespace /{rig.namespace}"
     robot, beats = Puppet(rig.probe), rig.probe.record(Mission, "worldbrain/mission")

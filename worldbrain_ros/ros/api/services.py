@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+import time
 from collections.abc import Callable
 from concurrent import futures
 from contextlib import suppress
@@ -25,6 +26,7 @@ from worldbrain_ros.runtime.caller import Caller
 
 logger = logging.getLogger(__name__)
 ROS_CALLER = Caller("operator", "ros")
+_READING_S = 0.02  # for which the executor takes further requests, before it turns to its sensors
 
 
 class Services:
@@ -63,6 +65,9 @@ def _serve(
 
     rclpy has no deferred replies, as rclcpp has, and resuming a coroutine costs the executor
     several spins. But it passes whatever a callback returns to `send_response`, which can wait.
+
+    The executor takes one request in each spin, and waits for the GIL in between. So that no flood
+    builds up ahead of a stop or a closure, those that are waiting are taken here in one go.
     """
 
     def begin(request: Any, _: object) -> Answer:
@@ -83,6 +88,13 @@ def _serve(
 
     def send_when_done(answer: Answer, header: Any) -> None:
         answer.add_done_callback(partial(finish, header))
+        until = time.monotonic() + _READING_S
+        while time.monotonic() < until:
+            with service.handle:
+                request, header = service.handle.service_take_request(kind.Request)
+            if header is None:
+                break
+            begin(request, None).add_done_callback(partial(finish, header))
         # A short search ends within one GIL switch interval, so the executor waits that long.
         # Never do so for ~/call, where a stop may be next in the queue.
         if kind is Reason:
