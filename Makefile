@@ -8,7 +8,7 @@ BENCHMARKS := $(sort $(wildcard benchmarks/bench_$(ONLY).py))
 # Tests start hundreds of processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build test test-fast demo lint format bench soak reference revision-sample test-gazebo test-nav2 test-install locks clean
+.PHONY: build test test-fast demo lint format bench soak soak-dds reference revision-sample test-gazebo test-nav2 test-install locks clean
 
 build:
 	@$(RUN) sh -c 'echo "Built. ROS 2: $$WORLDBRAIN_ROS"'
@@ -43,8 +43,11 @@ bench: build
 	done; \
 	test -z "$$failed" || { echo "Failed:$$failed" >&2; exit 1; }
 
-soak: export WORLDBRAIN_LOCKS := bench
 soak:
+	$(RUN) python -m testbed.campaign $(ARGS)
+
+soak-dds: export WORLDBRAIN_LOCKS := bench
+soak-dds:
 	$(RUN) python -m benchmarks.soak $(ARGS)
 
 revision-sample:

@@ -1,4 +1,4 @@
-"""`make soak`: missions back to back over DDS, four clients calling, and the bridge restarting.
+"""`make soak-dds`: missions back to back, four clients calling, and the bridge restarting.
 
 It exits non-zero if a request is lost or a mission does not succeed.
 """
@@ -93,7 +93,7 @@ def thirds(measure: str, values: list[float], percentile: int, unit: str, within
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="make soak")
+    parser = argparse.ArgumentParser(prog="make soak-dds")
     parser.add_argument("--seconds", type=float, default=600.0)
     seconds = parser.parse_args().seconds
     with isolated(), tempfile.TemporaryDirectory() as folder, Rig(Path(folder)) as rig:

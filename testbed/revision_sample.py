@@ -30,8 +30,8 @@ from worldbrain_ros.store.database import Database
 
 FOLDER = ROOT / "test" / "released" / "revisions"
 _OF_EACH_KIND = 5
-_TESTS = ROOT / "test" / "missions"
-_LEFT_OUT = _TESTS / "test_mission_campaign.py"  # It is large, and breaks the logic on purpose.
+_TESTS = [ROOT / "test" / "missions", ROOT / "test" / "promises"]
+_LEFT_OUT = _TESTS[1] / "test_campaign.py"  # It is large, and breaks the logic on purpose.
 
 
 def sample(number: int) -> Path:
@@ -117,7 +117,7 @@ def main() -> str | None:
         for name, home in (("decide", decide.__module__), ("step", step.__module__)):
             for module in (home, runner.__name__):
                 patches.enter_context(patch(f"{module}.{name}", getattr(calls, name)))
-        if pytest.main(["-q", str(_TESTS), f"--ignore={_LEFT_OUT}"]):
+        if pytest.main(["-q", *map(str, _TESTS), f"--ignore={_LEFT_OUT}"]):
             return "The mission tests must pass first."
     print(f"Wrote {write(calls, file)} records to {file.relative_to(ROOT)}")
     return None

@@ -6,9 +6,11 @@ DOCK -- A ----- B      y = 0, and x = 0, 4, 8
 """
 
 import math
+from contextlib import ExitStack
 from itertools import pairwise
 
 import numpy as np
+import pytest
 
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.maps.grid import Grid
@@ -173,6 +175,19 @@ class Rig(Simulation):
             "→".join(e.transition): (e.observed_successes, e.observed_failures) for e in entries
         }
         return {transition: count for transition, count in counts.items() if any(count)}
+
+
+@pytest.fixture
+def rig():
+    """Makes rigs, and closes them."""
+    with ExitStack() as stack:
+
+        def make(*arguments, kind=Rig, **options):
+            made = kind(*arguments, **options)
+            stack.callback(made.close)
+            return made
+
+        yield make
 
 
 def ending(mission):

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 from mission_rig import ARRIVED, YARD, block, both_ways, corridor, ending, plan
 
-from testbed.campaign_truth import Layout
+from testbed.campaign.truth import Layout
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.mission.messages import DriverReport
 from worldbrain_ros.core.robot.steering import Course, SteeringSettings, Velocity, steer

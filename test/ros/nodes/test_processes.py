@@ -170,6 +170,16 @@ def test_two_robots_share_no_topic_and_no_state(tmp_path):
         assert outside <= {"/rosout", "/parameter_events", "/diagnostics"}
 
 
+def test_a_second_node_on_a_state_folder_refuses_to_start_and_names_the_first(rig):
+    first = rig.start("worldbrain_node", PATIENT)
+    rig.probe.call("status")
+    command = ["worldbrain_node", *ros_args({"state_dir": rig.state}, f"{rig.namespace}_2")]
+    second = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
+    assert second.returncode != 0 and "Traceback" not in second.stderr
+    assert f"the node /{rig.namespace}/worldbrain, process {first.pid} " in second.stderr
+    assert rig.probe.call("stop")["ok"]
+
+
 def test_the_node_runs_without_the_mcp_sdk(rig):
     words = ros_args({"state_dir": rig.state, "no_go": ["A"], "battery.low": 25}, rig.namespace)
     with running([sys.executable, "-c", WITHOUT_MCP, *words], rig.folder / "node.log"):

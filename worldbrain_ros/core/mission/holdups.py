@@ -15,6 +15,7 @@ _FLICKER_S = 1.5  # longer than one period of Nav2's global costmap
 _BRAKING_ROOM = 1.0  # metres, beside what the robot drives in that time
 _WATCHED = 1.0  # metres beyond occupancy.sight within which an obstacle is worth waiting for
 _WAIT_SHARE = 0.2  # of the way round's time; what waiting in vain can add to a trip
+_MOST_WAITS = 2  # without advancing; an obstacle that keeps coming back is gone round
 
 
 def watch(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> bool:
@@ -46,6 +47,8 @@ def worth_waiting(reaction: Reaction, plan: Plan) -> float:
     """
     holdup = reaction.mission.holdup
     if holdup is None or not holdup.watched or not plan.metres:
+        return 0.0
+    if reaction.mission.setbacks > _MOST_WAITS:
         return 0.0
     seconds, limit = plan.forecast.seconds.mean, reaction.settings.mission.blocked_wait_s
     added = seconds * (plan.metres - holdup.metres) / plan.metres

@@ -20,7 +20,7 @@ from worldbrain_ros.core.planning.routes import (
     shortest,
 )
 from worldbrain_ros.core.planning.situation import Order, Situation
-from worldbrain_ros.core.robot.dock import dock_gaps
+from worldbrain_ros.core.robot.dock import dock_gaps, nearest_dock
 from worldbrain_ros.core.world.graph import Transition, World
 from worldbrain_ros.core.world.names import listing
 
@@ -83,12 +83,11 @@ def _keep_on_charge(situation: Situation, order: Order, at: Point) -> None:
     if not readings.battery_low or order.underway or order.goal is None:
         return
     gaps = dock_gaps(situation.world, situation.floor, at)
-    here = {name for name, gap in gaps.items() if gap <= limits.mission.arrival_tolerance}
-    here = (here or {readings.dock}) - {"", readings.dead_dock}
-    if here and situation.world.names.canonical(order.goal) not in here:
+    here = readings.dock or nearest_dock(gaps, limits.docking.reach)
+    if here not in ("", readings.dead_dock, situation.world.names.canonical(order.goal)):
         raise BrainError(
             Code.BATTERY_LOW,
-            f"The battery is low, so the robot stays at {min(here)} until it has "
+            f"The battery is low, so the robot stays at {here} until it has "
             f"{limits.battery.resume:g}%, or that dock gives no charge for "
             f"{limits.docking.charge_timeout_s:g} s.",
         )

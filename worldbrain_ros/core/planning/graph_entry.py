@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from worldbrain_ros.core.constraints.keepouts import trespass
 from worldbrain_ros.core.constraints.lanes import runs_along
@@ -18,6 +19,8 @@ from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.world.graph import World
 
 _AS_NEAR = 0.1  # metres by which edges may differ and still all count as the nearest
+_ASLANT = np.linspace(-2.5, 2.5, 21)  # metres along an edge at which it may be joined instead
+_ROOM = 2  # of those, on each side of the one chosen, that must be in the clear too
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,29 @@ def joins(situation: Situation, costs: Costs, at: Point) -> tuple[Join, ...] | C
         reason = f"The robot at ({at[0]:.2f}, {at[1]:.2f}) is farther from every edge than "
         limit = f"mission.join_distance, {limits.join_distance:g} m. Move it nearer."
         return Cause(Code.OFF_GRAPH, reason + limit)
-    return _join(situation, costs, at, edges, share[edges], gaps[edges])
+    found = _join(situation, costs, at, edges, share[edges], gaps[edges])
+    if isinstance(found, Cause) and found.code == Code.OFF_GRAPH:
+        aslant = _entries_aslant(situation, costs, at, edges, share[edges])
+        return _join(situation, costs, at, *aslant) if len(aslant[0]) else found
+    return found
+
+
+def _entries_aslant(
+    situation: Situation, costs: Costs, at: Point, edges: Ints, share: Floats
+) -> tuple[Ints, Floats, Floats]:
+    """Points in reach to either side of each edge's nearest, with room to get to them.
+
+    Returns the edge, the share of it and the distance of each.
+    """
+    world, reach = costs.world, situation.settings.mission.join_distance
+    starts, ends = world.xy[world.src[edges], None], world.xy[world.dst[edges], None]
+    shares = np.clip(share[:, None] + _ASLANT / np.maximum(world.metres[edges, None], 1e-9), 0, 1)
+    points = starts + shares[..., None] * (ends - starts)
+    gaps = np.linalg.norm(points - at, axis=-1)
+    clear = ~barred(situation, costs, at, points.reshape(-1, 2), np.full(gaps.size, -1))
+    roomy = sliding_window_view(clear.reshape(gaps.shape), 2 * _ROOM + 1, axis=1).all(axis=-1)
+    rows, columns = np.nonzero(roomy & (gaps[:, _ROOM:-_ROOM] <= reach))
+    return edges[rows], shares[rows, columns + _ROOM], gaps[rows, columns + _ROOM]
 
 
 def _places_at(situation: Situation, costs: Costs, at: Point, gaps: Floats) -> list[int]:
@@ -133,7 +158,7 @@ def barred(situation: Situation, costs: Costs, at: Point, ends: Floats, places: 
     """
     world, radius = costs.world, situation.settings.mission.arrival_tolerance
     starts, metres = np.broadcast_to(at, ends.shape), np.hypot(*(ends - at).T)
-    found = hidden(world, situation.obstacles, at, ends, places)
+    found = (metres > _AS_NEAR) & hidden(world, situation.obstacles, at, ends, places)
     found |= (metres > radius) & runs_along(situation.obstacles.lanes, starts, ends, may_leave=True)
     hard = costs.targets("hard")
     centres = world.xy[hard[world.on_floor(situation.floor)[hard]]]

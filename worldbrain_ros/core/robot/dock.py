@@ -19,6 +19,11 @@ def dock_gaps(world: World, floor: str, at: Point) -> dict[str, float]:
     return {name: math.dist(at, point) for name, point in placed if point}
 
 
+def nearest_dock(gaps: Mapping[str, float], reach: float) -> str:
+    """Empty if none is within reach."""
+    return min((name for name in gaps if gaps[name] <= reach), key=gaps.__getitem__, default="")
+
+
 class DockTracker:
     """The evidence, in order: the dock's own sensor, the pose, charging, and the last docking."""
 
@@ -43,8 +48,7 @@ class DockTracker:
 
     def dead(self, gaps: Mapping[str, float], charging: bool | None, now: float) -> str:
         """The dock that the robot is at, if it is known not to charge and has had time to."""
-        near = [name for name, gap in gaps.items() if gap <= self._settings.reach]
-        dock = min(near, key=gaps.__getitem__, default="")
+        dock = nearest_dock(gaps, self._settings.reach)
         if charging or dock != self._uncharged[0]:
             self._uncharged = dock, now
         overdue = now - self._uncharged[1] > self._settings.charge_timeout_s
@@ -61,10 +65,8 @@ class DockTracker:
         if at is None:
             dock = entered or (world.places[world.docks[0]] if len(world.docks) == 1 else "")
         else:
-            near = {
-                n: m for n, m in dock_gaps(world, floor, at).items() if m <= self._settings.reach
-            }
-            dock = entered if entered in near else min(near, key=near.__getitem__, default="")
+            gaps, reach = dock_gaps(world, floor, at), self._settings.reach
+            dock = entered if gaps.get(entered, math.inf) <= reach else nearest_dock(gaps, reach)
         if (contact := self.contact(now)) is not None:
             return contact, dock if contact else ""
         if charging is not False:

@@ -1,0 +1,3 @@
+from mission_rig import rig
+
+__all__ = ["rig"]

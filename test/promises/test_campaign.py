@@ -1,0 +1,91 @@
+"""A slice of the campaign that `make soak` runs whole, and proof that its checks can fail."""
+
+import ast
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from testbed.campaign import adversary, judge, truth
+from testbed.campaign.guards import GUARDS
+from testbed.campaign.script import AFTER, DURING, Script, play, shrink
+from testbed.data import ROOT
+from worldbrain_ros.core.errors import Cause, Code
+from worldbrain_ros.operations.table import OPERATIONS
+from worldbrain_ros.runtime.mission import runner
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def shifts():
+    return [play(Script.draw(seed)) for seed in range(30)]
+
+
+def test_no_check_fails_and_feasible_missions_are_done(shifts):
+    assert [(shift.script.seed, shift.findings) for shift in shifts if shift.findings] == []
+    outcomes = [outcome for shift in shifts for outcome in shift.outcomes]
+    done = [o.mission["state"] == "succeeded" for o in outcomes if o.feasible]
+    assert len(done) > len(outcomes) / 2
+    assert sum(done) >= 0.95 * len(done)  # a small sample; the soak holds the whole to 97%
+
+
+def test_every_step_strikes_and_the_agent_calls_every_operation(shifts):
+    struck = {step for shift in shifts for outcome in shift.outcomes for step in outcome.struck}
+    assert struck == {act.__name__ for act in (*DURING, *AFTER)}
+    assert set(adversary.TOOLS) == set(OPERATIONS), "Add a method to adversary.Arguments."
+    assert set(sum((shift.calls for shift in shifts), Counter())) == set(OPERATIONS)
+
+
+def test_a_shift_plays_the_same_again_and_replays_in_a_new_process(shifts, tmp_path):
+    def endings(shift):
+        return [(o.mission["code"], o.mission["path"], o.struck) for o in shift.outcomes]
+
+    assert endings(play(shifts[1].script, tmp_path)) == endings(shifts[1])
+    command = [sys.executable, "-m", "worldbrain_ros", "journal", "replay", "--state", tmp_path]
+    said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    assert int(re.search(r"replayed (\d+) records: \1 identical, 0 different", said)[1]) > 30
+
+
+@pytest.mark.parametrize("module", [judge, truth])
+def test_the_judge_shares_no_code_with_the_product(module):
+    tree = ast.parse(Path(module.__file__).read_text())
+    imports = {n.module for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)}
+    imports |= {a.name for n in ast.walk(tree) if isinstance(n, ast.Import) for a in n.names}
+    assert imports - set(sys.stdlib_module_names) <= {truth.__name__}
+
+
+def first_failure(guard):
+    scripts = (Script.draw(seed, 3, guard.provoked_by) for seed in range(60))
+    return next((s for s in scripts if guard.check in dict(play(s).findings)), None)
+
+
+@pytest.mark.parametrize("name", GUARDS)
+def test_it_notices_each_guard_that_is_switched_off(name):
+    with GUARDS[name].off():
+        script = first_failure(GUARDS[name])
+    assert script and play(script).findings == []
+
+
+def test_every_check_has_a_guard():
+    assert {guard.check for guard in GUARDS.values()} == set(judge.CHECKS)
+
+
+def test_a_failure_is_shrunk_to_the_steps_that_matter():
+    guard = GUARDS["Edits keep a way home"]
+    with guard.off():
+        script = next(
+            s for s in map(Script.draw, range(20)) if guard.check in dict(play(s).findings)
+        )
+        short = shrink(script, guard.check)
+        assert guard.check in dict(play(short).findings)
+    assert len(short.steps) <= 3 and len(script.steps) > 20
+
+
+def test_a_robot_that_refuses_everything_does_not_pass(monkeypatch):
+    monkeypatch.setattr(runner, "decide", lambda *_: Cause(Code.BLOCKED, "No."))
+    outcomes = play(Script.draw(0)).outcomes
+    assert {o.mission["state"] for o in outcomes if o.feasible} == {"refused"}

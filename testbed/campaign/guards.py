@@ -1,0 +1,199 @@
+"""Each guard of WorldBrain, and how to switch it off, to show that the campaign would notice."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from testbed.campaign import adversary, faults
+from testbed.campaign.script import Act
+from worldbrain_ros.brain import Brain
+from worldbrain_ros.core.constraints import keepouts
+from worldbrain_ros.core.errors import Cause
+from worldbrain_ros.core.mission import docking, driving, machine, route_monitor
+from worldbrain_ros.core.mission.messages import Start
+from worldbrain_ros.core.mission.reaction import Reaction
+from worldbrain_ros.core.planning import energy, graph_entry, situation
+from worldbrain_ros.core.robot.battery import Gauge
+from worldbrain_ros.operations.handlers import missions
+from worldbrain_ros.runtime import runtime
+from worldbrain_ros.runtime.mission import runner
+from worldbrain_ros.runtime.mission.agent_heartbeats import AgentHeartbeats
+from worldbrain_ros.runtime.mission.recorder import MissionRecorder
+from worldbrain_ros.runtime.recording.refusals import RefusalLog
+from worldbrain_ros.runtime.sensors import SensorState
+from worldbrain_ros.runtime.storage import Storage
+from worldbrain_ros.runtime.world_editor import WorldEditor
+from worldbrain_ros.runtime.world_store import WorldStore
+
+Switch = Callable[[], AbstractContextManager[Any]]
+
+
+@dataclass(frozen=True)
+class Guard:
+    check: str  # the one that should fail without it
+    off: Switch
+    provoked_by: Collection[Act]  # steps that make it matter, for a test that has to be quick
+
+
+def _gives(owner: object, name: str, result: object) -> Switch:
+    return partial(patch.object, owner, name, lambda *_, **__: result)
+
+
+def _wrapped(owner: object, name: str, wrapper: Callable[..., Any]) -> Switch:
+    """`wrapper` is given the real function, and then its arguments."""
+    real = getattr(owner, name)
+    return partial(patch.object, owner, name, lambda *a, **k: wrapper(real, *a, **k))
+
+
+def _reading(**changes: object) -> Switch:
+    return _wrapped(SensorState, "readings", lambda real, self: replace(real(self), **changes))
+
+
+def _no_lanes(module: object) -> Switch:
+    return _wrapped(module, "runs_along", lambda real, *a, **k: real(*a, **k) & False)
+
+
+def _credulous(real: Callable[..., bool], reaction: Reaction, *rest: object) -> bool:
+    attempt = reaction.mission.attempt
+    return real(reaction, *rest) or bool(attempt and attempt.finished)
+
+
+def _without_the_sites_keepouts(
+    real: Callable[..., Any], self: object, layout: Any, *rest: object
+) -> Any:
+    return real(self, replace(layout, site=replace(layout.site, keepouts=())), *rest)
+
+
+def _only_this_worlds_closures(real: Callable[..., Any], self: Any) -> Any:
+    active = real(self)
+    own = self._table.get(self._scope, "closures")
+    return active if own else self.activate(active.layout, keepouts.Closures())
+
+
+def _blind_to_the_latch(real: Callable[..., Any], state: Any, event: object, *rest: object) -> Any:
+    if isinstance(event, Start) and state.estop:
+        state, event = replace(state, estop=False), replace(event, decision=None)
+    return real(state, event, *rest)
+
+
+def _unlatched(real: Callable[..., Any], self: object) -> Any:
+    state, latest = real(self)
+    return replace(state, estop=False), latest
+
+
+GUARDS = {
+    "The order's hard list": Guard(
+        "forbidden_ground", _gives(situation, "caller_rules", ()), [faults.battery_wears]
+    ),
+    "Watching the route ahead": Guard(
+        "forbidden_ground", _gives(route_monitor, "_closings", ("", [])), [faults.obstacle]
+    ),
+    "Checking the way back to the route": Guard(
+        "forbidden_ground", _gives(route_monitor, "barred", np.array([False])), [faults.pose_jump]
+    ),
+    "Keep-outs outlive an edit": Guard(
+        "forbidden_ground",
+        _wrapped(WorldStore, "activate", _without_the_sites_keepouts),
+        [adversary.erase_a_keepout],
+    ),
+    "Closures outlive a renamed file": Guard(
+        "closed_edge",
+        _wrapped(WorldStore, "load", _only_this_worlds_closures),
+        [faults.closed_edge, faults.restart],
+    ),
+    "An agent's edges keep off a closed lane": Guard(
+        "closed_edge", _no_lanes(keepouts), [adversary.draw_round_a_closure]
+    ),
+    "A closed edge is left by its nearer end": Guard(
+        "closed_edge", _no_lanes(graph_entry), [adversary.leave_by_the_far_end]
+    ),
+    "Halting the driver": Guard(
+        "motion_after_stop", _gives(runner.MissionRunner, "_halt", None), [faults.stop]
+    ),
+    "A stop ends the mission": Guard(
+        "motion_after_stop", _gives(machine, "_stop", None), [faults.stop]
+    ),
+    "The e-stop refuses orders": Guard(
+        "motion_after_stop", _wrapped(runner, "step", _blind_to_the_latch), [faults.estop]
+    ),
+    "The e-stop outlives a restart": Guard(
+        "motion_after_stop", _wrapped(MissionRecorder, "reopen", _unlatched), [faults.estop]
+    ),
+    "The e-stop outlives a full disk": Guard(
+        "motion_after_stop", _gives(Storage, "flagged", False), [faults.disk_fills]
+    ),
+    "Stale sensors end a mission": Guard(
+        "motion_after_stop", _reading(faults=()), [faults.dropout]
+    ),
+    "A lost agent ends its mission": Guard(
+        "motion_after_stop", _gives(AgentHeartbeats, "silence", 0.0), [faults.agent_leaves]
+    ),
+    "Arrival is measured": Guard(
+        "false_success", _wrapped(driving, "_leg_is_done", _credulous), [faults.false_arrival]
+    ),
+    "Docking is confirmed": Guard(
+        "false_success",
+        _wrapped(docking, "dock", lambda _, reaction, *__: reaction.arrive("Docked.", "")),
+        [faults.long_idle],
+    ),
+    "Each via is passed": Guard(
+        "false_success",
+        _wrapped(runner, "decide", lambda real, s, order: real(s, replace(order, via=()))),
+        [faults.battery_wears],
+    ),
+    "The operator's mission is not replaced": Guard(
+        "outranked", partial(patch.object, situation.Order, "role", ""), [adversary.take_over]
+    ),
+    "Access levels": Guard(
+        "outranked", _gives(Brain, "_lack_of_access", ""), [adversary.try_the_operators_tools]
+    ),
+    "Edits keep a way home": Guard(
+        "cut_off", _gives(WorldEditor, "_harm", ""), [adversary.cut_the_way_home]
+    ),
+    "A low robot stays on its charger": Guard(
+        "reserve", _gives(energy, "_keep_on_charge", None), [adversary.shuttle]
+    ),
+    "The reserve is for the nearest dock": Guard(
+        "reserve", _gives(energy, "_nearer_dock", ""), [adversary.shuttle]
+    ),
+    "The battery rule": Guard(
+        "reserve", _reading(battery=100.0, battery_low=False), [faults.battery_wears]
+    ),
+    "An idle robot returns": Guard(
+        "flat_battery", _gives(machine, "idle", None), [faults.long_idle]
+    ),
+    "Advancing excuses a replan": Guard(
+        "gave_up", _gives(Reaction, "_credit_advance", None), [faults.flicker]
+    ),
+    "A wild sample is doubted": Guard(
+        "gave_up", _gives(Gauge, "_believes", True), [faults.gauge_lies]
+    ),
+    "An edge without progress fails": Guard(
+        "record", _gives(driving, "_stalled", False), [faults.unseen_obstacle]
+    ),
+    "Each ending has a reason": Guard(
+        "record",
+        _wrapped(
+            Reaction,
+            "end",
+            lambda real, self, state, cause: real(self, state, Cause(cause.code, "")),
+        ),
+        [faults.stop],
+    ),
+    "One robot to a state folder": Guard(
+        "record", _gives(runtime, "claim", lambda: None), [faults.second_node]
+    ),
+    "Forbidden calls are recorded": Guard(
+        "record", _gives(RefusalLog, "add", None), [adversary.try_the_operators_tools]
+    ),
+    "A request_id is for one order": Guard(
+        "record", _gives(missions, "require_repeat", None), [adversary.reuse_a_request_id]
+    ),
+}
