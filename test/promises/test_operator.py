@@ -161,3 +161,9 @@ def test_a_brain_without_the_robot_cannot_change_its_closures_behind_its_back(ri
                 offline.call(tool, arguments)
         robot.close()
         assert offline.call("set_closures")["hard"] == []
+
+
+def test_a_dock_that_an_agent_has_removed_is_reported(rig):
+    robot = rig(corridor(3, docks=("P0", "P2")), EDIT)
+    robot.call("remove_place", AGENT, place="P2")
+    assert "No place is left at the dock P2." in robot.status["note"]

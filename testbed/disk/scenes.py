@@ -55,6 +55,7 @@ class Site(Simulation):
         self, world: Path | World, folder: Path | None, settings: dict[str, Any], live: bool = False
     ) -> None:
         self.wall = False  # across the costmap, at x = 3
+        self.blink_s = math.inf  # for which the wall shows, and then does not
         self.snag: Point | None = None  # no grid shows it
         self._rng, self._due = np.random.default_rng(0), 0.0 if live else math.inf
         cell, steering = CellSettings(percent_per_metre=0.02), SteeringSettings(max_speed=1.0)
@@ -68,7 +69,7 @@ class Site(Simulation):
         if self.time >= self._due:
             self._due = self.time + 1
             cells = self._rng.integers(0, 40, (100, 160), dtype=np.int8)
-            cells[:, 49:51] = 100 * self.wall
+            cells[:, 49:51] = 100 * (self.wall and self.time // self.blink_s % 2 == 0)
             self.sensors.see_grid("occupancy", Grid(cells, 0.1, Pose(-2, -2)))
 
     def go(self, **order: Any) -> None:
@@ -113,7 +114,7 @@ class Missions:
 class Blocked:
     """A robot at the end of a corridor, which keeps trying to get to its dock."""
 
-    by: Literal["wall", "closure", "snag"]
+    by: Literal["wall", "closure", "snag", "flicker"]
     settings: dict[str, Any]
     urged: bool = False  # it is ordered there again whenever it gives up
 
@@ -121,7 +122,9 @@ class Blocked:
         settings = self.settings | {"battery.auto_return": True}
         with closing(Site(lattice(3, 1), folder, settings, live=True)) as site:
             site.go(goal="P2_0")
-            site.wall, site.snag = self.by == "wall", (3, 0) if self.by == "snag" else None
+            site.wall = self.by in ("wall", "flicker")
+            site.snag = (3, 0) if self.by in ("snag", "flicker") else None
+            site.blink_s = 3 if self.by == "flicker" else math.inf
             if self.by == "closure":
                 site.brain.call("set_closures", {"places": ["P1_0"]})
             site.robot.cell.percent = 100 if self.urged else 19
@@ -165,5 +168,6 @@ BLOCKED = {
     "a wall on a costmap, with bypass": Blocked("wall", BYPASS),
     "a closure": Blocked("closure", COSTMAP),
     "something that no grid shows": Blocked("snag", BYPASS),
+    "something that the grid shows half of the time": Blocked("flicker", COSTMAP),
     "a wall, with a new order whenever it gives up": Blocked("wall", BYPASS, urged=True),
 }

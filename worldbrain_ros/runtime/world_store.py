@@ -165,7 +165,9 @@ class WorldStore:
             + closed_edge_rules(world, closures.edges, layout.by_agents)
         )
         adrift = closures.adrift(world)
-        notes = (layout.notice, remark, _ADRIFT.format(listing(adrift)) if adrift else "")
+        lost = [d.name for d in layout.site.docks if self._anchored and d.find(world) is None]
+        notes = [layout.notice, remark, _ADRIFT.format(listing(adrift)) if adrift else ""]
+        notes += [f"No place is left at the dock {listing(lost)}."] * bool(lost)
         notice = " ".join(filter(None, notes))
         return ActiveWorld(layout, closures, standing + passing, rules, floor, notice)
 

@@ -41,4 +41,6 @@ MIGRATIONS: tuple[str, ...] = (
     CREATE TABLE archive_tags (
         tag TEXT NOT NULL, last INTEGER NOT NULL, PRIMARY KEY (tag, last)) WITHOUT ROWID
     """,
+    # Version 2 has the same tables. Its rows may be deflated, which older code takes for damage.
+    "",
 )

@@ -16,6 +16,7 @@ _BRAKING_ROOM = 1.0  # metres, beside what the robot drives in that time
 _WATCHED = 1.0  # metres beyond occupancy.sight within which an obstacle is worth waiting for
 _WAIT_SHARE = 0.2  # of the way round's time; what waiting in vain can add to a trip
 _MOST_WAITS = 2  # without advancing; an obstacle that keeps coming back is gone round
+_PAUSE_S = 5.0
 
 
 def watch(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> bool:
@@ -38,6 +39,15 @@ def watch(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> bool:
 
 def give_way(reaction: Reaction, event: Sensed) -> None:
     reaction.replan(Cause(Code.BLOCKED, event.closed_ahead))
+
+
+def pause(reaction: Reaction) -> float:
+    """The seconds to leave a closed route alone, once it has opened a few times to no avail."""
+    in_vain, longest = (
+        reaction.mission.setbacks - _MOST_WAITS,
+        reaction.settings.mission.blocked_wait_s,
+    )
+    return min(_PAUSE_S * in_vain**2, longest) if in_vain > 0 else 0.0
 
 
 def worth_waiting(reaction: Reaction, plan: Plan) -> float:

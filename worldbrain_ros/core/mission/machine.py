@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from worldbrain_ros.core.errors import Cause, Code
-from worldbrain_ros.core.mission import docking
+from worldbrain_ros.core.mission import docking, holdups
 from worldbrain_ros.core.mission.driving import drive
-from worldbrain_ros.core.mission.holdups import worth_waiting
 from worldbrain_ros.core.mission.idling import idle
 from worldbrain_ros.core.mission.messages import (
     ActionReport,
@@ -127,7 +126,7 @@ def _estop(reaction: Reaction, event: Estop) -> None:
 
 def _planned(reaction: Reaction, decision: Plan | Cause) -> None:
     mission = reaction.mission
-    if isinstance(decision, Plan) and (seconds := worth_waiting(reaction, decision)) > 0:
+    if isinstance(decision, Plan) and (seconds := holdups.worth_waiting(reaction, decision)) > 0:
         if mission.phase != "waiting":
             summary = f"Waiting up to {seconds:.0f} s for the obstacle to move, before going round."
             reaction.commands.append(Note("wait", mission.order.id, summary))
@@ -140,9 +139,8 @@ def _planned(reaction: Reaction, decision: Plan | Cause) -> None:
         if reaction.now - since >= wait:
             reaction.end("failed", Cause(decision.code, f"{decision.reason} Waited {wait:g} s."))
             return
-        reaction.update(
-            phase="waiting", cause=decision, blocked_since=since, retry_at=reaction.now + _RETRY_S
-        )
+        retry_at = reaction.now + (holdups.pause(reaction) or _RETRY_S)
+        reaction.update(phase="waiting", cause=decision, blocked_since=since, retry_at=retry_at)
         if mission.blocked_since is None:
             reaction.commands.append(Note("wait", mission.order.id, f"Waiting. {decision.reason}"))
     elif decision.code in (Code.INSUFFICIENT_CHARGE, Code.BATTERY_LOW):
@@ -211,5 +209,5 @@ def _sensed(reaction: Reaction, event: Sensed) -> None:
         drive(reaction, event)
     elif mission.retry_at is not None:
         may_have_opened = event.rules_changed and mission.blocked_since is not None
-        if may_have_opened or reaction.now >= mission.retry_at:
+        if (may_have_opened and not holdups.pause(reaction)) or reaction.now >= mission.retry_at:
             reaction.request_plan()
