@@ -50,7 +50,7 @@ SILENCES = 5
 PATIENCE_S = 300
 SIDE = 32  # of the world in which closures are timed
 BRIDGES, UNANSWERED = 3, SHARE  # for each agent. Its bridge would refuse more by itself.
-FLOOD_S = 8
+CLOSURES, FLOOD_S = 30, 10  # for each flood. A mission gives up after too many replans.
 LENIENT = {"battery.required": False, "pose.timeout_s": 60}
 ToolCall = tuple[str, dict[str, Any]]
 
@@ -94,8 +94,8 @@ class Trials:
     def closures(self, operator: NodeConnection) -> list[float]:
         """Milliseconds to the halt."""
         times, end = [], time.monotonic() + FLOOD_S
-        while time.monotonic() < end:
-            until(lambda: not self._stopped["path"], "the robot to be driven", PATIENCE_S)
+        while len(times) < CLOSURES and time.monotonic() < end:
+            until(lambda: not self._stopped["path"], "the robot to be driven")
             ahead = operator.call("status", {})["mission"]["path"][4]
             time.sleep(0.1)  # so that it meets the flood at any point, and not just after a turn
             self._emptied, began = 0.0, time.perf_counter()

@@ -283,7 +283,7 @@ class _Search:
             for edge in range(world.first_edge[here], world.first_edge[here + 1]):
                 there = int(world.dst[edge])
                 passed = self._pass(there, behind)
-                self._spend(_CALL // 4 + 3 * (len(stops) - passed))
+                self._spend(_CALL // 2 + 3 * (len(stops) - passed))
                 if here == self._goal or there in (here, self._expectation.start):
                     continue
                 for limits, price in self._prices(edge, node.limits):
