@@ -39,7 +39,7 @@ from benchmarks.table import Row, print_table
 from testbed.isolation import isolated
 from testbed.probe import CallError, Probe, until
 from testbed.rig import Rig
-from worldbrain_ros.operations.queues import SHARE
+from worldbrain_ros.operations.queues import POLICIES
 from worldbrain_ros.ros.client import NodeConnection
 from worldbrain_ros.ros.nodes.waypoint_follower import HEARTBEAT_TIMEOUT_S
 
@@ -49,7 +49,7 @@ SECONDS = 25  # for each set of trials, which a slow machine cuts short
 SILENCES = 5
 PATIENCE_S = 300
 SIDE = 32  # of the world in which closures are timed
-BRIDGES, UNANSWERED = 3, SHARE  # for each agent. Its bridge would refuse more by itself.
+BRIDGES, UNANSWERED = 3, POLICIES["mission"].share  # for each agent
 CLOSURES, FLOOD_S = 30, 10  # for each flood. A mission gives up after too many replans.
 LENIENT = {"battery.required": False, "pose.timeout_s": 60}
 ToolCall = tuple[str, dict[str, Any]]

@@ -1,12 +1,18 @@
 """The ground that the robot really covers is checked, and flicker does not end a trip."""
 
+import math
 import random
 
 import numpy as np
 import pytest
 from mission_rig import ARRIVED, IDENTICAL, YARD, block, both_ways, corridor, ending, plan
 
+from testbed.disk.scenes import lattice
+from worldbrain_ros.core.constraints.keepouts import keepout_rules, trespass
 from worldbrain_ros.core.constraints.lanes import runs_along
+from worldbrain_ros.core.constraints.obstacles import Obstacles
+from worldbrain_ros.core.settings import OccupancySettings
+from worldbrain_ros.core.world.graph import Keepout
 
 LONG = corridor(2, spacing=10)
 STRIP = (1, 0.3, 9, 0.6)
@@ -120,3 +126,22 @@ def test_lanes_agree_with_sampling():
         assert runs_along([lane], np.array([start]), np.array([end]), may_leave) == [expected]
         seen.add(expected)
     assert seen == {True, False}
+
+
+def test_many_discs_at_once_agree_with_one_at_a_time():
+    rng, world = random.Random(1), lattice(8, 8, 0.9)
+    discs = [
+        Keepout("", (rng.uniform(-2, 16), rng.uniform(-2, 16)), rng.choice([0.1, 0.4, 1.5]))
+        for _ in range(25)
+    ]
+    starts, ends = world.xy[world.src], world.xy[world.dst]
+    hard = {
+        p for p, at in enumerate(world.xy) if any(math.dist(at, k.at) <= k.radius for k in discs)
+    }
+    crossed = np.any([trespass(k.at, k.radius, starts, ends) for k in discs], axis=0)
+    places, edges = keepout_rules(world, discs, "keepout")
+    assert set(places.targets) == hard
+    assert set(edges.targets) == {e for e in np.flatnonzero(crossed) if world.dst[e] not in hard}
+    obstacles = Obstacles("", {}, tuple(discs), OccupancySettings())
+    assert (obstacles.obstructed(starts, ends, np.zeros(len(starts), bool)) == crossed).all()
+    assert set(np.flatnonzero(obstacles.forbidden(world.xy))) == hard

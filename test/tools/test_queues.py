@@ -10,7 +10,8 @@ import pytest
 
 from worldbrain_ros import BrainError
 from worldbrain_ros.dispatch import Dispatcher
-from worldbrain_ros.operations.queues import POLICIES, SHARE, FairQueue, uncancellable
+from worldbrain_ros.operations.queues import POLICIES, FairQueue, uncancellable
+from worldbrain_ros.operations.table import OPERATIONS
 from worldbrain_ros.runtime.caller import OPERATOR, Caller
 from worldbrain_ros.sim.simulation import Simulation
 
@@ -29,6 +30,10 @@ def submit(sim):
     return Dispatcher(sim.brain, OPERATOR).submit
 
 
+def share(tool):
+    return POLICIES[OPERATIONS[tool].queue].share
+
+
 def code(answer):
     error = answer.exception(DEADLINE_S)
     return error.code.value if error else ""
@@ -38,7 +43,7 @@ def code(answer):
 def stalled(sim):
     """A write that does not end, and an order that is being planned. Every other call waits."""
     runtime = sim.brain.runtime
-    with runtime.editor.lock, runtime.storage.write():
+    with runtime.editor.ordering(OPERATOR), runtime.storage.write():
         runtime.storage.later(lambda: None)
         yield
 
@@ -47,7 +52,7 @@ def test_a_closure_overtakes_full_queues_and_a_stalled_disk(sim, submit):
     assert submit("execute", {"goal": "C"}).result(DEADLINE_S)["path"] == ["CHARGE", "B", "C"]
     with stalled(sim):
         floods = [
-            [submit(tool, arguments, caller) for _ in range(SHARE + 1)]
+            [submit(tool, arguments, caller) for _ in range(share(tool) + 1)]
             for caller in (OPERATOR, *AGENTS[:2])
             for tool, arguments in (("why_not", {"goal": "C"}), ("execute", {"goal": "A"}))
         ]
@@ -67,12 +72,28 @@ def test_agents_cannot_fill_the_operators_queues(sim, submit):
             submit(tool, {}, agent)
             for agent in AGENTS
             for tool in ("status", "world_info")
-            for _ in range(SHARE)
+            for _ in range(share(tool))
         ]
         assert code(floods[-1]) == "busy"
         own = [submit("execute", {"goal": "C"}), submit("world_info", {})]
     assert own[0].result(DEADLINE_S)["state"] == "running" and code(own[1]) == ""
-    assert Counter(map(code, floods))[""] <= 400
+    assert Counter(map(code, floods))[""] <= 520
+
+
+def test_the_operators_order_does_not_wait_behind_all_of_an_agents(sim, submit):
+    editor, waiting = sim.brain.runtime.editor, threading.Semaphore(0)
+    ordering = editor.ordering
+    editor.ordering = lambda caller: waiting.release() or ordering(caller)
+    with ordering(AGENTS[0]):
+        orders = [submit("execute", {"goal": "nowhere"}, AGENTS[0]) for _ in range(8)]
+        assert all(waiting.acquire(timeout=DEADLINE_S) for _ in orders)
+        held = submit("execute", {"goal": "C"})
+        assert waiting.acquire(timeout=DEADLINE_S)
+        editor._lock.release()  # as between two of the agent's orders
+        assert held.result(DEADLINE_S)["state"] == "running"
+        editor._lock.acquire()
+        assert not any(order.done() for order in orders)
+    assert {order.result(DEADLINE_S)["code"] for order in orders} == {"busy"}
 
 
 def test_a_call_that_waits_for_a_mission_holds_up_no_other(submit):
@@ -101,9 +122,9 @@ def order_of(queue, callers):
 
 
 def test_callers_take_turns_and_two_floods_leave_room_for_a_third_caller():
-    assert order_of("query", "a" * 31 + "b" * 32 + "cc").startswith("abcabcabab")
+    assert order_of("query", "a" * 63 + "b" * 64 + "cc").startswith("abcabcabab")
     with pytest.raises(BrainError, match="Too many"):
-        order_of("query", "a" * (SHARE + 1))
+        order_of("query", "a" * (share("why_not") + 1))
 
 
 def test_closures_run_in_the_order_they_came_whoever_sent_them():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ Point = tuple[float, float]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.signedinteger]
 Mask = NDArray[np.bool_]
+_PAIRS = 200_000  # in one batch; bounds memory use
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,35 @@ def distance_to_segment(point: Point, start: Point, end: Point) -> float:
     return math.dist(point, nearest_on_segment(point, start, end))
 
 
-def project(point: Point, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
-    """For many segments: how far along each (0 to 1) `point` falls, and how far off it lies."""
+def project(point: Point | Floats, starts: Floats, ends: Floats) -> tuple[Floats, Floats]:
+    """For many segments: how far along each (0 to 1) `point` falls, and how far off it lies.
+
+    `point` may also be one for each segment.
+    """
     span = ends - starts
     offset = np.asarray(point) - starts
     squared = np.einsum("ij,ij->i", span, span)
     share = np.clip(np.einsum("ij,ij->i", offset, span) / np.where(squared > 0, squared, 1), 0, 1)
     gap = offset - share[:, None] * span
     return share, np.hypot(gap[:, 0], gap[:, 1])
+
+
+def pairs_near(
+    points: Floats, reach: float, starts: Floats, ends: Floats
+) -> Iterator[tuple[Ints, Ints]]:
+    """In batches, the index of each point and of each segment whose box is within reach of it."""
+    if not len(points):
+        return
+    low, high = np.minimum(starts, ends) - reach, np.maximum(starts, ends) + reach
+    by_x = np.argsort(points[:, 0])
+    first = np.searchsorted(points[by_x, 0], low[:, 0], side="left")
+    counts = np.searchsorted(points[by_x, 0], high[:, 0], side="right") - first
+    some = np.flatnonzero(counts)
+    for batch in np.array_split(some, int(counts[some].sum()) // _PAIRS + 1):
+        many = counts[batch]
+        segment = np.repeat(batch, many)
+        point = by_x[
+            np.arange(len(segment)) + np.repeat(first[batch] - np.cumsum(many) + many, many)
+        ]
+        near = (low[segment, 1] <= points[point, 1]) & (points[point, 1] <= high[segment, 1])
+        yield point[near], segment[near]

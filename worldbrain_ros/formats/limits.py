@@ -12,7 +12,6 @@ MAX_DEPTH = 64
 MAX_ALIASED_VALUES = 10_000_000  # what a file's YAML aliases stand for, in total
 MAX_PLACES = 4_000_000
 MAX_EDGES = 16_000_000
-MAX_DOCKS = MAX_KEEPOUTS = MAX_NOTES = 10_000
 MAX_KEYS = 100  # of an object whose keys are fixed
 MAX_INTEGER = 2**53 - 1  # exact in every JSON reader, and within SQLite's range
 MAX_NAME_LENGTH = 256

@@ -161,14 +161,14 @@ class WorldSpec(BaseModel):
     aliases: Annotated[dict[NewName, Text], at_most(limits.MAX_PLACES)] = Field(
         default={}, description="Another name to its place."
     )
-    docks: Annotated[list[Text], at_most(limits.MAX_DOCKS)] | None = Field(
+    docks: Annotated[list[Text], at_most(limits.MAX_PLACES)] | None = Field(
         default=None,
         description="Where the robot charges. Default: the place named CHARGE. [] means none.",
     )
-    keepout: Annotated[list[KeepoutSpec], at_most(limits.MAX_KEEPOUTS)] = Field(
+    keepout: Annotated[list[KeepoutSpec], at_most(limits.MAX_PLACES)] = Field(
         default=[], description="Places or discs that the robot must never enter."
     )
-    notes: Annotated[list[Note], at_most(limits.MAX_NOTES)] = Field(
+    notes: Annotated[list[Note], at_most(limits.MAX_PLACES)] = Field(
         default=[], description="What the world's source said that is not honoured."
     )
 

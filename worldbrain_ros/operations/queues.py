@@ -17,8 +17,7 @@ Work = Callable[[], dict[str, Any]]
 Prepare = Callable[[], Work]  # the part of a call that never waits. It gives the rest.
 
 TOO_MANY = "Too many requests are waiting. Try again."
-SHARE = 32  # calls that one caller may have in a queue, running or waiting
-_CROWDED = 64  # With this many calls in a queue, a caller's share shrinks to the next figure.
+_CROWDED = 128  # With this many calls in a queue, a caller's share shrinks to the next figure.
 _LEAST_SHARE = 4
 _MOST_CALLERS = 32
 _HEAD_START_S = 0.05  # after which a call that may wait is taken to be waiting
@@ -26,15 +25,16 @@ _HEAD_START_S = 0.05  # after which a call that may wait is taken to be waiting
 
 @dataclass(frozen=True)
 class Policy:
-    in_order: int = 0  # If set, it holds this many, and runs them as they came, whoever sent them.
+    share: int  # calls that one caller may have in it, running or waiting
+    in_order: bool = False  # All callers count as one, so calls run as they came.
     may_wait: bool = False  # Its calls can wait for a mission to end, and so must overlap.
 
 
 POLICIES: dict[Queue, Policy] = {
-    "query": Policy(),
-    "mission": Policy(may_wait=True),
-    "urgent": Policy(in_order=1000),  # Each closure replaces the one before.
-    "release": Policy(in_order=1),  # One that waited could clear a later e-stop.
+    "query": Policy(64),
+    "mission": Policy(32, may_wait=True),
+    "urgent": Policy(1000, in_order=True),  # Each closure replaces the one before.
+    "release": Policy(1, in_order=True),  # One that waited could clear a later e-stop.
 }
 
 
@@ -63,7 +63,8 @@ class FairQueue:
         caller = "" if self._policy.in_order else caller
         with self._lock:
             held = self._held
-            share = self._policy.in_order or (SHARE if held.total() < _CROWDED else _LEAST_SHARE)
+            crowded = held.total() >= _CROWDED and not self._policy.in_order
+            share = _LEAST_SHARE if crowded else self._policy.share
             if held[caller] >= share or (caller not in held and len(held) >= _MOST_CALLERS):
                 raise BrainError(Code.BUSY, TOO_MANY)
             held[caller] += 1

@@ -25,7 +25,7 @@ from worldbrain_ros.dispatch import Answer, Connection, uncancellable
 from worldbrain_ros.formats.limits import MAX_NAME_LENGTH
 from worldbrain_ros.operations.json_text import to_json
 from worldbrain_ros.operations.operation import MAX_WAIT_S, MB
-from worldbrain_ros.operations.queues import SHARE, TOO_MANY, Queue
+from worldbrain_ros.operations.queues import POLICIES, TOO_MANY, Queue
 from worldbrain_ros.operations.table import OPERATIONS, TOOLS
 from worldbrain_ros.ros.conversions import text
 from worldbrain_ros.ros.support import qos
@@ -130,7 +130,8 @@ class NodeConnection(Connection):
                 for earlier in self._unsent():
                     if earlier.drives:
                         self._fail(earlier, Code.STOP_REQUESTED, "A stop came before it was sent.")
-            if not call.urgent and sum(c.queue == call.queue for c in self._pending) > SHARE:
+            waiting = sum(other.queue == call.queue for other in self._pending)
+            if not call.urgent and waiting > POLICIES[call.queue].share:
                 self._fail(call, Code.BUSY, TOO_MANY)
             self._send_pending()
         return call.answer

@@ -40,7 +40,8 @@ class WorldEditor:
     ) -> None:
         self._world_store, self._storage, self._sensors = world_store, storage, sensors
         self._knowledge_store, self._carrier, self._runner = knowledge_store, carrier, runner
-        self.lock = threading.RLock()  # held to edit the world, or to start a mission in it
+        self._lock = threading.RLock()  # held to edit the world, or to start a mission in it
+        self._agents_turn = threading.Lock()
         self._installing = threading.RLock()  # held briefly, to swap the active world
         self._prepare(self.active)
         if self.active.notice:
@@ -55,10 +56,16 @@ class WorldEditor:
         return self._sensors.world
 
     @contextmanager
+    def ordering(self, caller: Caller) -> Iterator[None]:
+        """Held to start a mission. Agents queue outside, so the operator waits for one at most."""
+        with self._agents_turn if caller.role == "agent" else nullcontext(), self._lock:
+            yield
+
+    @contextmanager
     def editing(self) -> Iterator[None]:
         """While this is held, no mission runs or starts."""
         self._require_own_folder()
-        with self.lock, self._runner.standing_still() if self._runner else nullcontext():
+        with self._lock, self._runner.standing_still() if self._runner else nullcontext():
             yield
 
     def replace_world(
@@ -131,7 +138,7 @@ class WorldEditor:
     def reload(self) -> None:
         """Take up edits that another process has stored, unless a robot is attached."""
         if self._runner is None and self._world_store.outdated:
-            with self.lock, self._installing:
+            with self._lock, self._installing:
                 self._install(self._world_store.load(), keep_closures=False)
 
     def _require_own_folder(self) -> None:

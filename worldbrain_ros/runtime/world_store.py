@@ -15,6 +15,7 @@ from worldbrain_ros.core.constraints.keepouts import (
     Site,
     closed_edge_rules,
     keepout_rules,
+    places_at,
     sized,
 )
 from worldbrain_ros.core.constraints.rules import Rule
@@ -44,7 +45,7 @@ _OTHER_SITE = (
 )
 _CARRIED_OVER = "The closures that were set in the world {} are in force here too."
 _ADRIFT = (
-    "These closures stay on the ground where they were set, although their places have moved or "
+    "Closures stay on the ground where they were set, although these places have moved or "
     "gone: {}. The operator can set them again."
 )
 _NONE = np.empty(0, dtype=np.intp)
@@ -165,7 +166,8 @@ class WorldStore:
             + closed_edge_rules(world, closures.edges, layout.by_agents)
         )
         adrift = closures.adrift(world)
-        lost = [d.name for d in layout.site.docks if self._anchored and d.find(world) is None]
+        docks = layout.site.docks if self._anchored else ()
+        lost = [d.name for d, at in zip(docks, places_at(world, docks), strict=True) if at is None]
         notes = [layout.notice, remark, _ADRIFT.format(listing(adrift)) if adrift else ""]
         notes += [f"No place is left at the dock {listing(lost)}."] * bool(lost)
         notice = " ".join(filter(None, notes))

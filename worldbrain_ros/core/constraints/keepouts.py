@@ -10,9 +10,9 @@ import numpy as np
 
 from worldbrain_ros.core.constraints.lanes import Lane, runs_along
 from worldbrain_ros.core.constraints.rules import Rule, Source, rule
-from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point, project
+from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point, pairs_near, project
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.core.world.graph import Keepout, World, arrow
+from worldbrain_ros.core.world.graph import Keepout, World
 
 _SAME_SPOT = 0.05  # metres within which a place matches an anchor
 _SAME_LANE = 0.25  # metres
@@ -34,13 +34,36 @@ class Anchor:
     def keepout(self) -> Keepout:
         return Keepout(self.name, self.at, floor=self.floor)
 
-    def find(self, world: World) -> int | None:
-        """The place at this position in `world`. Matched by name if the anchor has no position."""
-        if self.at is None:
-            return world.names.exact.get(self.name)
-        gaps = world.metres_from(self.at)
-        near = np.flatnonzero((gaps <= _SAME_SPOT) & world.on_floor(self.floor)).tolist()
-        return min(near, key=lambda p: (world.places[p] != self.name, gaps[p]), default=None)
+
+def places_at(world: World, anchors: Sequence[Anchor | Keepout]) -> list[int | None]:
+    """The place at each anchor's position, if any. One without a position is matched by name."""
+    near: list[list[tuple[bool, float, int]]] = [[] for _ in anchors]
+    points = _points(anchors)
+    for some, places in pairs_near(points, _SAME_SPOT, world.xy, world.xy):
+        gaps = np.hypot(*(points[some] - world.xy[places]).T)
+        fits = (gaps <= _SAME_SPOT) & _share_floors(world, anchors, some, places)
+        for index, place, gap in zip(
+            *(a[fits].tolist() for a in (some, places, gaps)), strict=True
+        ):
+            near[index].append((world.places[place] != anchors[index].name, gap, place))
+    return [
+        min(found)[2] if found else None if anchor.at else world.names.exact.get(anchor.name)
+        for anchor, found in zip(anchors, near, strict=True)
+    ]
+
+
+def _points(anchors: Sequence[Anchor | Keepout]) -> Floats:
+    return np.array([anchor.at or (math.nan, math.nan) for anchor in anchors]).reshape(-1, 2)
+
+
+def _share_floors(
+    world: World, anchors: Sequence[Anchor | Keepout], some: Ints, places: Ints
+) -> Mask:
+    """For pairs of an anchor and a place, whether that place is on the anchor's floor."""
+    shared, floors = np.zeros(len(some), dtype=bool), np.array([a.floor for a in anchors])
+    for floor in np.unique(floors).tolist():
+        shared |= (floors[some] == floor) & world.on_floor(floor)[places]
+    return shared
 
 
 @dataclass(frozen=True)
@@ -58,7 +81,7 @@ class Site:
         return cls(world.keepouts, docks, world.frame, world.floor(world.base))
 
     def docks_in(self, world: World) -> tuple[int, ...]:
-        found = (anchor.find(world) for anchor in self.docks)
+        found = places_at(world, self.docks)
         return tuple(dict.fromkeys(place for place in found if place is not None))
 
 
@@ -74,14 +97,20 @@ class Closures:
         return Closures(tuple(dict.fromkeys(places)), tuple(dict.fromkeys(edges)))
 
     def on_every_floor(self) -> Closures:
+        if not any(each.floor for each in (*self.places, *_ends(self.edges))):
+            return self
         edges = tuple((replace(a, floor=""), replace(b, floor="")) for a, b in self.edges)
         return Closures(tuple(replace(place, floor="") for place in self.places), edges)
 
     def adrift(self, world: World) -> list[str]:
-        """Those that were set where `world` has no place, by the names that they had then."""
-        places = [k.name for k in self.places if Anchor(k.name, k.at, k.floor).find(world) is None]
-        edges = [(a.name, b.name) for a, b in self.edges if None in (a.find(world), b.find(world))]
-        return [*places, *map(arrow, edges)]
+        """The places that they name, where `world` has none any more."""
+        anchors: list[Anchor | Keepout] = [*self.places, *dict.fromkeys(_ends(self.edges))]
+        found = zip(anchors, places_at(world, anchors), strict=True)
+        return list(dict.fromkeys(anchor.name for anchor, place in found if place is None))
+
+
+def _ends(edges: Iterable[tuple[Anchor, Anchor]]) -> list[Anchor]:
+    return [end for edge in edges for end in edge]
 
 
 def sized(keepouts: Iterable[Keepout], settings: Settings) -> tuple[Keepout, ...]:
@@ -92,12 +121,20 @@ def sized(keepouts: Iterable[Keepout], settings: Settings) -> tuple[Keepout, ...
     )
 
 
-def trespass(centre: Point, radius: float, starts: Floats, ends: Floats) -> Mask:
-    """Which lines pass through a disc. One that starts inside may lead out."""
+def trespass(centre: Point | Floats, radius: float | Floats, starts: Floats, ends: Floats) -> Mask:
+    """Which lines pass through a disc. One that starts inside may lead out.
+
+    There may also be one disc for each line.
+    """
     _, gaps = project(centre, starts, ends)
     from_start, from_end = (np.hypot(*(points - centre).T) for points in (starts, ends))
     leaving = (from_start <= radius) & (from_end > from_start)
     return np.asarray((gaps <= radius) & ~(leaving & (gaps >= from_start - _LEAVING_SLACK)))
+
+
+def discs_of(keepouts: Sequence[Keepout]) -> tuple[Floats, Floats]:
+    """The centres, which are NaN where there is no position, and the radii."""
+    return _points(keepouts), np.array([keepout.radius or 0.0 for keepout in keepouts])
 
 
 def keepout_rules(world: World, keepouts: Sequence[Keepout], source: Source) -> tuple[Rule, ...]:
@@ -110,14 +147,17 @@ def keepout_rules(world: World, keepouts: Sequence[Keepout], source: Source) -> 
         named = world.names.exact.get(keepout.name)
         if named is not None and None in (keepout.at, world.position(named)):
             hard[named] = True
-        if keepout.at is not None:
-            radius, here = keepout.radius or 0.0, world.on_floor(keepout.floor)
-            hard |= here & (world.metres_from(keepout.at) <= radius)
-            closed |= here[world.src] & trespass(keepout.at, radius, starts, ends)
+    centres, radii = discs_of(keepouts)
+    for some, places in pairs_near(centres, radii.max(), world.xy, world.xy):
+        inside = np.hypot(*(world.xy[places] - centres[some]).T) <= radii[some]
+        hard[places[inside & _share_floors(world, keepouts, some, places)]] = True
+    for some, edges in pairs_near(centres, radii.max(), starts, ends):
+        through = trespass(centres[some], radii[some], starts[edges], ends[edges])
+        closed[edges[through & _share_floors(world, keepouts, some, world.src[edges])]] = True
     closed &= ~hard[world.dst]  # already forbidden, and one reason is enough
-    places = rule("hard", source, "inside a keep-out", np.flatnonzero(hard))
-    edges = rule("closed", source, "passes through a keep-out", np.flatnonzero(closed))
-    return places + edges
+    return rule("hard", source, "inside a keep-out", np.flatnonzero(hard)) + rule(
+        "closed", source, "passes through a keep-out", np.flatnonzero(closed)
+    )
 
 
 def lane_reach(metres: float | Floats) -> Floats:
@@ -138,19 +178,19 @@ def closed_edge_rules(
 
     The operator's other edges stay open, however near. An agent's must keep off its lane.
     """
-    edges: list[int] = []
-    a, b = world.xy[world.src], world.xy[world.dst]
-    for start, end in closed:
-        ends = start.find(world), end.find(world)
-        if ends[0] is not None and ends[1] is not None:
-            edges += world.edges_between(ends[0], ends[1])
-        if start.at is None or end.at is None or start.at == end.at:
-            continue
-        length = math.dist(start.at, end.at)
-        middle = ((start.at[0] + end.at[0]) / 2, (start.at[1] + end.at[1]) / 2)
-        near = project(middle, a, b)[1] <= lane_reach(length)
-        along = (b - a) @ np.subtract(end.at, start.at) > 0.7 * length * world.metres
-        edges += np.flatnonzero(near & along & world.on_floor(start.floor)[world.src]).tolist()
+    if not closed:
+        return ()
+    a, b, ends = world.xy[world.src], world.xy[world.dst], _ends(closed)
+    found, edges = places_at(world, ends), []
+    for start, end in zip(found[::2], found[1::2], strict=True):
+        edges += [] if start is None or end is None else world.edges_between(start, end)
+    first, last = _points(ends[::2]), _points(ends[1::2])
+    middle, length = (first + last) / 2, np.hypot(*(last - first).T)
+    for some, near in pairs_near(middle, _SAME_LANE, a, b):
+        passes = project(middle[some], a[near], b[near])[1] <= lane_reach(length[some])
+        ahead = ((b[near] - a[near]) * (last - first)[some]).sum(axis=1)
+        passes &= ahead > 0.7 * length[some] * world.metres[near]
+        edges += near[passes & _share_floors(world, ends[::2], some, world.src[near])].tolist()
     drawn: set[int] = set()
     for floor in {start.floor for start, _ in closed}:
         here = by_agents[world.on_floor(floor)[world.src[by_agents]]]

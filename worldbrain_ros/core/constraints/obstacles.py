@@ -5,15 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from worldbrain_ros.core.constraints.bypass import Bypass, find_bypass
-from worldbrain_ros.core.constraints.keepouts import trespass
+from worldbrain_ros.core.constraints.keepouts import discs_of, trespass
 from worldbrain_ros.core.constraints.lanes import Lane
 from worldbrain_ros.core.constraints.occupancy import GridSource, lines_blocked, obstacle_rules
 from worldbrain_ros.core.constraints.rules import Rule, rule
-from worldbrain_ros.core.geometry import Floats, Mask, Point
+from worldbrain_ros.core.geometry import Floats, Mask, Point, pairs_near
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.settings import OccupancySettings
 from worldbrain_ros.core.world.graph import Keepout, World
@@ -32,6 +33,11 @@ class Obstacles:
     bypass_width: float = 0.0  # metres from a line within which the driver may pass an obstacle
     lanes: tuple[Lane, ...] = ()  # of the closed edges on this floor
 
+    @cached_property
+    def discs(self) -> tuple[Floats, Floats]:
+        """Each keep-out's centre and radius."""
+        return discs_of(self.keepouts)
+
     def without_occupancy(self) -> Obstacles:
         return replace(self, grids={s: g for s, g in self.grids.items() if s != "occupancy"})
 
@@ -44,9 +50,9 @@ class Obstacles:
                 for i in np.flatnonzero(crossed):
                     crossed[i] = self.bypass(starts[i], ends[i], to_dock[i]) is None
             blocked |= crossed
-        for keepout in self.keepouts:
-            if keepout.at is not None:
-                blocked |= trespass(keepout.at, keepout.radius or 0.0, starts, ends)
+        centres, radii = self.discs
+        for some, lines in pairs_near(centres, radii.max(initial=0), starts, ends):
+            blocked[lines[trespass(centres[some], radii[some], starts[lines], ends[lines])]] = True
         return blocked
 
     def rules(self, world: World, source: GridSource) -> tuple[Rule, ...]:
@@ -84,9 +90,9 @@ class Obstacles:
         inside = np.zeros(len(points), dtype=bool)
         if (mask := self.grids.get("keepout_mask")) is not None:
             inside |= mask.solid(points, self.limits.blocked)
-        for keepout in self.keepouts:
-            if keepout.at is not None:
-                inside |= np.hypot(*(points - keepout.at).T) <= (keepout.radius or 0.0)
+        centres, radii = self.discs
+        for some, near in pairs_near(centres, radii.max(initial=0), points, points):
+            inside[near[np.hypot(*(points[near] - centres[some]).T) <= radii[some]]] = True
         return inside
 
     def occupied(self, point: Point) -> bool:

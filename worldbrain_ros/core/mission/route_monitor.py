@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -123,7 +124,11 @@ def _discs(situation: Situation, costs: Costs, leg: Leg) -> list[tuple[str, Poin
     reach = leg.metres + limits.corridor + limits.hard_clearance
     near = hard[np.hypot(*(world.xy[hard] - leg.start).T) <= reach].tolist()
     discs = [(world.places[place], world.position(place), limits.hard_clearance) for place in near]
-    discs += [(k.name or "a keep-out", k.at, k.radius or 0.0) for k in situation.obstacles.keepouts]
+    centres, radii = situation.obstacles.discs
+    close = compress(
+        situation.obstacles.keepouts, np.hypot(*(centres - leg.start).T) <= reach + radii
+    )
+    discs += [(k.name or "a keep-out", k.at, k.radius or 0.0) for k in close]
     room = limits.arrival_tolerance
     return [
         (name, at, min(size, distance_to_segment(at, leg.start, leg.end) - room))

@@ -71,7 +71,7 @@ def execute(
     """
     if runner is None:
         return view(Mission(_order(editor.world, request, caller), "refused", NO_ROBOT))
-    with editor.lock:
+    with editor.ordering(caller):
         order = _order(editor.world, request, caller)
         if not (earlier := runner.find(request_id=order.request_id) if order.request_id else None):
             runner.start(order, request.replace, caller.stops_seen)

@@ -13,9 +13,17 @@ from typing_extensions import TypedDict
 from worldbrain_ros.core.constraints.keepouts import Anchor, Closures, Site
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.world.graph import World, arrow
-from worldbrain_ros.formats.spec import WorldSpec, world_from_spec, world_to_spec
+from worldbrain_ros.formats.limits import at_most
+from worldbrain_ros.formats.spec import (
+    KeepoutSpec,
+    Note,
+    Text,
+    WorldSpec,
+    world_from_spec,
+    world_to_spec,
+)
 from worldbrain_ros.operations.edges import EdgeOrPair, EdgeRequest, as_edge
-from worldbrain_ros.operations.operation import MOST_LISTED, Name, Request
+from worldbrain_ros.operations.operation import MOST_LISTED, MOST_NAMED, Integer, Name, Request
 from worldbrain_ros.operations.views import Limits, limits
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.runtime import Deployment
@@ -37,7 +45,7 @@ class KeepoutView(TypedDict):
 
 
 class InfoRequest(Request):
-    offset: int = Field(0, ge=0, description="How many places to skip.")
+    offset: Integer = Field(0, ge=0, description="How many places to skip.")
     limit: int = Field(MOST_LISTED, ge=1, le=1000, description="Places on one page, at most.")
 
 
@@ -130,8 +138,19 @@ def apply_edit(
     return _changed(editor.world, summary)
 
 
+def _as_in_a_file(key: str) -> Any:
+    info = WorldSpec.model_fields[key]
+    return Field(info.default, description=info.description)
+
+
+class SetWorldRequest(WorldSpec):
+    docks: Annotated[list[Text], at_most(MOST_NAMED)] | None = _as_in_a_file("docks")
+    keepout: Annotated[list[KeepoutSpec], at_most(MOST_NAMED)] = _as_in_a_file("keepout")
+    notes: Annotated[list[Note], at_most(MOST_NAMED)] = _as_in_a_file("notes")
+
+
 def set_world(
-    request: WorldSpec, caller: Caller, editor: WorldEditor, deployment: Deployment
+    request: SetWorldRequest, caller: Caller, editor: WorldEditor, deployment: Deployment
 ) -> Changed:
     """Replace the whole world, all or nothing. It takes every key of a world file.
 
@@ -166,12 +185,11 @@ def export_world(world: World) -> dict[str, Any]:
 
 
 class ClosuresRequest(Request):
-    places: list[Name] = Field(
-        [], max_length=_MOST_CLOSED, description="Each becomes a keep-out where it stands."
+    places: Annotated[list[Name], at_most(_MOST_CLOSED)] = Field(
+        [], description="Each becomes a keep-out where it stands."
     )
-    edges: list[EdgeOrPair] = Field(
+    edges: Annotated[list[EdgeOrPair], at_most(_MOST_CLOSED)] = Field(
         [],
-        max_length=_MOST_CLOSED,
         description="Each as {from, to, both}, or as [from, to] for both directions.",
     )
 
