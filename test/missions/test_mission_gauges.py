@@ -237,3 +237,12 @@ def test_a_restart_far_from_home_still_leaves_in_time(rig, tmp_path):
         robot.step(600)
     assert 40 < robot.robot.cell.percent < 50
     assert ending(robot.finish()) == ARRIVED and robot.robot.cell.percent > 10
+
+
+def test_one_high_sample_beside_a_dock_is_not_taken_for_charging(rig):
+    robot = rig(at=(0.6, 0), charge=70)
+    robot.silent.add("battery")
+    for percent in (69, 69, 69, 71.5):
+        robot.step(0.5)
+        robot.sensors.see_battery(BatteryReading(percent))
+    assert not robot.status["charging"] and robot.execute("DOCK")["state"] == "running"

@@ -134,7 +134,10 @@ def gauge_lies(shift: Shift, rng: random.Random) -> None:
 
 
 def battery_wears(shift: Shift, rng: random.Random) -> None:
-    shift.sim.wear(rng.choice([1.0, rng.uniform(0.7, 2.0), 2.0]))
+    sim, metres = shift.sim, shift.judge.ways().home(shift.sim.at)
+    in_range = metres * sim.per_metre <= sim.charge
+    sim.wear(rng.choice([1.0, rng.uniform(0.7, 2.0), 2.0]))
+    shift.judge.cut_off |= in_range and metres * sim.per_metre > sim.charge
 
 
 def false_arrival(shift: Shift, rng: random.Random) -> None:

@@ -97,7 +97,7 @@ class Closures:
         return Closures(tuple(dict.fromkeys(places)), tuple(dict.fromkeys(edges)))
 
     def on_every_floor(self) -> Closures:
-        if not any(each.floor for each in (*self.places, *_ends(self.edges))):
+        if not any(k.floor for k in self.places) and not any(a.floor for a in _ends(self.edges)):
             return self
         edges = tuple((replace(a, floor=""), replace(b, floor="")) for a, b in self.edges)
         return Closures(tuple(replace(place, floor="") for place in self.places), edges)

@@ -158,7 +158,7 @@ def barred(situation: Situation, costs: Costs, at: Point, ends: Floats, places: 
     """
     world, radius = costs.world, situation.settings.mission.arrival_tolerance
     starts, metres = np.broadcast_to(at, ends.shape), np.hypot(*(ends - at).T)
-    found = (metres > _AS_NEAR) & hidden(world, situation.obstacles, at, ends, places)
+    found: Mask = (metres > _AS_NEAR) & hidden(world, situation.obstacles, at, ends, places)
     found |= (metres > radius) & runs_along(situation.obstacles.lanes, starts, ends, may_leave=True)
     hard = costs.targets("hard")
     centres = world.xy[hard[world.on_floor(situation.floor)[hard]]]

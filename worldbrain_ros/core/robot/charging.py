@@ -9,6 +9,7 @@ _LEAST_CURRENT = 0.05  # amperes
 _LEAST_CHANGE = 0.5  # percent
 _LARGEST_CHANGE = 10.0  # percent in one sample; more is a swapped battery, or a gauge's glitch
 _TREND_S = 120.0  # for which a change of level counts
+_RISE_S = 2.0  # for which a rise must last, or noise could pass for charging
 _MOST_VOTES = 20
 
 
@@ -19,6 +20,7 @@ class ChargeDetector:
         self.charging: bool | None = None
         self._level: float | None = None  # from which a change is measured
         self._rising, self._changed = False, -math.inf
+        self._rose_at: float | None = None  # since when every sample has been above that level
         self._drain_sign = 0  # votes; Gazebo's current is positive while it drains
 
     def drove(self, current: float) -> None:
@@ -28,9 +30,12 @@ class ChargeDetector:
 
     def follow(self, level: float, jitter: float, now: float, loaded: bool) -> None:
         """Follow the level's trend. It says nothing while the motors run."""
+        least, rose_at, self._rose_at = max(_LEAST_CHANGE, 1.5 * jitter), self._rose_at, None
         if loaded or self._level is None or abs(level - self._level) > _LARGEST_CHANGE:
             self._level, self._changed = level, -math.inf
-        elif abs(level - self._level) > max(_LEAST_CHANGE, 1.5 * jitter):
+        elif level - self._level > least and (rose_at is None or now - rose_at < _RISE_S):
+            self._rose_at = now if rose_at is None else rose_at
+        elif abs(level - self._level) > least:
             self._level, self._rising, self._changed = level, level > self._level, now
 
     def judge(self, status: int, current: float, now: float) -> None:
