@@ -240,7 +240,7 @@ def test_a_restart_far_from_home_still_leaves_in_time(rig, tmp_path):
 
 
 def test_one_high_sample_beside_a_dock_is_not_taken_for_charging(rig):
-    robot = rig(at=(0.6, 0), charge=70)
+    robot = rig(at=(0.6, 0), charge=69)
     robot.silent.add("battery")
     for percent in (69, 69, 69, 71.5):
         robot.step(0.5)

@@ -55,7 +55,8 @@ def test_the_judge_shares_no_code_with_the_product(module):
     tree = ast.parse(Path(module.__file__).read_text())
     imports = {n.module for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)}
     imports |= {a.name for n in ast.walk(tree) if isinstance(n, ast.Import) for a in n.names}
-    assert imports - set(sys.stdlib_module_names) <= {truth.__name__}
+    foreign = {name for name in imports if name.partition(".")[0] not in sys.stdlib_module_names}
+    assert imports and foreign <= {truth.__name__}
 
 
 def first_failure(guard):

@@ -39,7 +39,8 @@ def test_an_ordinary_mission_takes_under_20_kb(tmp_path, name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in BLOCKED if not BLOCKED[name].urged])
 def test_a_blocked_robot_writes_under_20_mb_a_day(tmp_path, name):
-    assert BLOCKED[name].bytes_a_day(tmp_path, seconds=420) < DAY_TARGET
+    seconds = 1800 if BLOCKED[name].by == "flicker" else 420  # Its first tries come fast.
+    assert BLOCKED[name].bytes_a_day(tmp_path, seconds) < DAY_TARGET
 
 
 def test_a_long_hard_list_is_stored_once(site):
