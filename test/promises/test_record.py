@@ -1,6 +1,7 @@
 """One robot to a state folder, one order to a request_id, and stopping on a full disk."""
 
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -141,3 +142,9 @@ def test_status_warns_before_the_disk_is_full(rig, tmp_path, monkeypatch):
     assert robot.status["note"] == ""
     monkeypatch.setattr(storage, "_LOW_SPACE", 1e18)
     assert "MB left" in robot.status["note"]
+
+
+def test_each_test_that_the_safety_page_names_exists():
+    named = set(re.findall(r"`(test_\w+)`", (ROOT / "docs" / "safety.md").read_text("utf-8")))
+    sources = "".join(file.read_text("utf-8") for file in (ROOT / "test").rglob("test_*.py"))
+    assert named and named <= set(re.findall(r"^def (test_\w+)", sources, re.MULTILINE))
