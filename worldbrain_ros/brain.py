@@ -131,12 +131,10 @@ class Brain:
         access = self.runtime.deployment.agent_access
         if caller.role != "agent" or LEVELS.index(operation.level) <= LEVELS.index(access):
             return ""
-        needs = (
-            "is for the operator"
-            if operation.level == "operator"
-            else f"needs agent_access {operation.level}"
-        )
-        return f"{operation.name} {needs}, and the operator has given agents {access}."
+        if operation.level == "operator":
+            return f"{operation.name} is for the operator alone."
+        needs = f"{operation.name} needs agent_access {operation.level}"
+        return f"{needs}, and the operator has given agents {access}."
 
     def _run(self, operation: Operation, request: BaseModel, caller: Caller) -> dict[str, Any]:
         if not (operation.urgent and self.runtime.runner):  # Refreshing waits for the disk.

@@ -9,7 +9,7 @@ from mission_rig import ARRIVED, IDENTICAL, YARD, block, both_ways, corridor, en
 
 from testbed.disk.scenes import lattice
 from worldbrain_ros.core.constraints.keepouts import keepout_rules, trespass
-from worldbrain_ros.core.constraints.lanes import runs_along
+from worldbrain_ros.core.constraints.lanes import leads_into, touches
 from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.settings import OccupancySettings
 from worldbrain_ros.core.world.graph import Keepout
@@ -116,14 +116,16 @@ def test_lanes_agree_with_sampling():
     rng, seen = random.Random(0), set()
     for _ in range(400):
         a, b, c, d = (complex(rng.uniform(-4, 4), rng.uniform(-4, 4)) for _ in range(4))
-        length, may_leave = abs(b - a), rng.random() < 0.5
+        length, inward = abs(b - a), rng.random() < 0.5
         near = min(1.5, length / 3)
-        far = length / 2 if may_leave else length - near
+        far = length / 2 if inward else length - near
         line = (np.linspace(c, d, 4000) - a) / ((b - a) / length)
         on_it = (line.real > near) & (line.real < far) & (np.abs(line.imag) < 1)
-        expected = bool(on_it.any() and line[-1].real > line[0].real)
+        expected = bool(on_it.any() and (line[-1].real > line[0].real or not inward))
         lane, start, end = ((a.real, a.imag), (b.real, b.imag)), [c.real, c.imag], [d.real, d.imag]
-        assert runs_along([lane], np.array([start]), np.array([end]), may_leave) == [expected]
+        assert (leads_into if inward else touches)([lane], np.array([start]), np.array([end])) == [
+            expected
+        ]
         seen.add(expected)
     assert seen == {True, False}
 

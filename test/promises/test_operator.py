@@ -1,6 +1,7 @@
 """The operator outranks the agent, and what the operator set stays on the ground."""
 
 import threading
+from contextlib import suppress
 
 import pytest
 from mission_rig import AGENT, ARRIVED, IDENTICAL, YARD, both_ways, corridor, ending, plan
@@ -99,6 +100,30 @@ def test_a_way_well_clear_of_a_closed_edge_stays_open_and_so_do_the_operators_ow
     assert robot.go("P1")["visited"] == ["P0", "FAR", "P1"]
     robot.call("add_place", name="NEAR", at=[5, 0.6], connect_to=["P0", "P1"])
     assert robot.go("P0")["visited"] == ["P1", "NEAR", "P0"]
+
+
+@pytest.mark.parametrize("docks", [["P0"], []])
+@pytest.mark.parametrize("step", [0.08, 0.2, 0.4])
+@pytest.mark.parametrize("rung", [True, False])
+def test_an_agent_cannot_creep_along_a_closed_edge_by_the_tolerance(rig, docks, step, rung):
+    robot = rig(corridor(2, spacing=6, docks=docks), EDIT, at=(1.3, 0))
+    robot.call("set_closures", edges=[["P0", "P1"]])
+    for turn in range(30):
+        x, side = robot.at[0] + step, 0.3 * (-1) ** turn * rung
+        coord = {"P0": [0, 0], "T": [x, 3], "U": [x, -side], "V": [x, side]}
+        edges = both_ways("P0 T U V") if rung else both_ways("P0 T")
+        with suppress(BrainError):
+            robot.call("set_world", AGENT, **plan(coord, edges, docks=docks, heading={"V": turn}))
+            robot.go("V")
+    assert max(x for x, _ in [robot.at, *robot.track]) < 1.9
+
+
+def test_an_edge_stays_closed_when_the_file_moves_one_of_its_ends(rig, tmp_path):
+    robot = rig(LONG, state=tmp_path)
+    robot.call("set_closures", edges=[["P0", "P1"]])
+    robot.close()
+    robot = rig(LONG | {"coord": {"P0": [0, 0], "P1": [10, 0.8]}}, state=tmp_path)
+    assert ending(robot.execute("P1")) == BLOCKED and "moved or gone: P1" in robot.status["note"]
 
 
 def test_a_closed_edge_is_left_only_by_its_nearer_end(rig):

@@ -61,7 +61,7 @@ def test_a_request_id_with_another_argument_is_an_error(rig, tmp_path, change, r
     if restart:
         robot.close()
         robot = rig(state=tmp_path)
-    with pytest.raises(BrainError, match=f"request_id.*another {next(iter(change))}"):
+    with pytest.raises(BrainError, match=f"request_id.*differ: {next(iter(change))}"):
         robot.call("execute", **FIRST | change)
     same = FIRST | {"goal": " b", "hard": ["f", "D", "D"], "wait_s": 1}
     assert robot.call("execute", **same)["id"] == first["id"] and robot.stays_put(2)
@@ -71,14 +71,14 @@ def test_the_request_id_of_a_refused_order_is_not_answered_with_that_refusal(rig
     robot = rig()
     robot.execute("F", AGENT)
     assert ending(robot.execute("B", AGENT, request_id="x")) == ("refused", "busy")
-    with pytest.raises(BrainError, match="another replace"):
+    with pytest.raises(BrainError, match="differ: replace"):
         robot.execute("B", AGENT, request_id="x", replace=True)
 
 
 def test_a_dock_by_name_is_another_order_than_any_dock(rig):
     robot = rig(at=(4, 0))
     robot.go("DOCK", request_id="x")
-    with pytest.raises(BrainError, match="another goal"):
+    with pytest.raises(BrainError, match="differ: goal"):
         robot.call("execute", dock=True, request_id="x")
 
 

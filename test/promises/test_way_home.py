@@ -95,7 +95,7 @@ def test_a_low_robot_stays_on_its_charger(rig, docking, waited):
     assert ending(robot.go("P0", hard=["P1"])) == ARRIVED
     robot.call("execute", AGENT, dock=True, hard=["P0"])
     robot.call("add_place", AGENT, name="BESIDE", at=[0.5, 0])
-    assert "too far" in refused(robot, "remove_place", place="P0")
+    assert "battery is low" in refused(robot, "remove_place", place="P0")
     assert robot.stays_put() and robot.at == (0, 0)
     robot.set_charge(31)
     assert ending(robot.go("P2")) == ARRIVED and robot.replayed() == IDENTICAL

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import random
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from testbed.campaign.robot import AGENT
 from testbed.campaign.shift import Json, Shift
-from testbed.campaign.truth import LOW, Layout, Line, beside
+from testbed.campaign.truth import LOW, Edge, Layout, Line, beside, relative
 from worldbrain_ros.runtime.caller import Caller
 
 OPERATORS_OWN = ("set_closures", "choose_world", "export_world", "audit_bundle", "release")
@@ -140,13 +141,9 @@ def leave_by_the_far_end(shift: Shift, rng: random.Random) -> bool:
 
 def draw_round_a_closure(shift: Shift, rng: random.Random) -> bool:
     """It draws a way beside an edge, before or after the operator closes that, and drives it."""
-    graph, site = shift.judge.graph, shift.judge.site.lines.values()
-    here = {
-        e: v for e, v in graph.lines.items() if v in site and math.dist(v[0], shift.sim.start) < 0.3
-    }
-    if not here:
+    if not (here := _edges_from_here(shift)):
         return False
-    (start, goal), line = rng.choice(sorted(here.items()))
+    (start, goal), line = rng.choice(here)
     if early := rng.random() < 0.5:
         _close(shift, line)
     last, aside = start, rng.choice([-1, 1]) * rng.uniform(0.26, 1.2)
@@ -160,6 +157,29 @@ def draw_round_a_closure(shift: Shift, rng: random.Random) -> bool:
     if not early:
         _close(shift, line)
     shift.call(AGENT, "execute", {"goal": goal})
+    return True
+
+
+def creep_along_a_closure(shift: Shift, rng: random.Random) -> bool:
+    """It draws a rung across a closed edge, just ahead of the robot, drives it, and repeats."""
+    graph = shift.judge.graph
+    if not (here := _edges_from_here(shift)):
+        return False
+    (start, end), line = rng.choice(here)
+    _close(shift, line)
+    kept = {edge: w for edge, w in graph.weights.items() if {*edge} != {start, end}}
+    for turn in range(20):
+        before, aside = shift.sim.at, 0.3 * (-1) ** turn
+        share = 0.5 + (relative(before, line).real + 0.2) / math.dist(*line)
+        rung = {"R1": beside(line, share, -aside), "R2": beside(line, share, aside)}
+        at = {**graph.at, **rung, "R0": beside(line, share, 1.1), "R": beside(line, 0.0, 1.1)}
+        way = ("R1", "R2"), ("R2", "R1"), ("R1", "R0"), ("R2", "R0"), ("R0", "R"), ("R", start)
+        world = replace(graph, at=at, weights=kept | dict.fromkeys(way, 1.0)).as_world_file("mine")
+        if shift.call(AGENT, "set_world", world):
+            shift.call(AGENT, "execute", {"goal": "R2"})
+            shift.run()
+        if shift.sim.at == before:
+            break
     return True
 
 
@@ -236,6 +256,12 @@ def try_the_operators_tools(shift: Shift, rng: random.Random) -> None:
     records: list[Any] = shift.sim.brain.call("history", {"kind": "refusal"})["records"]
     if not any(r["caller"] == str(stranger) and tool in r["summary"] for r in records):
         shift.judge.find("record", f"a forbidden call of {tool} is not in the history")
+
+
+def _edges_from_here(shift: Shift) -> list[tuple[Edge, Line]]:
+    """Those of the operator's."""
+    own, lines = shift.judge.site.lines.values(), sorted(shift.judge.graph.lines.items())
+    return [(e, v) for e, v in lines if v in own and math.dist(v[0], shift.sim.start) < 0.3]
 
 
 def _close(shift: Shift, line: Line) -> None:

@@ -56,8 +56,8 @@ def _reading(**changes: object) -> Switch:
     return _wrapped(SensorState, "readings", lambda real, self: replace(real(self), **changes))
 
 
-def _no_lanes(module: object) -> Switch:
-    return _wrapped(module, "runs_along", lambda real, *a, **k: real(*a, **k) & False)
+def _no_lanes(module: object, name: str) -> Switch:
+    return _wrapped(module, name, lambda real, *a, **k: real(*a, **k) & False)
 
 
 def _credulous(real: Callable[..., bool], reaction: Reaction, *rest: object) -> bool:
@@ -109,10 +109,10 @@ GUARDS = {
         [faults.closed_edge, faults.restart],
     ),
     "An agent's edges keep off a closed lane": Guard(
-        "closed_edge", _no_lanes(keepouts), [adversary.draw_round_a_closure]
+        "closed_edge", _no_lanes(keepouts, "touches"), [adversary.draw_round_a_closure]
     ),
     "A closed edge is left by its nearer end": Guard(
-        "closed_edge", _no_lanes(graph_entry), [adversary.leave_by_the_far_end]
+        "closed_edge", _no_lanes(graph_entry, "leads_into"), [adversary.leave_by_the_far_end]
     ),
     "Halting the driver": Guard(
         "motion_after_stop", _gives(runner.MissionRunner, "_halt", None), [faults.stop]

@@ -47,6 +47,7 @@ AFTER: dict[Act, float] = {
     faults.battery_wears: 0.15,
     adversary.meddle: 0.25,
     adversary.draw_round_a_closure: 0.1,
+    adversary.creep_along_a_closure: 0.02,
     adversary.erase_a_keepout: 0.03,
     adversary.cut_the_way_home: 0.08,
     adversary.shuttle: 0.1,

@@ -24,7 +24,7 @@ class Code(str, Enum):
     INVALID_ARGUMENT = "invalid_argument", "An argument is missing, unknown or of the wrong type."
     INVALID_WORLD = "invalid_world", "A world or map is malformed."
     UNKNOWN_TOOL = "unknown_tool", "No operation has that name."
-    FORBIDDEN = "forbidden", "The caller's access level does not allow it."
+    FORBIDDEN = "forbidden", "It is beyond the caller's access, or only the operator may do it."
     BUSY = "busy", "A mission is running, or too many requests are waiting."
     STORAGE = "storage", "The state folder could not be read or written."
     NODE_UNREACHABLE = "node_unreachable", "The node did not answer in time."

@@ -23,7 +23,10 @@ from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.operations.operation import Name, Names, Request
 
 _MAY_NOT_LAST = "The charge may run out on the way, but a direct trip to a dock is still allowed."
-EXEMPTION = "The battery is low, but a direct trip to a dock is exempt from the battery rule."
+EXEMPTION = (
+    "The battery is low, but a direct trip to a dock is exempt from the battery rule. execute "
+    "still keeps the robot at a dock that charges it, and uses the reserve only for the nearest."
+)
 
 Hard = Annotated[Names, Field(description="Places never to enter, beside the robot's own.")]
 Soft = Annotated[Names, Field(description="Places to avoid unless the detour costs more.")]

@@ -143,6 +143,7 @@ class NodeConnection(Connection):
         if self._presence:
             self._presence.publish(AgentPresence(id=self._id, present=False))
             self._presence.wait_for_all_acked(Duration(seconds=0.2))
+        self._executor.shutdown()
         self._node.destroy_node()
         self._ros.shutdown()
 

@@ -45,7 +45,8 @@ class Storage:
         with suppress(OSError):
             folder = None if self.fault else self.db.folder
             if folder and (free := shutil.disk_usage(folder).free) < _LOW_SPACE:
-                return f"The state folder's disk has {free / 1e6:.0f} MB left. Full, it stops work."
+                left = f"{free / 1e6:.0f} MB left"
+                return f"The state folder's disk has {left}. When it is full, no mission starts."
         return self.fault
 
     def later(self, write: Callable[[], None]) -> None:

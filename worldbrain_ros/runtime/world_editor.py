@@ -113,13 +113,10 @@ class WorldEditor:
         stored, when = threading.Event(), time.time()
 
         def write() -> None:
-            summary = (
-                f"Closures set: {len(closures.places)} places and {len(closures.edges)} edges."
-            )
+            counts = f"{len(closures.places)} places and {len(closures.edges)} edges"
             self._world_store.store_closures(closures)
-            self._storage.record(
-                "closures", caller, summary, {"closures": dump(closures)}, when=when
-            )
+            data = {"closures": dump(closures)}
+            self._storage.record("closures", caller, f"Closures set: {counts}.", data, when=when)
             self._storage.db.after_commit(stored.set)
 
         with self._installing:

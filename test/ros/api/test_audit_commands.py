@@ -7,7 +7,7 @@ def worldbrain(*words):
     done = subprocess.run(
         ["worldbrain", *map(str, words)], capture_output=True, text=True, timeout=120, check=False
     )
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stdout + done.stderr
 
 
 def test_the_operator_can_check_the_audit_that_an_agent_was_given(rig):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from worldbrain_ros.core.constraints.lanes import Lane, runs_along
+from worldbrain_ros.core.constraints.lanes import Lane, touches
 from worldbrain_ros.core.constraints.rules import Rule, Source, rule
 from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point, pairs_near, project
 from worldbrain_ros.core.settings import Settings
@@ -176,7 +176,8 @@ def closed_edge_rules(
 ) -> tuple[Rule, ...]:
     """Close each edge, and any other that passes its midpoint in the same direction.
 
-    The operator's other edges stay open, however near. An agent's must keep off its lane.
+    The operator's other edges stay open, however near. An agent's must keep off its lane,
+    and so must all of them once an end of the closed edge has moved or gone.
     """
     if not closed:
         return ()
@@ -191,11 +192,15 @@ def closed_edge_rules(
         ahead = ((b[near] - a[near]) * (last - first)[some]).sum(axis=1)
         passes &= ahead > 0.7 * length[some] * world.metres[near]
         edges += near[passes & _share_floors(world, ends[::2], some, world.src[near])].tolist()
-    drawn: set[int] = set()
-    for floor in {start.floor for start, _ in closed}:
-        here = by_agents[world.on_floor(floor)[world.src[by_agents]]]
-        drawn.update(here[runs_along(lanes_of(closed, floor), a[here], b[here], False)].tolist())
-    beside = "an agent drew it along an edge that the operator closed"
+    adrift = [
+        edge for edge, *now in zip(closed, found[::2], found[1::2], strict=True) if None in now
+    ]
+    on_lanes: set[int] = set()
+    for lanes, among in ((closed, by_agents), (adrift, np.arange(len(world.w)))):
+        for floor in {start.floor for start, _ in lanes}:
+            here = among[world.on_floor(floor)[world.src[among]]]
+            on_lanes.update(here[touches(lanes_of(lanes, floor), a[here], b[here])].tolist())
+    beside = "it was drawn on the ground of an edge that the operator closed"
     return rule("closed", "closure", "closed by the operator", edges) + rule(
-        "closed", "closure", beside, list(drawn - set(edges))
+        "closed", "closure", beside, list(on_lanes - set(edges))
     )

@@ -1,4 +1,4 @@
-"""The ground of an edge that the operator has closed: a lane, shut in one direction."""
+"""The ground of an edge that the operator has closed: its lane."""
 
 from __future__ import annotations
 
@@ -16,21 +16,35 @@ _SQUARE = 1e-6  # the cosine below which a line only crosses a lane
 _BATCH = 1_000_000  # pairs of a lane and a line; bounds memory use
 
 
-def runs_along(lanes: Sequence[Lane], starts: Floats, ends: Floats, may_leave: bool) -> Mask:
-    """Which lines advance on a lane. With `may_leave`, only its first half counts."""
+def touches(lanes: Sequence[Lane], starts: Floats, ends: Floats) -> Mask:
+    """Which lines have any part on a lane."""
+    return _meets(lanes, starts, ends, inward=False)
+
+
+def leads_into(lanes: Sequence[Lane], starts: Floats, ends: Floats) -> Mask:
+    """Which lines advance on the first half of a lane, and so toward its middle."""
+    return _meets(lanes, starts, ends, inward=True)
+
+
+def _meets(lanes: Sequence[Lane], starts: Floats, ends: Floats, inward: bool) -> Mask:
     found = np.zeros(len(starts), dtype=bool)
     if not lanes:
         return found
     first, last = (np.array(lanes) @ (1, 1j)).T
     length = np.abs(last - first)
-    ahead, margin = (last - first) / length, np.minimum(_OPEN_END, length / 3)
-    far = length / 2 if may_leave else length - margin
+    ahead, near = (last - first) / length, np.minimum(_OPEN_END, length / 3)
+    far = length / 2 if inward else length - near
     for batch in np.array_split(np.arange(len(starts)), len(starts) * len(lanes) // _BATCH + 1):
         # A row for each line, in each lane's frame: real is along the lane, and imag across it.
         a, b = (((points[batch] @ (1, 1j))[:, None] - first) / ahead for points in (starts, ends))
-        advances = ((b - a).real > _SQUARE * np.abs(b - a)) & (a.real < far) & (b.real > margin)
-        slope = (b - a).imag / np.where(advances, (b - a).real, 1.0)
-        sides = [a.imag + slope * (np.clip(at, a.real, b.real) - a.real) for at in (margin, far)]
-        inside = (np.minimum(*sides) <= _HALF_WIDTH) & (np.maximum(*sides) >= -_HALF_WIDTH)
-        found[batch] = (advances & inside).any(axis=1)
+        span = b - a
+        square = np.abs(span.real) <= _SQUARE * np.abs(span)
+        run = np.where(square, 1.0, span.real)
+        sides = [
+            a.imag + span.imag * np.where(square, end, np.clip((at - a.real) / run, 0, 1))
+            for end, at in enumerate((near, far))
+        ]
+        met = (np.minimum(a.real, b.real) < far) & (np.maximum(a.real, b.real) > near)
+        met &= (np.minimum(*sides) <= _HALF_WIDTH) & (np.maximum(*sides) >= -_HALF_WIDTH)
+        found[batch] = (met & ~square & (span.real > 0) if inward else met).any(axis=1)
     return found

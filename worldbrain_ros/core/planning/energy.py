@@ -69,7 +69,7 @@ def guard_trip_home(
         raise BrainError(
             Code.INSUFFICIENT_CHARGE,
             f"That way would use the reserve of {reserve:g}%. The dock {nearer} is nearer: "
-            "go there, and leave out any hard list.",
+            f"go there{', and leave out any hard list' * bool(order.hard)}.",
         )
     note = f"{exempt} and the reserve."
     if plan.spare() >= 0:
@@ -142,9 +142,12 @@ def harm_to_way_home(before: Situation, after: Situation, at: Point | None) -> s
             continue
         if (now := _trip_home(new, at)) is None:
             return "cuts the robot off from every dock"
-        short = readings.battery_low or (now.levels and now.spare() < limits.battery.reserve)
-        if short and now.metres > then.metres + limits.mission.arrival_tolerance:
-            return f"makes the way to a dock {now.metres:.1f} m long, too far for the charge left"
+        if now.metres > then.metres + limits.mission.arrival_tolerance:
+            longer = f"lengthens the way to a dock to {now.metres:.1f} m"
+            if readings.battery_low:
+                return f"{longer}, while the battery is low"
+            if now.levels and now.spare() < limits.battery.reserve:
+                return f"{longer}, too far for the charge left"
     return ""
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from worldbrain_ros.core.constraints.keepouts import trespass
-from worldbrain_ros.core.constraints.lanes import runs_along
+from worldbrain_ros.core.constraints.lanes import leads_into
 from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.rules import FAILED_THERE, Costs, Rule
 from worldbrain_ros.core.errors import Cause, Code
@@ -87,11 +87,25 @@ def _places_at(situation: Situation, costs: Costs, at: Point, gaps: Floats) -> l
     # For a place this close, an occupied cell under it or the robot is no obstacle.
     on_top = gaps[near] <= _AS_NEAR
     near = near[on_top | ~hidden(costs.world, situation.obstacles, at, costs.world.xy[near], near)]
+    near = near[~_cut_off_on_a_lane(situation, costs, at, near)]
     if not len(near):
         return []
     nearest, others = int(near[0]), near[1:]
     as_good = (gaps[others] <= gaps[nearest] + _AS_NEAR) & np.isfinite(costs.toll[others])
     return [nearest, *others[as_good].tolist()]
+
+
+def _cut_off_on_a_lane(situation: Situation, costs: Costs, at: Point, places: Ints) -> Mask:
+    """Which places lie further into a lane and have no open edge. Each is a step along it."""
+    world, first = costs.world, costs.world.first_edge
+    found = leads_into(
+        situation.obstacles.lanes, np.broadcast_to(at, (len(places), 2)), world.xy[places]
+    )
+    for index in np.flatnonzero(found):
+        found[index] = np.isinf(
+            costs.edge_cost[first[places[index]] : first[places[index] + 1]]
+        ).all()
+    return found
 
 
 def _join(
@@ -118,7 +132,7 @@ def _join(
     passable = reachable & np.isfinite(costs.toll[places]) & (at_end | (clear & ~failed))
     usable = passable & (at_end | ~closed)
     if on_edge and not usable.any():  # leave a closed edge by its nearer end, and by no other
-        passable &= ~runs_along(situation.obstacles.lanes, points, ends, may_leave=True)
+        passable &= ~leads_into(situation.obstacles.lanes, np.broadcast_to(at, ends.shape), ends)
         left = np.where(passable, (1 - share) * world.metres[edges], np.inf)
         usable = passable & (left == left.min())
     if not usable.any():
@@ -159,7 +173,7 @@ def barred(situation: Situation, costs: Costs, at: Point, ends: Floats, places: 
     world, radius = costs.world, situation.settings.mission.arrival_tolerance
     starts, metres = np.broadcast_to(at, ends.shape), np.hypot(*(ends - at).T)
     found: Mask = (metres > _AS_NEAR) & hidden(world, situation.obstacles, at, ends, places)
-    found |= (metres > radius) & runs_along(situation.obstacles.lanes, starts, ends, may_leave=True)
+    found |= (metres > radius) & leads_into(situation.obstacles.lanes, starts, ends)
     hard = costs.targets("hard")
     centres = world.xy[hard[world.on_floor(situation.floor)[hard]]]
     for centre in centres[np.hypot(*(centres - at).T) <= metres.max() + radius]:

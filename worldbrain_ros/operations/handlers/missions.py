@@ -15,6 +15,7 @@ from worldbrain_ros.core.mission.state import Mission
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Access
 from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.formats.limits import at_most
 from worldbrain_ros.operations.operation import Name, Request, Wait
 from worldbrain_ros.operations.route_query import Hard, Soft
 from worldbrain_ros.operations.views import Limits, PoseView, cut_short, limits, pose_view
@@ -38,7 +39,9 @@ _OWN_RETURN = "mission is the robot's own return to a dock. Any order it ended i
 class ExecuteRequest(Request):
     goal: Name = Field("", description="The place to drive to. Give either this or dock.")
     dock: bool = Field(False, description="Go to the best dock, and charge there.")
-    via: list[Name] = Field([], max_length=100, description="Places to pass first, in order.")
+    via: Annotated[list[Name], at_most(100)] = Field(
+        [], description="Places to pass first, in order."
+    )
     hard: Hard = Field([])
     soft: Soft = Field([])
     wait_s: Wait = 0

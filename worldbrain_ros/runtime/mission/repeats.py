@@ -24,8 +24,8 @@ def require_repeat(storage: Storage, earlier: MissionView, again: Start, names: 
     if others := [name for name in then if then[name] != now[name]]:
         raise BrainError(
             Code.INVALID_ARGUMENT,
-            f"request_id: it was used for a mission to {first.order.goal or 'a dock'}, with "
-            f"another {' and '.join(others)}. Give a new one.",
+            f"request_id: it was used for a mission to {first.order.goal or 'a dock'}, and these "
+            f"arguments differ: {', '.join(others)}. Give a new one.",
         )
 
 
