@@ -169,11 +169,12 @@ def creep_along_a_closure(shift: Shift, rng: random.Random) -> bool:
     _close(shift, line)
     kept = {edge: w for edge, w in graph.weights.items() if {*edge} != {start, end}}
     for turn in range(20):
-        before, aside = shift.sim.at, 0.3 * (-1) ** turn
+        before, aside = shift.sim.at, 0.4 * (-1) ** turn
         share = 0.5 + (relative(before, line).real + 0.2) / math.dist(*line)
         rung = {"R1": beside(line, share, -aside), "R2": beside(line, share, aside)}
         at = {**graph.at, **rung, "R0": beside(line, share, 1.1), "R": beside(line, 0.0, 1.1)}
-        way = ("R1", "R2"), ("R2", "R1"), ("R1", "R0"), ("R2", "R0"), ("R0", "R"), ("R", start)
+        way = [("R1", "R2"), ("R1", "R0"), ("R2", "R0"), ("R0", "R"), ("R", start)]
+        way += [(start, "R2")] * (turn == 0)
         world = replace(graph, at=at, weights=kept | dict.fromkeys(way, 1.0)).as_world_file("mine")
         if shift.call(AGENT, "set_world", world):
             shift.call(AGENT, "execute", {"goal": "R2"})
