@@ -1,5 +1,6 @@
 """A state database of version 2, with records of version 3. v2/ must never be written again."""
 
+import re
 import shutil
 from contextlib import closing
 from pathlib import Path
@@ -35,3 +36,12 @@ def test_its_journal_verifies_replays_and_reports(state, tmp_path):
     assert main(["journal", "verify", "--state", str(state), "--head", HEAD]) == 0
     assert main(["journal", "replay", "--state", str(state)]) == 0
     assert main(["report", "--state", str(state), "--out", str(tmp_path / "report.html")]) == 0
+
+
+def test_the_documented_reader_prints_its_orders(state, tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs/audit.md").read_text(encoding="utf-8")
+    (reader,) = re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
+    monkeypatch.chdir(tmp_path)
+    assert main(["journal", "export", "--state", str(state), "--out", "journal.jsonl"]) == 0
+    exec(reader, {})
+    assert re.findall(r"'goal': '(\w+)'", capsys.readouterr().out) == ["C", "CHARGE"]
