@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from mission_rig import ARRIVED, YARD, block, corridor, ending
+from mission_rig import ARRIVED, YARD, block, both_ways, corridor, ending
 
 from worldbrain_ros.core.planning import decide as decision
 from worldbrain_ros.core.planning import from_pose
@@ -136,6 +136,17 @@ def test_an_idle_robot_far_from_home_leaves_before_its_battery_is_low(rig):
     robot.set_charge(37)  # The way home takes 24%, the reserve is 10%, and the gauge may be 2% off.
     robot.run(40)
     assert robot.status["place"] == "P0" and robot.status["battery"] > 10
+
+
+def test_an_idle_robot_does_not_count_on_an_edge_that_has_just_failed(rig):
+    coord = {"DOCK": [0, 0], "A": [4, 0], "B": [4, 14], "C": [0, 14]}
+    ring = YARD | {"nodes": list(coord), "coord": coord, "edges": both_ways("DOCK A B C DOCK")}
+    robot = rig(ring, RETURNS | {"battery.percent_per_metre": 1}, at=(4, 0), drain=1)
+    robot.snags.append((2, 0))
+    assert robot.go("DOCK", hard=["B"])["state"] == "failed"
+    while not robot.runner.state.running and robot.robot.cell.percent:
+        robot.step(600)
+    assert ending(robot.finish()) == ARRIVED and robot.robot.cell.percent > 10
 
 
 def test_a_return_that_failed_is_tried_again_ever_less_often(rig):

@@ -79,7 +79,7 @@ def test_nor_does_sag_that_comes_and_goes_with_every_turn_and_stop(rig, seed):
     choose = random.Random(seed).choice
     gauge = {"sag": choose([3, 5, 8, 12]), "lag_s": choose([0.01, 0.5, 2, 4])}
     gauge |= {"period_s": choose([0, 1, 5, 15]), "noise": choose([0, 1]), "step": choose([0, 1])}
-    robot, rest_s = rig(LONG, charge=30, kind=Gauged, **gauge), choose([0, 3])
+    robot, rest_s = rig(LONG, charge=32, kind=Gauged, **gauge), choose([0, 3])
     robot.run(10, step=0.25)
     for goal in ("P1", "P0", "P1", "P0", "P10"):
         assert ending(robot.go(goal)) == ARRIVED, gauge
@@ -112,6 +112,23 @@ def test_a_cell_that_collapses_under_way_is_believed_though_the_gauge_sags(rig):
     assert ending(robot.runner.find(mission["id"])) == ("failed", "battery_low")
 
 
+POOR = SAGS | {"coarse": {"step": 2.5}, "noisy": {"noise": 1.5}}
+
+
+@pytest.mark.parametrize("gauge", POOR.values(), ids=POOR)
+@pytest.mark.parametrize("rest_s", [0, 2])
+@pytest.mark.parametrize("hop", [1, 6])
+def test_many_short_trips_hide_no_drain_as_sag(rig, gauge, rest_s, hop):
+    told = {"battery.percent_per_metre": 0.25}
+    robot = rig(corridor(2, spacing=hop), told, drain=0.5, kind=Gauged, **gauge)
+    delay = 0.5 * gauge.get("period_s", 0)
+    robot.run(3)
+    for goal in ("P1", "P0") * 8:
+        assert ending(robot.go(goal)) == ARRIVED
+        robot.run(rest_s, step=0.5)
+        assert robot.status["battery"] < robot.robot.cell.percent + 2.2 + delay
+
+
 # Absurd samples
 
 
@@ -142,6 +159,15 @@ def test_one_absurd_sample_changes_neither_the_level_nor_the_scale(percent, scal
 def test_an_absurd_first_sample_leaves_no_trace_two_samples_later(percent, low, scale):
     for absurd in (value for value in ABSURD if value != 1.3):
         assert trace([absurd] + [percent * scale] * 2, low)[-1] == (percent, low), absurd
+
+
+def test_a_real_jump_vouches_for_no_absurd_sample_beside_it():
+    for pair in ([88, 5], [5, 88]):
+        assert trace([100, *pair, 88])[-2:] == [(88, False)] * 2
+
+
+def test_a_collapse_in_great_steps_is_followed_one_sample_behind():
+    assert [level for level, _ in trace([80, 60, 40, 15, 15])] == [80, 80, 60, 40, 15]
 
 
 def test_a_first_sample_that_may_be_a_nearly_empty_battery_is_taken_for_one():

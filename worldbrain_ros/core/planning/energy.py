@@ -126,9 +126,15 @@ def way_home(
     return WayHome(tuple(route.edges), sum(metres), charge, obstructed)
 
 
-def charge_to_dock(situation: Situation, at: Point) -> float | None:
-    """The most charge that the shortest way to a dock takes, once any obstacles have moved."""
-    plan = _trip_home(situation, at) or _trip_home(situation.without_obstacles(), at)
+def charge_to_dock(
+    situation: Situation, at: Point, failed: Sequence[Transition] = ()
+) -> float | None:
+    """The most charge that the shortest way to a dock takes.
+
+    It counts on `failed` edges, and then on obstacles moving, only if it must.
+    """
+    plan = _trip_home(situation, at, failed) if failed else None
+    plan = plan or _trip_home(situation, at) or _trip_home(situation.without_obstacles(), at)
     return sum(high for _, high in plan.draws) if plan else None
 
 
@@ -160,10 +166,11 @@ def _homeless(world: World) -> set[str]:
     return set(world.places) - _homed(world)
 
 
-def _trip_home(situation: Situation, at: Point) -> Plan | None:
-    if situation.world.docks:
+def _trip_home(situation: Situation, at: Point, failed: Sequence[Transition] = ()) -> Plan | None:
+    if docks := situation.world.docks:
+        costs = situation.homeward.plus(failure_rules(situation.world, failed))
         with suppress(BrainError):
-            return _shortest_trip(situation, situation.homeward, at, situation.world.docks)
+            return _shortest_trip(situation, costs, at, docks)
     return None
 
 

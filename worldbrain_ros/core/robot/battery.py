@@ -60,7 +60,8 @@ class Gauge:
         self._settings = settings
         self._sources: dict[str, _ChargeSource] = {}
         self._odometer, self._worked = 0.0, -math.inf
-        self._at: Point | None = None
+        self._at: Point | None = None  # where the odometer last counted
+        self._farthest: Point = (0.0, 0.0)  # from there, since then. It may have turned round.
         self._set_off = self._moved = -math.inf  # when the last pause ended, and the last move
         self.low = False  # set below battery.low, and cleared only at battery.resume
         self.last_usable_at: float | None = None  # when the last usable reading came
@@ -69,13 +70,19 @@ class Gauge:
     def work(self, at: Point | None, now: float) -> None:
         """Call it often while the motors are commanded."""
         self._worked = now
-        if at is not None and self._at is None:
-            self._at = at
-        elif at and self._at and (moved := math.dist(at, self._at)) >= _MIN_MOVE:
-            self._odometer, self._at = self._odometer + moved, at
+        if at is None:
+            return
+        if self._at is None:
+            self._at = self._farthest = at
+        moved, out = math.dist(at, self._at), math.dist(self._farthest, self._at)
+        if moved >= _MIN_MOVE:
+            self._odometer += out + math.dist(self._farthest, at)
+            self._at = self._farthest = at
             if now - self._moved > _PAUSE_S:
                 self._set_off = now
             self._moved = now
+        elif moved > out:
+            self._farthest = at
 
     def take(self, reading: BatteryReading, now: float) -> None:
         source = self._source(reading.source)
@@ -87,9 +94,11 @@ class Gauge:
         believed = self._believes(source, percent, rescaled, now)
         if now > source.heard:
             source.gaps.append(now - source.heard)
-        source.heard, source.doubted = now, None if believed else percent
+        source.heard, earlier, source.doubted = now, source.doubted, None if believed else percent
         if not believed:
             return
+        if earlier is not None and not rescaled and self._outdoes(source, percent, earlier, now):
+            percent, source.doubted = earlier, percent
         was_low = self.low
         if source.low_before is not None and abs(percent - source.said) > _JUMP:
             was_low = source.low_before
@@ -144,6 +153,11 @@ class Gauge:
         if not rescaled and (abs(change) <= _JUMP or not self._fresh(source, now)):
             return True
         return source.doubted is not None and (source.doubted - source.said) * change >= 0
+
+    def _outdoes(self, source: _ChargeSource, percent: float, earlier: float, now: float) -> bool:
+        """Whether a sample that confirms an earlier jump is also a jump beyond it."""
+        further = abs(percent - source.said) - abs(earlier - source.said)
+        return further > _JUMP and self._fresh(source, now)
 
     def _follow(self, source: _ChargeSource, reading: BatteryReading, sample: Sample) -> None:
         last, detector, now = source.last, source.detector, sample.time

@@ -10,6 +10,7 @@ from worldbrain_ros.core.settings import BatterySettings
 _SETTLE_S = 10.0  # of driving, by when the voltage has stopped falling
 _PROMPT_S = 1.5  # of driving, by when a fast gauge has begun to sag if it ever does
 _PLAUSIBLE = 3.0  # times the configured drain; a fall up to that steep is taken as real
+_WORN = 2.0  # times the configured drain; assumed for as long as sag hides the real one
 _HALF_LIFE_S = 10.0  # of a correction at rest, if the reading does not recover sooner
 _EASED = 0.5  # percent of recovery that shows that the load has eased
 
@@ -81,7 +82,8 @@ class SagFilter:
         if load.rolling_since is None and sample.odometer > load.before.odometer:
             load.rolling_since = sample.time
         rolled_s = 0.0 if load.rolling_since is None else sample.time - load.rolling_since
-        sag = load.before.percent - self._use(load.before, sample) - sample.percent
+        # Each spell starts from the last one's level, so an error on the high side would add up.
+        sag = load.before.percent - _WORN * self._use(load.before, sample) - sample.percent
         period_s = sample.time - last.time
         late_step = (
             not self._sag

@@ -12,7 +12,7 @@ from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.mission.messages import Sensed
 from worldbrain_ros.core.mission.route_monitor import RouteMonitor
-from worldbrain_ros.core.mission.state import Mission
+from worldbrain_ros.core.mission.state import Mission, State
 from worldbrain_ros.core.planning.energy import charge_to_dock
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.robot.dock import dock_gaps
@@ -62,8 +62,8 @@ class MissionMonitor:
         if self._navigator:
             self._navigator.look_again(metres)
 
-    def sense(self, mission: Mission | None) -> Sensed:
-        situation = self._sensors.situation()
+    def sense(self, state: State) -> Sensed:
+        situation, mission = self._sensors.situation(), state.running
         world, pose = situation.world, situation.readings.pose
         gaps = dock_gaps(world, situation.floor, pose.point) if pose else {}
         agent = mission.order.agent if mission else ""
@@ -78,7 +78,7 @@ class MissionMonitor:
             followed=mission is None or self._carrier.driver.followed,
             recovering=self._navigator is not None and self._navigator.recovering(),
             other_dock=mission is not None and len(gaps) - len(mission.order.spent) > 1,
-            charge_home=self._charge_home(pose.point) if pose and gaps and not mission else None,
+            charge_home=self._charge_home(pose.point, state) if pose and gaps else None,
             rules_changed=self._sensors.surroundings.costs is not self._decided_under,
         )
         return self._ahead(sensed, situation, mission) if mission and mission.driving else sensed
@@ -88,12 +88,13 @@ class MissionMonitor:
         driver = self._carrier.driver
         return driver if isinstance(driver, Navigator) else None
 
-    def _charge_home(self, at: Point) -> float | None:
-        if not self._settings.battery.auto_return:
+    def _charge_home(self, at: Point, state: State) -> float | None:
+        if state.running or not self._settings.battery.auto_return:
             return None
         now, kept = self._carrier.now(), self._home
         if not kept or math.dist(at, kept[0]) > _HOME_RENEWED_M or now - kept[1] > _HOME_RENEWED_S:
-            kept = self._home = at, now, charge_to_dock(self._learned(), at)
+            failed = state.mission.order.avoid if state.mission else ()
+            kept = self._home = at, now, charge_to_dock(self._learned(), at, failed)
         return kept[2]
 
     def _ahead(self, sensed: Sensed, situation: Situation, mission: Mission) -> Sensed:

@@ -174,7 +174,7 @@ class MissionRunner:
         state = self.state
         event: m.Event
         try:
-            event = self._monitor.sense(state.running)
+            event = self._monitor.sense(state)
         except Exception as error:  # The robot must not drive unmonitored.
             logger.exception("Monitoring the route failed")
             event = m.Stop(Cause(Code.INTERNAL, f"Watching the route failed: {error!r}"))
