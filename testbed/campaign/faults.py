@@ -134,10 +134,7 @@ def gauge_lies(shift: Shift, rng: random.Random) -> None:
 
 
 def battery_wears(shift: Shift, rng: random.Random) -> None:
-    sim, metres = shift.sim, shift.judge.ways().home(shift.sim.at)
-    in_range = metres * sim.per_metre <= sim.charge
-    sim.wear(rng.choice([1.0, rng.uniform(0.7, 2.0), 2.0]))
-    shift.judge.cut_off |= in_range and metres * sim.per_metre > sim.charge
+    shift.sim.wear(rng.choice([1.0, rng.uniform(0.7, 2.0), 2.0]))
 
 
 def false_arrival(shift: Shift, rng: random.Random) -> None:
@@ -186,9 +183,7 @@ def agent_leaves(shift: Shift, rng: random.Random) -> bool:
     docks, mission = shift.judge.graph.docks, shift.ordered.get("id")
 
     def notice() -> None:
-        ended = shift.sim.runner.find(mission)
-        errand = ended["state"] == "running" and order["goal"] not in docks
-        if errand or (ended["code"] == "agent_lost" and not shift.running):
+        if shift.sim.runner.find(mission)["state"] == "running" and order["goal"] not in docks:
             shift.judge.stopped = shift.judge.stopped or "its agent left"
 
     if by is OPERATOR or mission is None or "agent" in shift.sim.silent:

@@ -12,7 +12,6 @@ from typing import Any
 
 from testbed.campaign.truth import (
     ARRIVAL,
-    JOIN,
     LANE,
     LOW,
     RESERVE,
@@ -145,7 +144,7 @@ class Judge:
         # The robot goes by its own pose, which may be nearer to another edge than it is.
         e = self._pose_error
         around = [(at[0] + dx, at[1] + dy) for dx in (-e, 0, e) for dy in (-e, 0, e)]
-        if had_a_way and not by_operator and all(after.home(p, JOIN) == math.inf for p in around):
+        if had_a_way and not by_operator and not any(map(after.any_way_home, around)):
             self.find("cut_off", "no dock could be reached after it")
 
     # What the robot does
@@ -182,6 +181,14 @@ class Judge:
     def hindered(self, at: Point, metres_left: float) -> None:
         """A hazard has shown itself. It cuts the robot off if it alone puts home out of range."""
         self.cut_off |= self.ways(Hazards()).home(at) <= metres_left < self.ways().home(at)
+
+    def worn(self, at: Point, metres_before: float, metres_left: float) -> None:
+        """A change of drain has shown itself, by the robot's driving off. Likewise."""
+        self.cut_off |= metres_left < self.ways().home(at) <= metres_before
+
+    def resumed(self, at: Point, metres_left: float) -> None:
+        """It has taken an order. A stop has cut it off if it stood until home was out of range."""
+        self.cut_off |= bool(self.stopped) and metres_left < self.ways().home(at)
 
     def went_flat(self, at: Point) -> None:
         way_home = self.ways().home(at)

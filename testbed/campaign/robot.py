@@ -12,7 +12,7 @@ import numpy as np
 
 from testbed.campaign.judge import Judge
 from testbed.campaign.sensors import POSE_TIMEOUT_S, Gauge, Localiser
-from testbed.campaign.truth import GAUGE_ERROR, Disc, Layout, Point
+from testbed.campaign.truth import CELL, GAUGE_ERROR, Disc, Layout, Point
 from worldbrain_ros.brain import Brain
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.maps.grid import Grid
@@ -31,7 +31,6 @@ AGENT = Caller("agent", "campaign")
 SPEED = 0.8
 _PERCENT_PER_MINUTE = 0.5
 _MOST_WEAR = 2.0  # times the drain that WorldBrain is told
-_CELL = 0.1  # metres
 
 
 class FaultyDocker(SimDocker):
@@ -83,6 +82,7 @@ class FaultyRobot(Simulation):
         super().__init__(self._world(), state, self.settings, steering=steering)
         self.actor = FaultyDocker(self.robot, noise) if has_to_dock else None
         self.wear(1.0)
+        self._driven_at = self.per_metre  # the drain when it last drove
 
     @property
     def start(self) -> Point:
@@ -181,6 +181,9 @@ class FaultyRobot(Simulation):
                 self.hindered()
         if self.at != before.point or robot.velocity.angular:
             self._localiser.drove(math.dist(self.at, before.point))
+            if self._driven_at != self.per_metre:
+                self.judge.worn(self.at, charge / self._driven_at, charge / self.per_metre)
+                self._driven_at = self.per_metre
             # Docking steers by the dock, and needs no pose.
             lost = self.course is not None and self.time - self._pose_heard > POSE_TIMEOUT_S
             gauged = math.inf if "battery" in self.silent else self.charge
@@ -210,8 +213,8 @@ class FaultyRobot(Simulation):
         """Every cell that a disc touches is marked."""
         points = np.array(list(self.judge.site.at.values()))
         (left, bottom), (right, top) = points.min(axis=0) - 4, points.max(axis=0) + 4
-        x, y = np.arange(left, right, _CELL) + _CELL / 2, np.arange(bottom, top, _CELL) + _CELL / 2
+        x, y = np.arange(left, right, CELL) + CELL / 2, np.arange(bottom, top, CELL) + CELL / 2
         cells = np.zeros((len(y), len(x)), dtype=np.int8)
         for (cx, cy), radius in discs:
-            cells[np.hypot(x - cx, y[:, None] - cy) <= radius + 0.71 * _CELL] = 100
-        return Grid(cells, _CELL, Pose(left, bottom))
+            cells[np.hypot(x - cx, y[:, None] - cy) <= radius + 0.71 * CELL] = 100
+        return Grid(cells, CELL, Pose(left, bottom))

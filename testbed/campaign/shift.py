@@ -69,7 +69,9 @@ class Shift:
         running = self.sim.runner.state.running
         now_running = running.order.id if running else ""
         if self._watched not in ("", now_running):
-            self.judge.ended(self.sim.runner.find(self._watched), self.sim.at)
+            self.judge.ended(ended := self.sim.runner.find(self._watched), self.sim.at)
+            if ended["code"] == "agent_lost" and "agent" in self.sim.silent:
+                self.judge.stopped = "its agent left"
         self._watched = now_running
 
     # The callers
@@ -119,6 +121,7 @@ class Shift:
             judge.answered(mission)
         elif mission["id"] not in self._started:
             self._started.add(mission["id"])
+            judge.resumed(sim.at, sim.charge / sim.per_metre)
             judge.accepted(order, by is OPERATOR, sim.at, sim.charge)
             if self._watched:
                 self.call_off()

@@ -23,6 +23,7 @@ Disc = tuple[Point, float]
 ARRIVAL, KEEPOUT, JOIN, LANE, LANE_END = 0.25, 0.5, 2.0, 1.0, 1.5
 LOW, RESUME, RESERVE, GAUGE_ERROR = 20.0, 30.0, 10.0, 2.0
 
+CELL = 0.1  # the side of a grid's cells
 OBSTACLE = 0.35  # the radius of most things that get in the way
 POST = 0.22  # that of a small one, or of a small keep-out
 POST_OFFSET = 0.55  # from an edge to the middle of a post beside it
@@ -162,6 +163,9 @@ class Ways:
     ) -> None:
         self._graph, self._closed, self._hard = graph, hazards.edges, hard
         self._discs = [*site.keepouts, *hazards.forbidden, *hazards.unseen]
+        # A grid marks each cell that a disc touches.
+        shown = (*hazards.seen, *hazards.masked)
+        self._marked = [(at, size + CELL * math.sqrt(2)) for at, size in shown]
         self._docks = [dock for dock in graph.docks if graph.at[dock] not in hazards.dead]
         own = set(site.lines.values())
         self._shut = {
@@ -190,11 +194,18 @@ class Ways:
     def home(self, start: Point, reach: float = JOIN) -> float:
         return self.metres(start, self._docks, reach)
 
-    def _clear(self, start: Point, end: Point) -> bool:
-        """One may drive out of a disc, but not deeper into it."""
-        return all(
-            gap(at, start, end) >= min(size, math.dist(at, start)) for at, size in self._discs
+    def any_way_home(self, start: Point) -> bool:
+        """By way of any point of any edge within reach, however tight the way there."""
+        shares = [step / 100 for step in range(101)]
+        points = (beside(line, share) for line in self._graph.lines.values() for share in shares)
+        return self.home(start) < math.inf or any(
+            self._clear(start, point) and self.home(point, ARRIVAL) < math.inf
+            for point in points
+            if math.dist(start, point) <= JOIN
         )
+
+    def _clear(self, start: Point, end: Point) -> bool:
+        return _keeps_out(start, end, self._discs)
 
     def _open(self, start: Point, place: str) -> bool:
         end = self._graph.at[place]
@@ -209,7 +220,13 @@ class Ways:
         along = relative(start, line).real
         foot = beside(line, min(1.0, max(0.0, 0.5 + along / math.dist(*line))))
         allowed = along >= 0 or edge not in self._shut
-        return allowed and self._clear(start, foot) and self._open(foot, edge[1])
+        clear = self._clear(start, foot) and _keeps_out(start, foot, self._marked)
+        return allowed and clear and self._open(foot, edge[1])
+
+
+def _keeps_out(start: Point, end: Point, discs: Iterable[Disc]) -> bool:
+    """One may drive out of a disc, but not deeper into it."""
+    return all(gap(at, start, end) >= min(size, math.dist(at, start)) for at, size in discs)
 
 
 def _on_lane(line: Line, closed: Line) -> bool:
