@@ -9,6 +9,7 @@ from nav2_site import NODE, Site
 from testbed.probe import until
 from testbed.processes import crash
 from testbed.stand_ins.rig import Action, StandInRig
+from worldbrain_ros.ros.drivers.goal_client import SETTLE_S
 from worldbrain_ros.ros.drivers.nav2_errors import Abort
 
 UNAVAILABLE = ("failed", "driver_unavailable")
@@ -104,6 +105,7 @@ def test_a_controller_that_dies_teaches_nothing(site):
 
 def test_a_recovery_holds_off_the_progress_timeout(shared):
     site = shared.prepare({**NODE, "mission.progress_timeout_s": PROGRESS_TIMEOUT_S})
+    time.sleep(SETTLE_S)  # A new node holds its first goal back for longer than that timeout.
     site.behaviours.set("stuck")
     site.nav2.set("recover")
     site.set_off()
