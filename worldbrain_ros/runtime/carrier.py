@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, Protocol, runtime_checkable
 
 from worldbrain_ros.core.geometry import Pose
+from worldbrain_ros.core.jobs.actions import DeclaredAction, Value
 from worldbrain_ros.core.mission.state import Action
 from worldbrain_ros.core.planning.plan import Leg
 from worldbrain_ros.core.world.graph import World
@@ -58,6 +59,19 @@ class Actor(Protocol):
 
     def cancel(self) -> None:
         """Cancel the action under way, if there is one."""
+
+
+class Performer(Protocol):
+    """What runs the operator's actions. Any thread may call it, and no call may block.
+
+    Neither method reports from within the call.
+    """
+
+    def perform(self, token: str, action: DeclaredAction, arguments: Mapping[str, Value]) -> None:
+        """Send it at most once. The job runner is given a `Performed` that quotes `token`."""
+
+    def cancel(self) -> None:
+        """Cancel the one under way. If its outcome still becomes known, that is reported."""
 
 
 class Carrier(Protocol):

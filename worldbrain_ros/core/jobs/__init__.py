@@ -1,0 +1,1 @@
+"""Jobs: what is asked, its itinerary, its calendar, and the pure machine that carries it out."""

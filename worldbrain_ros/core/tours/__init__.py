@@ -1,0 +1,1 @@
+"""The order in which to serve stops, and where to charge. It knows matrices, and no graph."""
