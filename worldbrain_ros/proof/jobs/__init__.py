@@ -1,0 +1,1 @@
+"""The checks of what is claimed about jobs: their tours, their records and their reactions."""
