@@ -56,6 +56,7 @@ setup(
             "sim_carrier = worldbrain_ros.cli.executables:sim_carrier",
             "nav2_watchdog = worldbrain_ros.cli.executables:nav2_watchdog",
             "sim_battery = worldbrain_ros.cli.executables:sim_battery",
+            "snapshot = worldbrain_ros.cli.executables:snapshot",
         ],
     },
     zip_safe=False,

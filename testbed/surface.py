@@ -33,6 +33,7 @@ PARAMETERS = {
     "sim_carrier": (settings.SimSettings, CellSettings),
     "sim_battery": (settings.DockSettings, CellSettings, settings.InputSettings),
     "nav2_watchdog": (settings.Nav2Settings,),
+    "snapshot": (settings.SnapshotSettings,),
 }
 
 

@@ -39,6 +39,10 @@ def sim_battery() -> int:
     return _host(_parser("A battery for a simulator that has none."), "sim_battery", "SimBattery")
 
 
+def snapshot() -> int:
+    return _host(_parser("Saves a camera's next frame when asked."), "snapshot", "Snapshot")
+
+
 def _parser(description: str) -> argparse.ArgumentParser:
     epilog = "Parameters and remappings follow --ros-args, as for any ROS 2 node."
     return argparse.ArgumentParser(description=description, epilog=epilog)

@@ -105,3 +105,11 @@ class DockSettings(WorldSettings):
 class SimSettings(DockSettings):
     rate_hz: float = number(50.0, 1, 1000, "How often it moves and publishes its pose.")
     command_timeout_s: float = number(0.5, 0.05, 3600, "Silence on cmd_vel that halts it.")
+
+
+class SnapshotSettings(Group):
+    folder: str = Field(
+        "", description="Where pictures go. Empty: `pictures` in this namespace's state folder."
+    )
+    timeout_s: float = number(5.0, 0.1, 3600, "How long it waits for a frame.")
+    min_free_mb: float = number(100.0, 0, 1e9, "Disk space that it leaves for the journal.")

@@ -1,0 +1,1 @@
+"""Runs the actions that the operator declares: services, ROS actions and topics."""
