@@ -43,6 +43,9 @@ class Bench:
         self.probe.between_callbacks(self.probe.node.executor.remove_node, self.node)
         self.probe.between_callbacks(self.node.destroy_node)
 
+    def discover(self, probe):
+        until(lambda: probe.node.get_name() in self.node.get_node_names(), "discovery")
+
     def start(self, name, **arguments):
         self.performer.perform(token := uuid.uuid4().hex, self.actions[name], arguments)
         return token

@@ -39,6 +39,7 @@ def robot():
 @pytest.fixture(scope="module")
 def bench(robot):
     with closing(Probe(robot.namespace)) as probe, Bench(probe, ACTIONS) as bench:
+        bench.discover(robot)
         yield bench
     tokens = [report.token for report in bench.reports]
     assert len(tokens) == len(set(tokens))
@@ -156,11 +157,13 @@ def test_a_goal_left_running_is_cancelled_by_its_own_robot_and_no_other(bench, r
 def test_a_server_that_goes_away_leaves_the_outcome_unknown(bench, robot):
     with closing(Probe(robot.namespace)) as probe:
         service = SlowService(probe, Trigger, "dying")
+        bench.discover(probe)
         token = bench.start("dying_call")
         service.called()
     assert bench.report(token).outcome == "unknown"
     with closing(Probe(robot.namespace)) as probe:
         action = SlowAction(probe, "dying")
+        bench.discover(probe)
         token = bench.start("dying_goal")
         action.decide()
         probe.between_callbacks(action.slots._server.destroy)

@@ -15,7 +15,7 @@ from worldbrain_ros.ros.drivers.goal_client import Goal, GoalClient
 from worldbrain_ros.ros.drivers.goals import new_goal_id
 from worldbrain_ros.ros.support import qos
 
-_DISCOVERY_S = 3.0
+_DISCOVERY_S = 5.0  # A new process that misses the first announcements is found 3 s later.
 # The far end matches a moment after this one. Until then it can lose a message, or its reply.
 _MATCH_S = 0.2
 _GONE_S = 0.5  # A last reply may be taken after the news that its server has left.
