@@ -15,6 +15,7 @@ from worldbrain_ros.core.tours.rules import INF, Rules, State, as_set, bit, memb
 
 _ROUNDING = 1e-10  # in seconds or percent
 _TIES = 1500  # steps spent looking for an equal tour that ends sooner
+_UNGUIDED = 1_500_000  # steps, without a table of remaining costs
 _END = -1  # in place of the closed stops, on a tour's last move
 
 Rank = tuple[int, float]  # optional stops missed, and then cost
@@ -39,6 +40,10 @@ class Outcome:
     least: Rank = (0, 0.0)  # no tour ranks lower
     certificate: dict[str, Any] | None = None
 
+    @property
+    def impossible(self) -> bool:
+        return self.finished and self.route is None
+
 
 def search(rules: Rules, budget: Budget) -> Outcome:
     try:
@@ -46,6 +51,7 @@ def search(rules: Rules, budget: Budget) -> Outcome:
     except TooManySetsError:
         if not rules.due:  # Only deadlines could keep the search small.
             return Outcome(None, False)
+        budget.steps = min(budget.steps, _UNGUIDED)
         return _Search(rules, None, budget).run()
 
 

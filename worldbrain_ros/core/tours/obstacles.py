@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from worldbrain_ros.core.tours.problem import Limit, Obstacle, Problem
 from worldbrain_ros.core.tours.rules import INF, Rules, bit
@@ -60,6 +61,18 @@ def left_out(rules: Rules, route: Sequence[int], proved: bool) -> Iterator[Obsta
         relaxed = rules.without_battery()
         for stop in absent:
             yield alone.get(stop) or Obstacle(stop, _limit(relaxed, order, stop), proved=proved)
+
+
+def unplaced(rules: Rules, route: Sequence[int]) -> Obstacle:
+    """What is wrong with the best route that a search found, if that is not a tour."""
+    for obstacle in left_out(rules, route, proved=False):
+        if not rules.demands[obstacle.point or 0].optional:
+            return obstacle
+    for here, there in pairwise((0, *route)):
+        if rules.least_costs[here, there] == INF:
+            return Obstacle(there, "route", proved=False)
+    stranded = rules.ending[route[-1] if route else 0] == INF
+    return Obstacle(None, "route" if stranded else "charge", proved=False)
 
 
 def _limit(relaxed: Rules, order: list[int], stop: int) -> Limit:

@@ -55,7 +55,7 @@ def _shortest(matrix: Matrix, via: Iterable[int]) -> Matrix:
         for at, row in enumerate(rows):
             if (first := row[middle]) < INF:
                 pairs = zip(row, onward, strict=True)
-                rows[at] = [old if old <= first + rest else first + rest for old, rest in pairs]
+                rows[at] = [old if old <= (new := first + rest) else new for old, rest in pairs]
     return rows
 
 
