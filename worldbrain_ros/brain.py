@@ -98,9 +98,8 @@ class Brain:
         if operation.queue != "immediate":
             operation.check_size(arguments)
         if runner := self.runtime.runner:
-            if operation.level == "edit" and runner.state.running:
-                reason = "The world cannot change under a running mission. Wait, or stop it."
-                raise BrainError(Code.BUSY, reason)
+            if operation.level == "edit":
+                runner.require_idle()
             if caller.stops_seen is None:
                 caller = replace(caller, stops_seen=runner.state.stops)
         return operation, caller

@@ -14,6 +14,7 @@ from mcp.types import Tool
 
 Json = dict[str, Any]
 Check = tuple[str, Json, Callable[[Json], object]]
+_LAST_ID = object()  # stands for the id in the answer before
 _LINE = {
     "nodes": ["CHARGE", "END"],
     "edges": [{"from": "CHARGE", "to": "END", "both": True}],
@@ -55,6 +56,18 @@ _SCRIPT: tuple[Check, ...] = (
     ("status", {}, lambda a: a["place"] == "C"),
     ("stop", {}, lambda a: a["ok"] and not a["stopped"]),
     ("history", {}, lambda a: "Arrived at C" in str(a)),
+    (
+        "plan_job",
+        {"stops": ["A", "B"], "order": "best", "finish": "dock"},
+        lambda a: a["optimal"] and a["cost"] == 6,
+    ),
+    (
+        "submit_job",
+        {"stops": [{"at": "C", "confirm": "Here?"}], "wait_s": 50},
+        lambda a: (a["state"], a["reason"]) == ("waiting", "Here?"),
+    ),
+    ("control_job", {"id": _LAST_ID, "action": "confirm"}, lambda a: a["stops"][0]["confirmed_by"]),
+    ("jobs", {"wait_s": 50}, lambda a: a["job"]["state"] == "succeeded" and not a["queue"]),
     ("show_map", {}, lambda a: "image" in a["blocks"]),
     ("insights", {"question": "rules"}, lambda a: "answer" in str(a)),
     ("add_place", {"name": "D", "at": [4, 1]}, lambda a: a["edgeCount"] == 12),
@@ -101,10 +114,12 @@ async def _run(scratch: str) -> tuple[int, list[str]]:
     )
     async with Client(server, read_timeout_seconds=60) as client:
         listed = (await client.list_tools()).tools
-        examples, failures = _examples(listed)
+        (examples, failures), last_id = _examples(listed), None
         # The script's last call replaces the world whose places the examples name.
         for name, arguments, holds in (*_SCRIPT[:-1], *examples, _SCRIPT[-1]):
-            result = await client.call_tool(name, arguments)
+            given = {key: last_id if v is _LAST_ID else v for key, v in arguments.items()}
+            result = await client.call_tool(name, given)
+            last_id = (result.structured_content or {}).get("id")
             blocks = [block.type for block in result.content]
             if result.is_error or not holds({**result.structured_content, "blocks": blocks}):
                 failures.append(f"{name}: unexpected answer {result.content[0]!s:.500}")

@@ -26,7 +26,8 @@ INSTRUCTIONS = (
     "WorldBrain plans routes between named places and drives a mobile robot along them, inside "
     "limits set by the robot's sensors and its operator. Call world_info for the names and status "
     "for the robot. reason and audit only plan. execute drives: follow it with status and wait_s "
-    "until the mission's state is no longer running. Only succeeded means that it arrived. stop "
+    "until the mission's state is no longer running. Only succeeded means that it arrived. For "
+    "several stops, or work that repeats, use submit_job and follow it with jobs. stop "
     "always works. A refusal gives its reason: pass that on, and do not try to get round it."
 )
 

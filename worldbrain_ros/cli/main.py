@@ -13,6 +13,7 @@ from worldbrain_ros.cli.commands import (
     call,
     doctor,
     insights,
+    job,
     journal,
     mcp,
     mcp_config,
@@ -22,7 +23,7 @@ from worldbrain_ros.cli.commands import (
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.terminal import escape_unencodable
 
-VERBS = (mcp, call, world, audit, journal, report, insights, doctor, mcp_config)
+VERBS = (mcp, call, job, world, audit, journal, report, insights, doctor, mcp_config)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -11,6 +11,10 @@ from worldbrain_ros.core.errors import BrainError, Code
 def add_route_options(parser: argparse.ArgumentParser) -> None:
     """Those that go with --goal."""
     parser.add_argument("--start", metavar="PLACE", help="default: where the robot is, else a dock")
+    add_avoid_options(parser)
+
+
+def add_avoid_options(parser: argparse.ArgumentParser) -> None:
     for name, meaning in (("--hard", "never to enter"), ("--soft", "to avoid")):
         parser.add_argument(
             name, metavar="PLACE", action="extend", nargs="+", default=[], help=f"places {meaning}"

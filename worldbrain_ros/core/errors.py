@@ -66,6 +66,17 @@ class Code(str, Enum):
     AGENT_LOST = "agent_lost", "The agent that started it went away."
     SHUTDOWN = "shutdown", "The node was told to exit."
     INTERRUPTED = "interrupted", "The node died while it ran."
+    # Jobs
+    DONE = "done", "Every stop of the job was served, apart from any that it reports otherwise."
+    UNKNOWN_JOB = "unknown_job", "No job has that id."
+    WINDOW_MISSED = "window_missed", "A stop cannot be reached in its time window, or was not."
+    NEEDS_CONFIRMATION = "needs_confirmation", "The job waits for a person to confirm a stop."
+    ACTION_FAILED = "action_failed", "A stop's action failed, or missed its deadline."
+    OUTCOME_UNKNOWN = "outcome_unknown", "A stop's action may or may not have been carried out."
+    OUTRANKED = "outranked", "The job has given way to a more urgent one, and goes on afterwards."
+    PAUSED = "paused", "Someone paused the job."
+    CANCELLED = "cancelled", "Someone cancelled the job."
+    SKIPPED = "skipped", "A stop, or one run of a schedule, was left out."
 
 
 class BrainError(Exception):

@@ -93,6 +93,9 @@ class BatterySettings(Group):
     sag: float = number(15.0, 0, 100, "The most percent that a reading may dip under load.")
     percent_per_metre: float = number(0.05, 0, 100, "Drain by distance, until it is measured.")
     percent_per_minute: float = number(0.1, 0, 100, "Drain by time, until it is measured.")
+    charge_percent_per_minute: float = number(
+        1.0, 0.001, 6000, "Gain on a dock, until a job has measured it."
+    )
     timeout_s: float = number(
         10.0, 0.05, 3600, "A reading older than this is stale. A slow gauge gets up to 4 times it."
     )
@@ -120,6 +123,7 @@ class DockingSettings(Group):
     charge_timeout_s: float = number(
         120.0, 0.5, 3600, "How long a docked robot may show no sign of charging."
     )
+    duration_s: float = number(15.0, 0, 3600, "How long docking or undocking is expected to take.")
     reach: float = number(1.0, 0.01, 100, "The farthest that a charger lies from its place, in m.")
     plugin: str = Field(
         "", description="The dock_type to undock from, if Nav2's server has several plugins."
@@ -173,6 +177,13 @@ class MissionSettings(Group):
     speed: float = number(0.3, 0.001, 100, "Expected speed in m/s, until it is measured.")
 
 
+class JobSettings(Group):
+    unattended: bool = Field(True, description="Let an agent's job go on without that agent.")
+    charge_stall_s: float = number(
+        900.0, 1, 86_400, "How long a job waits for a charging battery's level to rise further."
+    )
+
+
 class Settings(Group):
     """What the operator configures. A caller can change none of it."""
 
@@ -185,6 +196,8 @@ class Settings(Group):
     keepout: tuple[str, ...] = Field((), description="Keep-out places, beside the world file's.")
     keepout_radius: float = number(0.5, 0, 1000, "Metres around a keep-out that gives no radius.")
     floor: str = Field("", description="The robot's floor. Empty: that of the first dock or place.")
+    actions_file: str = Field("", description="The file that declares what a job may do at a stop.")
+    timezone: str = Field("", description="Such as Europe/Berlin. Empty: the system's.")
     cost: CostSettings = CostSettings()
     battery: BatterySettings = BatterySettings()
     pose: PoseSettings = PoseSettings()
@@ -192,6 +205,12 @@ class Settings(Group):
     density: DensitySettings = DensitySettings()
     mission: MissionSettings = MissionSettings()
     docking: DockingSettings = DockingSettings()
+    jobs: JobSettings = JobSettings()
+
+    @property
+    def docking_s(self) -> float:
+        """The time that docking adds to a trip, and so does undocking."""
+        return 0.0 if self.docking.type == "none" else self.docking.duration_s
 
     @property
     def bypass_width(self) -> float:

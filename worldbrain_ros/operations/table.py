@@ -19,6 +19,11 @@ _TABLE = (
     Operation("missions:status", "observe", "reads", queue="mission"),
     # Not "destroys", or an MCP client would ask for confirmation first.
     Operation("missions:stop", "observe", "adds", queue="immediate", size=1000),
+    # Jobs
+    Operation("jobs:plan_job", "observe", "reads"),
+    Operation("jobs:submit_job", "drive", "destroys", queue="mission", drives=True),
+    Operation("jobs:jobs", "observe", "reads", queue="mission"),
+    Operation("jobs:control_job", "drive", "destroys", queue="mission", drives=True),
     # Explaining
     Operation("why_not:why_not", "observe", "reads"),
     Operation("what_if:what_if", "observe", "reads"),

@@ -12,6 +12,7 @@ from worldbrain_ros.proof.chain import Chain
 from worldbrain_ros.proof.checker import RejectedError, Verdict, require
 from worldbrain_ros.proof.limits import MOST_BYTES, TOO_LARGE, gib, weight
 from worldbrain_ros.proof.lines import Line, split_lines
+from worldbrain_ros.proof.packed import PLAN_KINDS
 from worldbrain_ros.proof.records import RecordChecker
 
 _ESCAPED_KEY = re.compile(r"\$\$+blob")
@@ -80,7 +81,7 @@ def verify_export(stream: IO[bytes], header: bytes, head: str | None) -> Verdict
     checker = RecordChecker(export.resolve)
     for record in export.records(stream, header, head):
         try:
-            if record["kind"] == "decision":
+            if record["kind"] in PLAN_KINDS:
                 checker.check(record["data"])
         except RejectedError as error:
             return Verdict(False, f"Record {record['seq']}: {error}", "")

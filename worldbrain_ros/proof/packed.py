@@ -1,4 +1,4 @@
-"""Unpacks a version 3 record, whose data has `[TEXT, SETS, BLOBS]` under `turn` or `decision`.
+"""Unpacks a version 3 record, whose data has `[TEXT, SETS, BLOBS]` under one of `KEYS`.
 
 TEXT is the record's fields as JSON, compressed with raw deflate, in base64. Each of SETS is a blob
 with a `plan` or null, the `settings`, and `words`. The first has the settings that count, and its
@@ -17,6 +17,10 @@ from typing import Any
 
 from worldbrain_ros.proof.checker import Json
 
+KEYS = ("turn", "decision", "job_turn", "job_plan")
+PLAN_KINDS = ("decision", "job_plan")
+"""The kinds of record that hold a plan or a refusal."""
+
 # These keep a forged record from filling the memory.
 _MOST_BYTES = 16 << 20
 _MOST_STAND_INS = 256
@@ -24,7 +28,8 @@ _MOST_STAND_INS = 256
 
 def unpack(data: Json, resolve: Callable[[Any], Any]) -> dict[str, Any]:
     """The data with its fields spelled out. BLOBS stay references."""
-    text, sets, blobs = data["turn" if "turn" in data else "decision"]
+    key = next((key for key in KEYS if key in data), "decision")
+    text, sets, blobs = data[key]
     sets, used = resolve(sets), count()
 
     def fill(part: dict[str, Any]) -> Any:
@@ -37,7 +42,9 @@ def unpack(data: Json, resolve: Callable[[Any], Any]) -> dict[str, Any]:
     inflater = zlib.decompressobj(-zlib.MAX_WBITS, "".join(sets[0]["words"]).encode())
     fields = json.loads(inflater.decompress(base64.b64decode(text), _MOST_BYTES), object_hook=fill)
     settings = {"settings": sets[0]["settings"]}
-    if "turn" in data:
-        return {**data, "turn": fields | settings}
+    if key in ("turn", "job_turn"):
+        return {**data, key: fields | settings}
+    if key == "job_plan":
+        return {**data, key: fields | {"situation": fields["situation"] | settings}}
     inner = {key: fields[key] for key in ("order", "decision", "certificate")}
     return {**data, **inner, "situation": fields["situation"] | settings}

@@ -13,6 +13,8 @@ from itertools import pairwise
 from typing import Any
 
 from worldbrain_ros.proof.checker import MALFORMED, Json, Problem, RejectedError, require
+from worldbrain_ros.proof.jobs.plans import check_job_plan
+from worldbrain_ros.proof.jobs.reactions import check_job_reaction
 from worldbrain_ros.proof.packed import unpack
 from worldbrain_ros.proof.plans import Move, check_optimal, check_safe
 from worldbrain_ros.proof.reactions import check_reaction
@@ -28,6 +30,7 @@ class RecordChecker:
         self._resolve = resolve
         self._graph: tuple[object, _Graph] | None = None  # the last world, by its reference
         self.proved = self.uncertified = 0  # plans so far, with and without a certificate
+        self.job_plans = self.best_orders = 0
 
     def check(self, data: Json) -> None:
         """Check the data of a decision or reaction record. Raises RejectedError."""
@@ -37,6 +40,10 @@ class RecordChecker:
                 data = unpack(data, self._resolve)
             if "turn" in data:
                 check_reaction(self._resolve(data["turn"]))
+            elif "job_turn" in data:
+                check_job_reaction(self._resolve(data["job_turn"]))
+            elif "job_plan" in data:
+                self._check_job_plan(data["job_plan"])
             elif data["decision"]["type"] != "Cause":  # A refusal moves nothing.
                 self._check_decision(data)
         except MALFORMED as error:
@@ -44,13 +51,28 @@ class RecordChecker:
 
     def summary(self) -> str:
         older = f" Older plans, stored without a certificate: {self.uncertified}."
-        return f"Plans proved optimal: {self.proved}.{older if self.uncertified else ''}"
+        jobs = f" Job plans checked: {self.job_plans}, of which {self.best_orders} proved optimal."
+        more = older * bool(self.uncertified) + jobs * bool(self.job_plans)
+        return f"Plans proved optimal: {self.proved}.{more}"
+
+    def _world(self, reference: object) -> _Graph:
+        if self._graph is None or self._graph[0] != reference:
+            self._graph = reference, _Graph(self._resolve(reference))
+        return self._graph[1]
+
+    def _check_job_plan(self, record: Json) -> None:
+        if record["decision"]["type"] == "Impossible":
+            return
+        situation, graph = record["situation"], self._world(record["situation"]["world"])
+        inputs = {key: situation[key] for key in ("settings", "rules", "risk", "readings")}
+        stated = self._resolve({**record, "situation": inputs})
+        check_job_plan(vars(graph), stated)
+        self.job_plans += 1
+        self.best_orders += bool(stated["decision"]["value"]["optimal"])
 
     def _check_decision(self, data: Json) -> None:
         situation, order = data["situation"], self._resolve(data["order"])
-        if self._graph is None or self._graph[0] != situation["world"]:
-            self._graph = situation["world"], _Graph(self._resolve(situation["world"]))
-        graph, plan = self._graph[1], self._resolve(data["decision"]["value"])
+        graph, plan = self._world(situation["world"]), self._resolve(data["decision"]["value"])
         inputs = {
             key: self._resolve(situation[key]) for key in ("settings", "rules", "risk", "readings")
         }

@@ -96,8 +96,15 @@ class Carrier(Protocol):
     def actor(self) -> Actor | None:
         """What docks and undocks. None with `docking.type` none."""
 
+    @property
+    def performer(self) -> Performer:
+        """It is not used while the brain is being built."""
+
     def now(self) -> float:
         """Seconds on a monotonic clock."""
+
+    def wall(self) -> float:
+        """Seconds since the epoch. It may jump."""
 
     def mission_changed(self) -> None:
         """A mission has started, advanced or ended."""

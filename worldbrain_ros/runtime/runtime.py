@@ -12,6 +12,11 @@ from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.settings import Access, Settings
 from worldbrain_ros.core.world.graph import World, default_world
 from worldbrain_ros.runtime.carrier import Carrier
+from worldbrain_ros.runtime.jobs.board import JobBoard
+from worldbrain_ros.runtime.jobs.orders import JobOrders
+from worldbrain_ros.runtime.jobs.recorder import JobRecorder
+from worldbrain_ros.runtime.jobs.runner import JobRunner
+from worldbrain_ros.runtime.jobs.setup import JobSetup
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.mission.runner import MissionRunner
 from worldbrain_ros.runtime.mission_index import MissionIndexCache
@@ -55,7 +60,8 @@ class Runtime:
             self.storage = storage = Storage(db)
             self.knowledge_store = learned = KnowledgeStore(storage)
             self.mission_index = MissionIndexCache(storage.missions)
-            worlds = WorldStore(world or default_world(), settings, db, carrier is not None)
+            world = world or default_world()
+            worlds = WorldStore(world, settings, db, carrier is not None)
             self.sensors = SensorState(worlds.load(), settings, carrier.now if carrier else None)
             self.situation = SituationBuilder(self.sensors, learned).current
             self.runner = (
@@ -64,9 +70,22 @@ class Runtime:
                 else None
             )
             self.editor = WorldEditor(worlds, storage, self.sensors, learned, carrier, self.runner)
+            self._add_jobs(world, carrier)
         except BaseException:
             db.close()
             raise
+
+    def _add_jobs(self, configured: World, carrier: Carrier | None) -> None:
+        runner, sensors, storage, settings = self.runner, self.sensors, self.storage, self.settings
+        self.job_setup = setup = JobSetup(settings, configured, carrier.wall if carrier else None)
+        self.job_recorder = recorder = JobRecorder(storage, settings, self.situation)
+        self.jobs = self.job_orders = None
+        if carrier and runner:
+            self.jobs = JobRunner(carrier, runner, sensors, storage, recorder, setup, settings)
+            self.job_orders = JobOrders(self.jobs, runner, recorder, storage)
+        self.job_board = JobBoard(
+            self.jobs, runner, storage.jobs, recorder, sensors.readings, setup.zone
+        )
 
     @property
     def world(self) -> World:
@@ -84,6 +103,8 @@ class Runtime:
             self.editor.reload()
 
     def close(self) -> None:
+        if self.jobs:
+            self.jobs.close()
         if self.runner:
             self.runner.close()
         self.storage.db.close()
@@ -98,6 +119,10 @@ PARTS: dict[object, Callable[[Runtime], object]] = {
     Situation: lambda runtime: runtime.situation(),
     World: lambda runtime: runtime.world,
     # Live objects
+    JobBoard: lambda runtime: runtime.job_board,
+    JobOrders | None: lambda runtime: runtime.job_orders,
+    JobRecorder: lambda runtime: runtime.job_recorder,
+    JobSetup: lambda runtime: runtime.job_setup,
     KnowledgeStore: lambda runtime: runtime.knowledge_store,
     MissionIndexCache: lambda runtime: runtime.mission_index,
     MissionRunner | None: lambda runtime: runtime.runner,

@@ -12,14 +12,16 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from worldbrain_ros.core import revision
-from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.runtime.recording.records import VERSION
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.journal.journal import Journal
-from worldbrain_ros.store.tables import Missions, Runs
+from worldbrain_ros.store.owners import Owners
+from worldbrain_ros.store.tables import Jobs, Missions, Runs
 
 logger = logging.getLogger(__name__)
 _LOW_SPACE = 100e6  # bytes
+_MOST_UNSTORED = 1000  # records
 
 
 class Storage:
@@ -30,7 +32,8 @@ class Storage:
 
     def __init__(self, db: Database) -> None:
         self.db = db
-        self.journal, self.missions, self.runs = Journal(db), Missions(db), Runs(db)
+        self.journal, self.runs, owners = Journal(db), Runs(db), Owners(db)
+        self.missions, self.jobs = Missions(db, owners), Jobs(db, owners)
         self.fault = ""  # why the backlog cannot be written, while that lasts
         self._backlog: deque[Callable[[], None]] = deque()
         self._lock = threading.RLock()
@@ -48,6 +51,11 @@ class Storage:
                 left = f"{free / 1e6:.0f} MB left"
                 return f"The state folder's disk has {left}. When it is full, no mission starts."
         return self.fault
+
+    def require_room(self) -> None:
+        """Raises once so many records wait for the disk that an order must leave none."""
+        if self.backlog >= _MOST_UNSTORED:
+            raise BrainError(Code.STORAGE, f"No order is taken. {self.fault}".strip())
 
     def later(self, write: Callable[[], None]) -> None:
         """Queue a write. This never touches the disk."""

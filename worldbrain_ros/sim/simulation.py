@@ -19,6 +19,7 @@ from worldbrain_ros.core.robot.steering import Course, SteeringSettings, Velocit
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.sim.docker import SimDocker
+from worldbrain_ros.sim.performer import SimPerformer
 from worldbrain_ros.sim.robot import CellSettings, SimRobot, dock_points, starting_point
 
 STEP_S = 0.1
@@ -44,9 +45,12 @@ class Simulation:
         steering: SteeringSettings | None = None,
         threaded: bool = False,
         shares_state: bool = False,
+        epoch: float | None = None,
     ) -> None:
         self.label = "" if shares_state else "a simulator"
         self.threaded, self.time, self.driver = threaded, 0.0, self
+        self.epoch = time.time() if epoch is None else epoch  # the wall clock when `time` is zero
+        self.performer = SimPerformer(self.now)
         self.steering = steering or SteeringSettings()
         self.course: Course | None = None
         self._wheels = threading.Lock()  # a halt waits for the step under way
@@ -64,6 +68,9 @@ class Simulation:
 
     def now(self) -> float:
         return self.time
+
+    def wall(self) -> float:
+        return self.epoch + self.time
 
     def drive(self, token: int, legs: Sequence[Leg]) -> None:
         leg = legs[0]
@@ -97,6 +104,8 @@ class Simulation:
             self.sense()
         if report:
             self.runner.send(report)
+        if (performed := self.performer.update()) and (jobs := self.brain.runtime.jobs):
+            jobs.performed(performed)
         self.runner.poll()
 
     def move(self, seconds: float) -> None:

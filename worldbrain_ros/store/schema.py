@@ -43,4 +43,12 @@ MIGRATIONS: tuple[str, ...] = (
     """,
     # Version 2 has the same tables. Its rows may be deflated, which older code takes for damage.
     "",
+    """
+    CREATE TABLE jobs (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, series TEXT NOT NULL, request TEXT,
+        owner TEXT, ended INTEGER, body TEXT NOT NULL);
+    CREATE INDEX jobs_by_series ON jobs (series);
+    CREATE INDEX jobs_by_request ON jobs (request) WHERE request IS NOT NULL;
+    CREATE INDEX jobs_by_end ON jobs (ended)
+    """,
 )

@@ -1,17 +1,17 @@
-"""Tables of JSON values: anything by key, runs along edges, and missions."""
+"""Tables of JSON values: anything by key, runs along edges, missions and jobs."""
 
 from __future__ import annotations
 
-import uuid
-from contextlib import suppress
 from typing import Any
 
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.jobs.machine.state import Job
 from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.store.codec import dumps, quote
 from worldbrain_ros.store.database import Database
-from worldbrain_ros.store.failures import BUSY, failure
+from worldbrain_ros.store.forms import jobs as job_forms
 from worldbrain_ros.store.forms.convert import dump, load
-from worldbrain_ros.store.locks import is_locked, try_lock
+from worldbrain_ros.store.owners import Owners
 from worldbrain_ros.store.rows import deflated, inflated
 
 
@@ -110,16 +110,10 @@ class Runs:
 
 
 class Missions:
-    """The last known state of every mission.
+    """The last known state of every mission. A running one has an owner."""
 
-    Whoever saves a running mission holds a lock on a file of its own in the state folder's
-    owners/, until it dies or closes its database. That is how others know it is still there.
-    """
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self._owners = db.folder / "owners" if db.folder else None
-        self._owner = ""
+    def __init__(self, db: Database, owners: Owners | None = None) -> None:
+        self._db, self._owners = db, owners or Owners(db)
 
     def save(self, world: str, mission: dict[str, Any]) -> None:
         """Adds or replaces it. One that has ended cannot be saved as running again."""
@@ -136,7 +130,7 @@ class Missions:
                 quote(mission["id"]),
                 quote(world),
                 quote(request) if request else None,
-                self._claim() if running else "",
+                self._owners.claim() if running else "",
                 dumps(mission),
                 running,
             )
@@ -163,11 +157,9 @@ class Missions:
 
     def orphans(self) -> list[tuple[str, dict[str, Any]]]:
         """The world and the mission, for each that is running although its owner has gone."""
-        if self._owners is None:
-            return []
         running = "SELECT owner, world, body FROM missions WHERE ended IS NULL ORDER BY number"
         owners = {row[0] for row in self._db.query(running)}
-        gone = {owner for owner in owners if not is_locked(self._owners / owner)}
+        gone = {owner for owner in owners if self._owners.is_gone(owner)}
         # Read again: an owner may have ended its mission just before it went.
         rows = self._db.query(running) if gone else []
         loads = self._db.loads
@@ -179,24 +171,59 @@ class Missions:
         )
         return self._db.loads(rows[0][0]) if rows else None
 
-    def _claim(self) -> str:
-        """This owner's name. Called inside a write, so no one deletes a file not yet locked."""
-        if self._owner or self._owners is None:
-            return self._owner
-        with suppress(OSError):
-            for left in self._owners.iterdir():
-                if not is_locked(left):
-                    left.unlink()
-        file = self._owners / uuid.uuid4().hex
-        lock = try_lock(file, wait_s=1)
-        if lock is None:
-            raise failure(file, BUSY)
 
-        def release() -> None:
-            lock.close()
-            with suppress(OSError):
-                file.unlink()
+class Jobs:
+    """The last known state of every job. A live one has an owner."""
 
-        self._db.before_close(release)
-        self._owner = file.name
-        return self._owner
+    def __init__(self, db: Database, owners: Owners | None = None) -> None:
+        self._db, self._owners = db, owners or Owners(db)
+
+    def save(self, job: Job) -> None:
+        with self._db.write():
+            self._db.execute(
+                "INSERT INTO jobs (id, series, request, owner, body, ended)"
+                " VALUES (?, ?, ?, ?, ?, CASE WHEN ? THEN NULL"
+                "  ELSE (SELECT coalesce(max(ended), 0) + 1 FROM jobs) END)"
+                " ON CONFLICT (id) DO UPDATE SET"
+                "  owner = excluded.owner, body = excluded.body, ended = excluded.ended",
+                quote(job.id),
+                quote(job.series),
+                quote(job.spec.request_id) if job.spec.request_id else None,
+                self._owners.claim() if job.live else None,
+                dumps({"version": job_forms.VERSION, "job": dump(job)}),
+                job.live,
+            )
+
+    def get(self, job_id: str) -> Job | None:
+        return self._first("id = ?", quote(job_id))
+
+    def by_request(self, request_id: str) -> Job | None:
+        """Of a schedule's runs, the newest."""
+        return self._first("request = ? ORDER BY number DESC", quote(request_id))
+
+    def last_ended(self) -> Job | None:
+        return self._first("ended IS NOT NULL ORDER BY ended DESC")
+
+    def adopt_orphans(self) -> list[Job]:
+        """Become the owner of the live jobs whose owner has gone. They come oldest first."""
+        live = "SELECT id, owner, body FROM jobs WHERE ended IS NULL ORDER BY number"
+        if not self._db.query(live):
+            return []
+        with self._db.write():
+            rows = [row for row in self._db.query(live) if self._owners.is_gone(row[1])]
+            for key, _, _ in rows:
+                self._db.execute(
+                    "UPDATE jobs SET owner = ? WHERE id = ?", self._owners.claim(), key
+                )
+            return [self._load(body) for _, _, body in rows]
+
+    def _first(self, where: str, *values: str) -> Job | None:
+        rows = self._db.query(f"SELECT body FROM jobs WHERE {where} LIMIT 1", *values)
+        return self._load(rows[0][0]) if rows else None
+
+    def _load(self, body: str) -> Job:
+        stored = self._db.loads(body)
+        if stored["version"] > job_forms.VERSION:
+            reason = f"{self._db.name} has a job in a newer format. Upgrade WorldBrain."
+            raise BrainError(Code.STORAGE, reason)
+        return load(Job, stored["job"])

@@ -34,6 +34,7 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from worldbrain_ros.operations.json_text import parse_arguments
+    from worldbrain_ros.operations.table import OPERATIONS
 
     try:
         text = sys.stdin.buffer.read() if args.arguments == "-" else args.arguments
@@ -41,10 +42,10 @@ def run(args: argparse.Namespace) -> int:
         if args.tool == "stop" and not any((args.ros, args.sim, args.state, args.world)):
             raise BrainError(Code.NO_ROBOT, "Nothing was stopped. Add --ros to reach the robot.")
         with connect(args) as connection:
-            drives = args.tool == "execute"
-            answer = (
-                _execute(connection, arguments) if drives else connection.call(args.tool, arguments)
-            )
+            if args.tool in OPERATIONS and OPERATIONS[args.tool].drives:
+                answer = call_or_stop(connection, args.tool, arguments)
+            else:
+                answer = connection.call(args.tool, arguments)
     except BrainError as error:
         print_json({"ok": False, "code": error.code.value, "reason": error.message})
         raise
@@ -56,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _execute(connection: Connection, arguments: Mapping[str, Any]) -> dict[str, Any]:
+def call_or_stop(connection: Connection, tool: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """A signal that ends the wait stops the robot first, and a second one cannot cut that short."""
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
@@ -66,7 +67,7 @@ def _execute(connection: Connection, arguments: Mapping[str, Any]) -> dict[str, 
         for number in numbers:
             before = signal.signal(number, lambda number, frame: signalled.append(number))
             handlers.callback(signal.signal, number, before)
-        answer = connection.submit("execute", arguments)
+        answer = connection.submit(tool, arguments)
         while not (signalled or answer.done()):
             wait([answer], timeout=0.02)
         if signalled:

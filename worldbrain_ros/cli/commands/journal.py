@@ -19,6 +19,7 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.proof.chain import MOST_PROBLEMS
 from worldbrain_ros.proof.checker import MALFORMED, RejectedError
 from worldbrain_ros.proof.limits import add_gib_option, bounded
+from worldbrain_ros.proof.packed import PLAN_KINDS
 from worldbrain_ros.proof.records import RecordChecker
 from worldbrain_ros.terminal import exit_on_closed_pipe, say
 
@@ -109,7 +110,7 @@ def _check_plans(journal: Journal | ExportedJournal) -> bool:
     checker, invalid = RecordChecker(journal.resolve), 0
     for record in journal.records():
         try:
-            if record.kind == "decision":
+            if record.kind in PLAN_KINDS:
                 checker.check(record.data)
         except RejectedError as error:
             say(f"invalid plan at record {record.seq}: {error!s:.1000}")

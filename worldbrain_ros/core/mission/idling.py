@@ -17,7 +17,7 @@ def idle(reaction: Reaction, event: Sensed) -> None:
     docking.while_idle(reaction, event)
     state, readings, battery = reaction.state, event.readings, event.readings.battery
     limits = reaction.settings.battery
-    allowed = limits.auto_return and not (state.parked or state.estop)
+    allowed = limits.auto_return and not (state.parked or state.estop or event.on_a_job)
     no_charger = any(alarm.code in docking.ALARMS for alarm in state.alarms)
     if not allowed or no_charger or readings.faults or battery is None:
         return

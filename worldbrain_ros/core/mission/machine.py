@@ -28,7 +28,7 @@ from worldbrain_ros.core.planning.situation import Order
 from worldbrain_ros.core.settings import Settings
 
 _RETRY_S = 1.0  # between planning attempts while waiting
-_MAY_CLEAR = (Code.BLOCKED, Code.NO_WAY_HOME)
+MAY_CLEAR = (Code.BLOCKED, Code.NO_WAY_HOME)
 _ESTOP = Cause(Code.ESTOP, "The e-stop is latched. Only the operator can release it.")
 
 
@@ -62,6 +62,7 @@ def objection_to(state: State, order: Order, replacing: bool) -> Cause | None:
     if state.running is None:
         return None
     running = state.running.order
+    replacing |= bool(running.job) and not order.job  # A plain order pauses a job.
     if (order.role, running.role) == ("agent", "operator"):
         reason = f"Mission {running.id} is the operator's. An agent can wait for it, or stop it."
         return Cause(Code.FORBIDDEN if replacing else Code.BUSY, reason)
@@ -133,7 +134,7 @@ def _planned(reaction: Reaction, decision: Plan | Cause) -> None:
         reaction.update(phase="waiting", retry_at=reaction.now + min(seconds, _RETRY_S))
     elif isinstance(decision, Plan):
         _adopt(reaction, decision)
-    elif decision.code in _MAY_CLEAR:
+    elif decision.code in MAY_CLEAR:
         since = reaction.now if mission.blocked_since is None else mission.blocked_since
         wait = reaction.settings.mission.blocked_wait_s
         if reaction.now - since >= wait:

@@ -50,6 +50,7 @@ class Sensed:
     other_dock: bool = False  # there is an untried dock beside the plan's goal
     charge_home: float | None = None  # the most that an idle robot needs to reach a dock
     rules_changed: bool = False  # since the last decision
+    on_a_job: bool = False  # which looks after the charge itself
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -108,6 +109,16 @@ class Mission:
         """Whether all that is left is a direct trip to a dock."""
         to_dock = self.order.goal is None or (self.plan is not None and self.plan.to_dock)
         return to_dock and not self.order.via
+
+    def eta_s(self, docking_s: float) -> float | None:
+        """The expected seconds to its end. Docking and undocking each take `docking_s`."""
+        if self.state != "running" or (plan := self.plan) is None:
+            return None
+        distance = self.attempt.nearest if self.attempt else math.inf
+        manoeuvres = plan.to_dock + (self.phase == "undocking" or plan.from_dock)
+        if self.phase == "docking":
+            return docking_s
+        return plan.seconds_left(self.leg, distance) + manoeuvres * docking_s
 
     @property
     def path(self) -> list[str]:

@@ -71,6 +71,7 @@ class Plan:
     note: str = ""
     from_dock: bool = False  # made for a docked robot as if it stood at the place; never driven
     certificate: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+    times: tuple[float, ...] = field(default=(), compare=False)  # seconds to each leg's end
 
     @property
     def path(self) -> list[str]:
@@ -90,6 +91,14 @@ class Plan:
     def spare(self) -> float:
         """The least charge left after the plan and the way home."""
         return self.levels[-1][0] - (self.home.charge if self.home else 0.0)
+
+    def seconds_left(self, leg: int, distance: float) -> float:
+        """The expected time to the goal, from `distance` before a leg's end."""
+        if leg >= len(self.times):
+            return 0.0
+        length, began = self.legs[leg].metres, self.times[leg - 1] if leg else 0.0
+        share = min(distance, length) / length if length else 0.0
+        return self.times[-1] - self.times[leg] + share * (self.times[leg] - began)
 
     def needs(self, leg: int, distance: float, drain: float) -> float:
         """The most charge it takes to finish and get home, from `distance` before a leg's end.
@@ -152,6 +161,7 @@ def lay_out(situation: Situation, join: Join, route: Route, at: Point, direct: b
         tuple(levels),
         direct,
         goal in world.docks,
+        times=tuple(total.seconds.mean for total in totals),
     )
 
 

@@ -36,6 +36,7 @@ class Order:
     undocked: bool = False  # the robot has left its dock, whatever a slow gauge still says
     redock: bool = False  # docking has failed, so being on a dock does not fulfil the order
     spent: tuple[str, ...] = ()  # docks that have been given up on
+    job: str = ""  # the one that this is a trip of, if any
 
     @property
     def role(self) -> str:

@@ -127,10 +127,14 @@ class Router:
 
     def costs_from(self, start: int, edge_cost: Floats, toll: Floats) -> Floats:
         """The cheapest cost from `start` to every place, infinite where there is no way."""
+        return self.tree(start, edge_cost, toll)[0]
+
+    def tree(self, start: int, edge_cost: Floats, toll: Floats) -> tuple[Floats, Ints]:
+        """`costs_from`, and the last edge of the cheapest way to each other place it reaches."""
         graph = self._graph([start], edge_cost, toll)
         scratch = _Scratch.new(len(toll))
         self._kernel(int(start), graph, _UNGUIDED, tuple(scratch))
-        return scratch.best
+        return scratch.best, scratch.came_by
 
     def potentials(
         self, start: int, goals: Sequence[int], edge_cost: Floats, toll: Floats

@@ -15,13 +15,13 @@ from worldbrain_ros.store.journal.journal import Record
 
 KINDS = (
     "decision, start, arrival, replan, wait, refusal, stop, outcome, estop, docking, alarm, world, "
-    "closures, knowledge"
+    "closures, knowledge, job, job_plan"
 )
 _LONGEST_SUMMARY = 500
 
 
 class HistoryRequest(Request):
-    mission: Name = Field("", description="Only this mission's records, by its id.")
+    mission: Name = Field("", description="Only this mission's or job's records, by its id.")
     kind: Name = Field("", description=f"Only one of: {KINDS}.")
     before: Integer | None = Field(
         None, ge=1, description="To read on: next_before of the last page."

@@ -20,6 +20,8 @@ from worldbrain_ros.operations.operation import Name, Request, Wait
 from worldbrain_ros.operations.route_query import Hard, Soft
 from worldbrain_ros.operations.views import Limits, PoseView, cut_short, limits, pose_view
 from worldbrain_ros.runtime.caller import ROBOT, Caller
+from worldbrain_ros.runtime.jobs.board import JobBoard
+from worldbrain_ros.runtime.jobs.view import JobRow
 from worldbrain_ros.runtime.mission.repeats import require_repeat
 from worldbrain_ros.runtime.mission.runner import MissionRunner, new_mission_id
 from worldbrain_ros.runtime.mission.view import MissionView, view
@@ -70,7 +72,7 @@ def execute(
     It returns the mission when that ends or after wait_s. While state is "running", call status
     with wait_s. Only "succeeded" means that it arrived. "refused", "failed" and "stopped" come
     with a code and a reason. A mission is refused unless the charge covers it and the way back.
-    A docked robot undocks by itself, and a trip to a dock ends with docking.
+    A docked robot undocks by itself, and a trip to a dock ends with docking. It pauses a job.
     """
     if runner is None:
         return view(Mission(_order(editor.world, request, caller), "refused", NO_ROBOT))
@@ -131,6 +133,7 @@ class StatusResponse(Limits):
     alarms: Annotated[list[Alarm], Field(description="What needs a person now.")]
     mission: Annotated[MissionView | None, Field(description="The running one, else the latest.")]
     previous_mission: MissionView | None
+    job: Annotated[JobRow | None, Field(description="The first of the queue. jobs has more.")]
     agent_access: Access
     unknown: Annotated[list[str], Field(description="Inputs that are missing or stale.")]
     journal: JournalHead
@@ -143,6 +146,7 @@ def status(
     sensors: SensorState,
     storage: Storage,
     deployment: Deployment,
+    board: JobBoard,
 ) -> StatusResponse:
     """Where the robot is, its battery, its constraints and its mission.
 
@@ -174,11 +178,12 @@ def status(
         "estop": bool(runner and runner.state.estop),
         "alarms": [
             {"code": alarm.code.value, "reason": alarm.reason}
-            for alarm in (runner.state.alarms if runner else ())
+            for alarm in (*(runner.state.alarms if runner else ()), *board.alarms())
         ],
         **limits(situation.costs),
         "mission": mission,
         "previous_mission": runner.previous if runner else None,
+        "job": next(iter(board.rows()), None),
         "agent_access": deployment.agent_access,
         "unknown": sensors.unknowns(readings),
         "journal": {"seq": seq, "hash": head},
@@ -212,8 +217,8 @@ class StopResponse(TypedDict):
 
 
 def stop(caller: Caller, runner: MissionRunner | None) -> StopResponse:
-    """Stop the robot now, whoever is driving it, and end its mission. It is always allowed, and
-    nothing resumes by itself. If the robot does not stop, status shows an alarm."""
+    """Stop the robot now, whoever is driving it, end its mission and pause its jobs. It is always
+    allowed, and nothing resumes by itself. If the robot does not stop, status shows an alarm."""
     if runner is None:
         return {"ok": True, "stopped": False, "mission": None, "note": NO_ROBOT.reason}
     was_running = runner.state.running is not None

@@ -26,6 +26,7 @@ from worldbrain_ros.operations.edges import EdgeOrPair, EdgeRequest, as_edge
 from worldbrain_ros.operations.operation import MOST_LISTED, MOST_NAMED, Integer, Name, Request
 from worldbrain_ros.operations.views import Limits, limits
 from worldbrain_ros.runtime.caller import Caller
+from worldbrain_ros.runtime.jobs.setup import JobSetup
 from worldbrain_ros.runtime.runtime import Deployment
 from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.storage import Storage
@@ -42,6 +43,13 @@ class KeepoutView(TypedDict):
     name: str
     at: list[float] | None
     radius: float | None
+
+
+class ActionInfo(TypedDict):
+    name: str
+    description: str
+    arguments: Annotated[dict[str, str], Field(description="What each may be.")]
+    places: Annotated[list[str] | None, Field(description="Where it may run. Null: anywhere.")]
 
 
 class InfoRequest(Request):
@@ -61,13 +69,14 @@ class InfoResponse(TypedDict):
     floor: dict[str, str]
     docks: list[str]
     keepout: list[KeepoutView]
+    actions: Annotated[list[ActionInfo], Field(description="What a job may do at a stop.")]
     next_offset: Annotated[int | None, Field(description="Pass it as offset for the next page.")]
     note: str
 
 
-def world_info(request: InfoRequest, active: ActiveWorld) -> InfoResponse:
-    """List the world's places, edges, coordinates, docks and keep-outs. Start here, to learn the
-    names that the other tools take. A large world comes in pages."""
+def world_info(request: InfoRequest, active: ActiveWorld, setup: JobSetup) -> InfoResponse:
+    """List the world's places, edges, coordinates, docks, keep-outs and actions. Start here, to
+    learn the names that the other tools take. A large world comes in pages."""
     world, count = active.world, len(active.world.places)
     first = min(request.offset, count)
     room = max(_MOST_EDGES, 4 * request.limit)
@@ -95,6 +104,15 @@ def world_info(request: InfoRequest, active: ActiveWorld) -> InfoResponse:
         "keepout": [
             {"name": k.name, "at": list(k.at) if k.at else None, "radius": k.radius}
             for k in active.keepouts[:MOST_LISTED]
+        ],
+        "actions": [
+            {
+                "name": action.name,
+                "description": action.description,
+                "arguments": action.describe_arguments(),
+                "places": None if action.places is None else list(action.places[:MOST_LISTED]),
+            }
+            for action in setup.actions.values()
         ],
         "next_offset": page.stop if page.stop < count else None,
         "note": " ".join(filter(None, (paged, active.notice, *world.notes))),

@@ -15,6 +15,7 @@ from worldbrain_ros.ros.inputs.pose import PoseSource
 from worldbrain_ros.ros.support import qos
 from worldbrain_ros.ros.support.graph_names import full_name
 from worldbrain_ros.ros.support.process import steady_timer
+from worldbrain_ros.runtime.jobs.board import JobBoard
 from worldbrain_ros.runtime.mission.runner import MissionRunner
 from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.storage import Storage
@@ -42,8 +43,10 @@ class Diagnostics:
         sensors: SensorState,
         storage: Storage,
         runner: MissionRunner,
+        jobs: JobBoard,
         pose: PoseSource,
     ) -> None:
+        self._jobs = jobs
         self._node, self._sensors, self._storage, self._runner = node, sensors, storage, runner
         self._name = full_name(node.get_name(), node.get_namespace())
         self._inputs = {
@@ -97,7 +100,7 @@ class Diagnostics:
         return self._status("mission", WARN if troubled else OK, summary, values)
 
     def _of_alarms(self) -> Any:
-        alarms = self._runner.state.alarms
+        alarms = (*self._runner.state.alarms, *self._jobs.alarms())
         values = {"code": " ".join(alarm.code.value for alarm in alarms)}
         reasons = " ".join(alarm.reason for alarm in alarms)
         return self._status("alarm", ERROR if alarms else OK, reasons or "None.", values)

@@ -14,8 +14,10 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.dispatch import Connection, Dispatcher
+from worldbrain_ros.ros.actions.performer import RosPerformer
 from worldbrain_ros.ros.api.action import ExecuteAction
 from worldbrain_ros.ros.api.diagnostics import Diagnostics
+from worldbrain_ros.ros.api.jobs import JobAction
 from worldbrain_ros.ros.api.markers import Markers
 from worldbrain_ros.ros.api.services import Services
 from worldbrain_ros.ros.api.status import StatusPublisher
@@ -56,7 +58,7 @@ class WorldBrainNode(Process):
         self.label = f"the node {self.get_fully_qualified_name()}"
         self._brain = Brain(own.world or None, state_dir, settings, carrier=self)
         runtime = self._brain.runtime
-        assert runtime.runner is not None
+        assert runtime.runner and runtime.jobs and runtime.job_orders
         self._runner, sensors = runtime.runner, runtime.sensors
         make_driver = pkgutil.resolve_name(f"worldbrain_ros.ros.drivers.{DRIVERS[own.driver]}")
         self.driver: Driver = make_driver(self, own, sensors, self._runner)
@@ -64,11 +66,14 @@ class WorldBrainNode(Process):
         self.driver.halt(None)  # clears any path that an earlier node left latched
         self._status = StatusPublisher(self, sensors, self._runner)
         subscriptions = Inputs(self, inputs.resolved(own.driver), sensors, self._runner)
-        Diagnostics(self, sensors, runtime.storage, self._runner, subscriptions.pose)
+        board = runtime.job_board
+        Diagnostics(self, sensors, runtime.storage, self._runner, board, subscriptions.pose)
         self._markers = Markers(self, sensors, runtime.knowledge_store, self._runner)
         dispatcher = Dispatcher(self._brain, Caller("agent", _OWN_AGENT))
         Services(self, dispatcher, self._runner.agents.see)
         self._action = ExecuteAction(self, dispatcher, self._runner)
+        self._jobs = JobAction(self, dispatcher, runtime.job_orders, board)
+        self.performer = RosPerformer(self, runtime.job_setup.actions, runtime.jobs.performed)
         steady_timer(self, HEARTBEAT_S, self._heartbeat)
         self._agent: threading.Thread | None = None
         if serve_agent:
@@ -82,6 +87,9 @@ class WorldBrainNode(Process):
     def now(self) -> float:
         return time.monotonic()
 
+    def wall(self) -> float:
+        return time.time()
+
     def mission_changed(self) -> None:
         self._status.publish_mission()
 
@@ -92,7 +100,9 @@ class WorldBrainNode(Process):
         self._brain.close()
         self._markers.close()
         self._action.poll()
+        self._jobs.poll(closing=True)
         self.driver.close()
+        self.performer.close()
         if self.actor:
             self.actor.close()
 
@@ -107,8 +117,16 @@ class WorldBrainNode(Process):
         if self._agent:
             present = self._agent.is_alive()
             self._runner.agents.see(_OWN_AGENT, present)
-            self.finished = not present and not self._runner.state.running  # finish a trip home
+            self.finished = not (present or self._has_work())
         self._runner.poll()  # first, so that no heartbeat goes out if it raises
         self._status.publish_mission()
         self._action.poll()
         self._status.publish_report_if_changed()
+        self._jobs.poll()
+        self._jobs.publish_job()
+
+    def _has_work(self) -> bool:
+        """A trip home is finished, and so is any job that goes on without its agent."""
+        rows = self._brain.runtime.job_board.rows()
+        unfinished = any(row["state"] == "waiting" or not row["needs_someone"] for row in rows)
+        return unfinished or self._runner.state.running is not None

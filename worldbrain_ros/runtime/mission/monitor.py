@@ -62,7 +62,7 @@ class MissionMonitor:
         if self._navigator:
             self._navigator.look_again(metres)
 
-    def sense(self, state: State) -> Sensed:
+    def sense(self, state: State, on_a_job: bool) -> Sensed:
         situation, mission = self._sensors.situation(), state.running
         world, pose = situation.world, situation.readings.pose
         gaps = dock_gaps(world, situation.floor, pose.point) if pose else {}
@@ -80,6 +80,7 @@ class MissionMonitor:
             other_dock=mission is not None and len(gaps) - len(mission.order.spent) > 1,
             charge_home=self._charge_home(pose.point, state) if pose and gaps else None,
             rules_changed=self._sensors.surroundings.costs is not self._decided_under,
+            on_a_job=on_a_job,
         )
         return self._ahead(sensed, situation, mission) if mission and mission.driving else sensed
 

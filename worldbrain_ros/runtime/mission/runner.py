@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.mission import messages as m
-from worldbrain_ros.core.mission.machine import objection_to, step
+from worldbrain_ros.core.mission.machine import MAY_CLEAR, objection_to, step
 from worldbrain_ros.core.planning.decide import decide, only_marks
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
@@ -30,12 +30,37 @@ from worldbrain_ros.runtime.storage import Storage
 
 logger = logging.getLogger(__name__)
 _REMEMBERED = 256  # ended missions cached, for callers that still wait and for a failing disk
-_MOST_UNSTORED = 1000  # records waiting for the disk, beyond which an order leaves none
 _ESTOP_FLAG = "estop"  # keeps a latch that the database had no room for
 
 
 def new_mission_id() -> str:
     return uuid.uuid4().hex[:12]
+
+
+class Supervisor:
+    """What stands above missions, and here does nothing. The job runner fills it in.
+
+    It shares the mission runner's lock, so that a stop is one step for both.
+    """
+
+    @property
+    def has_robot(self) -> bool:
+        return False
+
+    @property
+    def guards_charge(self) -> bool:
+        """Whether an idle robot need not set off for a dock by itself."""
+        return False
+
+    def objection_to(self, order: Order) -> Cause | None:
+        """Why the order must not start now."""
+        return None
+
+    def noticed(self, reaction: RecordedReaction) -> None:
+        """Called under the lock, once the commands have been carried out."""
+
+    def poll(self) -> None:
+        """Called after each of the runner's own polls."""
 
 
 class MissionRunner:
@@ -65,11 +90,12 @@ class MissionRunner:
         sensors.enter_dock(self.state.dock)
         if self.state.battery_low:
             sensors.restore_low_battery()
+        self.supervisor = Supervisor()
         self.previous: MissionView | None = None  # the mission before the latest
         self._ended: dict[str, MissionView] = {}
-        self._lock = threading.Condition(threading.RLock())
+        self.lock = threading.Condition(threading.RLock())
         self._plan_request: m.RequestPlan | None = None
-        self._editing = self._closed = self._write_queued = self._estop_pressed = False
+        self.editing = self._closed = self._write_queued = self._estop_pressed = False
         # Two threads, so that an e-stop reaches the disk however long a plan takes.
         self._planner = ThreadPoolExecutor(1, "planner") if carrier.threaded else None
         self._writer = ThreadPoolExecutor(1, "writer") if carrier.threaded else None
@@ -77,44 +103,48 @@ class MissionRunner:
     @property
     def latest(self) -> MissionView | None:
         mission = self.state.mission
-        return view(mission) if mission else self._from_last_run
+        return view(mission, self._settings.docking_s) if mission else self._from_last_run
 
     def start(self, order: Order, replace: bool, stops_seen: int | None) -> None:
         """Plan an order in this thread, store the decision, and only then act on it."""
-        if self._storage.backlog >= _MOST_UNSTORED:
-            raise BrainError(Code.STORAGE, f"No order is taken. {self._storage.fault}".strip())
-        decision: Plan | Cause | None = objection_to(self.state, order, replace)
+        self._storage.require_room()
+        objection = self.supervisor.objection_to
+        decision: Plan | Cause | None = objection_to(self.state, order, replace) or objection(order)
         if decision is None:
             decision, may_clear = self._decide(order)
-            decision = None if may_clear else decision  # The mission starts, and waits.
+            closed = isinstance(decision, Cause) and decision.code in MAY_CLEAR
+            if may_clear or (closed and order.job):  # The mission starts, and waits.
+                decision = None
         self.agents.expect(order.agent)
-        with self._lock:
-            self._step(m.Start(order, decision, replace, stops_seen), order.caller)
+        with self.lock:
+            self._step(
+                m.Start(order, objection(order) or decision, replace, stops_seen), order.caller
+            )
         self._advance()
 
     def send(self, event: m.Event, caller: object = ROBOT) -> None:
         """Feed the machine one event. A Halt has gone out when this returns."""
-        with self._lock:
+        with self.lock:
             self._step(event, str(caller))
         self._advance()
 
     def see_estop(self, pressed: bool) -> None:
         """The e-stop input. Pressing latches it, and letting go does not release it."""
-        with self._lock:
+        with self.lock:
             self._estop_pressed = pressed
             if pressed:
                 self._step(m.Estop(latched=True), "estop")
-        self._store()
+        self.store()
 
     def release(self, caller: object) -> bool:
         """Clear the latch. Returns whether it was set."""
-        with self._lock:
+        with self.lock:
             if self._estop_pressed:
                 raise BrainError(Code.ESTOP, "The estop input is still true. Set it false first.")
             latched = self.state.estop
             self._step(m.Estop(latched=False), str(caller))
         self._storage.flag(_ESTOP_FLAG, raised=False)
-        self._store()
+        self.store()
         return latched
 
     def poll(self) -> None:
@@ -122,11 +152,12 @@ class MissionRunner:
         self._monitor.track(self.state.running)
         self._sense()
         self._advance()
+        self.supervisor.poll()
 
     def find(self, mission_id: str = "", request_id: str = "") -> MissionView | None:
         """A mission by either of its ids."""
-        with self._lock:
-            running = [view(self.state.running)] if self.state.running else []
+        with self.lock:
+            running = [self.latest] if self.state.running and self.latest else []
             for mission in (*running, *reversed(self._ended.values())):
                 if mission["id"] == mission_id or (
                     request_id and mission["request_id"] == request_id
@@ -143,25 +174,29 @@ class MissionRunner:
         def over() -> bool:
             return self.state.running is None or self.state.running.order.id != mission_id
 
-        with self._lock:
-            self._lock.wait_for(over, seconds)
+        with self.lock:
+            self.lock.wait_for(over, seconds)
+
+    def require_idle(self) -> None:
+        if self.state.running or self.supervisor.has_robot:
+            what = "mission" if self.state.running else "job"
+            reason = f"The world cannot change under a running {what}. Wait, or stop it."
+            raise BrainError(Code.BUSY, reason)
 
     @contextmanager
     def standing_still(self) -> Iterator[None]:
         """Keep the robot from setting off by itself. It is an error if a mission is running."""
-        with self._lock:
-            if self.state.running:
-                reason = "The world cannot change under a running mission. Wait, or stop it."
-                raise BrainError(Code.BUSY, reason)
-            self._editing = True
+        with self.lock:
+            self.require_idle()
+            self.editing = True
         try:
             yield
         finally:
-            self._editing = False
+            self.editing = False
 
     def close(self) -> None:
         """Stop the robot for good, and store what is still waiting."""
-        with self._lock:
+        with self.lock:
             self._closed = True
             if self.state.running:
                 self._step(m.Stop(Cause(Code.SHUTDOWN, "WorldBrain was told to exit.")), ROBOT)
@@ -174,12 +209,12 @@ class MissionRunner:
         state = self.state
         event: m.Event
         try:
-            event = self._monitor.sense(state)
+            event = self._monitor.sense(state, self.supervisor.guards_charge)
         except Exception as error:  # The robot must not drive unmonitored.
             logger.exception("Monitoring the route failed")
             event = m.Stop(Cause(Code.INTERNAL, f"Watching the route failed: {error!r}"))
-        with self._lock:
-            if self.state is state and (state.running or not (self._editing or self._closed)):
+        with self.lock:
+            if self.state is state and (state.running or not (self.editing or self._closed)):
                 self._step(event, ROBOT)
 
     def _advance(self) -> None:
@@ -191,11 +226,11 @@ class MissionRunner:
                 self._plan(request)
             else:
                 break
-        self._store()
+        self.store()
 
     def _dispatch_plan_request(self) -> m.RequestPlan | None:
         """Give the open plan request to the planner thread or, if there is none, return it."""
-        with self._lock:
+        with self.lock:
             request, self._plan_request = self._plan_request, None
             if request and self._planner and not self._closed:
                 self._planner.submit(self._plan_in_background, request)
@@ -205,7 +240,7 @@ class MissionRunner:
     def _plan(self, request: m.RequestPlan) -> None:
         if request.token == self.state.token:
             planned = m.Planned(request.token, self._decide(request.order)[0])
-            with self._lock:
+            with self.lock:
                 self._step(planned, ROBOT)
 
     def _plan_in_background(self, request: m.RequestPlan) -> None:
@@ -235,7 +270,8 @@ class MissionRunner:
             last = before.mission and self._ended.get(before.mission.order.id)
             self.previous = last or self._from_last_run
         self._carrier.mission_changed()
-        self._lock.notify_all()
+        self.supervisor.noticed(reaction)
+        self.lock.notify_all()
 
     def _obey(self, command: m.Command) -> None:
         mission = self.state.mission
@@ -300,13 +336,14 @@ class MissionRunner:
             return Cause(Code.INTERNAL, f"Planning failed: {error!r}"), False
         return decision, may_clear
 
-    def _store(self) -> None:
+    def store(self) -> None:
+        """Have the backlog written. With threads, this does not wait for it."""
         if not self._storage.backlog:
             return
         if self._writer is None:
             self._write()
             return
-        with self._lock:
+        with self.lock:
             if not (self._write_queued or self._closed):
                 self._write_queued = True
                 self._writer.submit(self._write)

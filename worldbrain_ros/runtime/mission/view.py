@@ -27,10 +27,13 @@ class MissionView(TypedDict):
     replans: int
     caller: str
     request_id: str
+    eta_s: Annotated[float | None, Field(description="Seconds left. Null unless it has a plan.")]
+    job: Annotated[str, Field(description="The job that it is a trip of, if any.")]
 
 
-def view(mission: Mission) -> MissionView:
+def view(mission: Mission, docking_s: float = 0.0) -> MissionView:
     order, plan, cause = mission.order, mission.plan, mission.cause
+    eta_s = mission.eta_s(docking_s)
     return {
         "id": order.id,
         "state": mission.state,
@@ -44,10 +47,12 @@ def view(mission: Mission) -> MissionView:
         "replans": mission.replans,
         "caller": order.caller,
         "request_id": order.request_id,
+        "eta_s": None if eta_s is None else round(eta_s, 1),
+        "job": order.job,
     }
 
 
 def stored_view(stored: dict[str, Any] | None) -> MissionView | None:
     if not stored:
         return None
-    return {**validate(MissionRow, stored)}
+    return {"job": "", **validate(MissionRow, stored), "eta_s": None}

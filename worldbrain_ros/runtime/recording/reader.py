@@ -48,9 +48,14 @@ def _read_v3(data: Json) -> Json:
     if "turn" in data:
         return _read_v2(data)
     read: Json = dict(validate(v3.DecisionRecord, data))
-    for holder, key in ((read["situation"], "rules"), (read["situation"]["travel"], "edges")):
-        holder[key] = [item for group in holder[key] for item in group]
+    ungroup(read["situation"])
     return read
+
+
+def ungroup(situation: Json) -> None:
+    """Join up the groups in which version 3 stores rules and tallies."""
+    for holder, key in ((situation, "rules"), (situation["travel"], "edges")):
+        holder[key] = [item for group in holder[key] for item in group]
 
 
 READERS: dict[int, Callable[[Json], Json]] = {1: _read_v1, 2: _read_v2, 3: _read_v3}
@@ -86,7 +91,7 @@ class RecordReader:
 
     def decision(self, data: Json) -> tuple[Situation, Order, Plan | Cause]:
         """What `decide` was given and what it returned, from `read` of a decision record."""
-        situation = self._situation(data["situation"])
+        situation = self.situation(data["situation"])
         return situation, load(Order, data["order"]), load_tagged(data["decision"])
 
     def map(self, data: Json) -> Grid | None:
@@ -116,7 +121,7 @@ class RecordReader:
             stored["next"] and load(State, stored["next"]),
         )
 
-    def _situation(self, data: Mapping[str, Any]) -> Situation:
+    def situation(self, data: Mapping[str, Any]) -> Situation:
         if self._router is None or self._router[0] != data["world"]:
             world = world_from_spec(parse_spec(self._resolve(data["world"])))
             self._router = data["world"], Router(world)

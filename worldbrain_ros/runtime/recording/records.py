@@ -72,7 +72,7 @@ def decision_data(
     packer = Packer(journal, situation.settings)
     certificate = decision.certificate if isinstance(decision, Plan) else None
     fields = {
-        "situation": _situation_data(situation, backdrop, packer),
+        "situation": situation_data(situation, backdrop, packer),
         "order": dump(order, packer.keep_large),
         "decision": dump_tagged(decision, packer.keep_large),
         "certificate": certificate and packer.keep(certificate),
@@ -96,7 +96,7 @@ def keep_world(world: World, journal: Journal) -> Any:
     return journal.keep(lambda: world_to_spec(world), key=(world.name, world.digest))
 
 
-def _situation_data(situation: Situation, backdrop: Any, packer: Packer) -> Json:
+def situation_data(situation: Situation, backdrop: Any, packer: Packer) -> Json:
     costs, obstacles, travel = situation.costs, situation.obstacles, situation.travel
     keep, lethal = packer.keep_large, obstacles.limits.blocked
     groups = groupby(costs.rules, lambda rule: rule.source in _SENSED and rule.source)

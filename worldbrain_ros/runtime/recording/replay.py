@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from worldbrain_ros.core import revision
 from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.core.jobs.itinerary import JobQuestion
+from worldbrain_ros.core.jobs.machine.step import step_job
+from worldbrain_ros.core.jobs.planning.decide import plan_job
 from worldbrain_ros.core.mission.machine import step
 from worldbrain_ros.core.planning.decide import decide
 from worldbrain_ros.proof.checker import MALFORMED, RejectedError
 from worldbrain_ros.proof.records import RecordChecker
+from worldbrain_ros.runtime.recording import jobs
 from worldbrain_ros.runtime.recording.reader import RecordReader, is_replayable
-from worldbrain_ros.store.forms.convert import differences, dump_tagged, tag
+from worldbrain_ros.store.forms.convert import differences, dump_tagged, load, tag
+from worldbrain_ros.store.forms.v1 import Tagged
 from worldbrain_ros.store.journal.exported import ExportedJournal
 from worldbrain_ros.store.journal.journal import Journal, Record
 
@@ -31,16 +36,22 @@ class Replayed:
 
 
 def replay(journal: Journal | ExportedJournal, mission: str | None = None) -> Iterator[Replayed]:
-    """Each planning decision, and each recorded reaction of the mission machine.
+    """Each planning decision, and each recorded reaction of the mission and job machines.
 
     The checker sees them all. Those of this revision are also derived again.
     """
     reader, checker = RecordReader(journal.resolve), RecordChecker(journal.resolve)
-    for record in filter(is_replayable, journal.records(mission)):
+    for record in journal.records(mission):
+        if not (is_replayable(record) or jobs.is_of_a_job(record)):
+            continue
         try:
-            data = reader.read(record)
+            if jobs.is_of_a_job(record):
+                data = jobs.read(record, journal.resolve)
+                compare = _compare_job_reaction if "event" in data else _compare_job_plan
+            else:
+                data = reader.read(record)
+                compare = _compare_reaction if "turn" in data else _compare_decision
             current = data["revision"] == revision.REVISION
-            compare = _compare_reaction if "turn" in data else _compare_decision
             if current and (difference := next(compare(reader, data), None)):
                 yield Replayed(record, "different", difference)
                 continue
@@ -55,15 +66,35 @@ def replay(journal: Journal | ExportedJournal, mission: str | None = None) -> It
 
 def _compare_decision(reader: RecordReader, data: dict[str, Any]) -> Iterator[str]:
     situation, order, _ = reader.decision(data)
-    stored, derived = data["decision"], decide(situation, order)
+    return _other_decision(data["decision"], decide(situation, order))
+
+
+def _compare_job_plan(reader: RecordReader, data: dict[str, Any]) -> Iterator[str]:
+    question = load(JobQuestion, data["question"])
+    return _other_decision(
+        data["decision"], plan_job(reader.situation(data["situation"]), question)
+    )
+
+
+def _compare_reaction(reader: RecordReader, data: dict[str, Any]) -> Iterator[str]:
+    r = reader.reaction(data)
+    return _other_reaction(data["turn"], *step(r.state, r.event, r.now, r.settings))
+
+
+def _compare_job_reaction(reader: RecordReader, data: dict[str, Any]) -> Iterator[str]:
+    r = jobs.reaction(data)
+    return _other_reaction(data, *step_job(r.state, r.event, r.clock, r.settings))
+
+
+def _other_decision(stored: Tagged, derived: object) -> Iterator[str]:
     if stored["type"] != tag(derived):
         yield f"It was a {stored['type']}, and is now {dump_tagged(derived)!r:.300}."
     yield from differences(stored["value"], derived, "")
 
 
-def _compare_reaction(reader: RecordReader, data: dict[str, Any]) -> Iterator[str]:
-    stored, reaction = data["turn"], reader.reaction(data)
-    state, commands = step(reaction.state, reaction.event, reaction.now, reaction.settings)
+def _other_reaction(
+    stored: dict[str, Any], state: object, commands: Sequence[object]
+) -> Iterator[str]:
     then, now = [command["type"] for command in stored["commands"]], list(map(tag, commands))
     if then != now:
         yield f"The commands were {then}, and are now {now}."

@@ -29,9 +29,9 @@ Pair = tuple[float, float]
 Transition = tuple[str, str]
 
 
-def form_of(live: type) -> Callable[[F], F]:
+def form_of(live: type, forms: dict[type, Any] = FORMS) -> Callable[[F], F]:
     def register(form: F) -> F:
-        FORMS[live] = form
+        forms[live] = form
         return form
 
     return register
@@ -187,6 +187,7 @@ class Order(TypedDict):
     undocked: NotRequired[bool]
     redock: NotRequired[bool]
     spent: NotRequired[list[str]]
+    job: NotRequired[str]
 
 
 @form_of(travel.Estimate)
@@ -376,6 +377,7 @@ class Sensed(TypedDict):
     other_dock: NotRequired[bool]
     charge_home: NotRequired[float | None]
     rules_changed: NotRequired[bool]
+    on_a_job: NotRequired[bool]
 
 
 @form_of(messages.DriverReport)
@@ -469,6 +471,7 @@ class MissionRow(TypedDict):
     replans: int
     caller: str
     request_id: str
+    job: NotRequired[str]
 
 
 class Tagged(TypedDict):

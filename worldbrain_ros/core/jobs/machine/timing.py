@@ -1,0 +1,45 @@
+"""When the rest of a job's itinerary will happen."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from worldbrain_ros.core.jobs.itinerary import Call
+from worldbrain_ros.core.jobs.machine.state import Job
+
+_EARLY_SHARE, _EARLY_S = 0.25, 10.0  # by which the robot aims to be early for a window
+
+
+def departure(job: Job, call: Call) -> float:
+    """The robot waits for a window where it is, which may be on a dock, and goes just in time."""
+    opens = None if call.stop is None else job.window(call.stop)[0]
+    return -math.inf if opens is None else opens - call.travel_s * (1 + _EARLY_SHARE) - _EARLY_S
+
+
+def timetable(
+    job: Job, wall: float, travel_s: float | None = None, stay_s: float | None = None
+) -> Iterator[tuple[Call, float, float]]:
+    """Each call ahead, with the instants at which it begins and ends.
+
+    For the first, `travel_s` and `stay_s` are what is left of it, where that is known.
+    """
+    pending = set(job.pending)
+    for call in job.ahead:
+        if call.stop is not None and call.stop not in pending:
+            continue
+        begins = wall + (call.travel_s if travel_s is None else travel_s)
+        if call.stop is not None:
+            begins = max(begins, job.window(call.stop)[0] or begins)
+        wall = begins + (call.leave - call.begin if stay_s is None else stay_s)
+        travel_s = stay_s = None
+        yield call, begins, wall
+
+
+def runs_late(job: Job, wall: float) -> bool:
+    """Whether a stop would miss its window. One that has been begun cannot."""
+    begun = job.current.stop if job.current else None
+    return bool(job.windows) and any(
+        call.stop not in (None, begun) and begins > (job.window(call.stop or 0)[1] or math.inf)
+        for call, begins, _ in timetable(job, wall)
+    )

@@ -1,0 +1,1 @@
+"""Running the job machine: feeding it, obeying it, recording it and showing it."""

@@ -1,0 +1,338 @@
+"""Runs the job machine: feeds each job its events, and carries out its commands."""
+
+from __future__ import annotations
+
+import json
+import logging
+import math
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+from worldbrain_ros.core.errors import BrainError, Cause, Code
+from worldbrain_ros.core.jobs import queue
+from worldbrain_ros.core.jobs.actions import Performed
+from worldbrain_ros.core.jobs.itinerary import JobQuestion
+from worldbrain_ros.core.jobs.machine import messages as m
+from worldbrain_ros.core.jobs.machine.charging import stranded
+from worldbrain_ros.core.jobs.machine.state import Clock, Job
+from worldbrain_ros.core.jobs.machine.step import step_job
+from worldbrain_ros.core.mission import messages as missions
+from worldbrain_ros.core.planning.situation import Order
+from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.runtime.caller import ROBOT
+from worldbrain_ros.runtime.carrier import Carrier
+from worldbrain_ros.runtime.jobs.recorder import JobRecorder
+from worldbrain_ros.runtime.jobs.setup import JobSetup
+from worldbrain_ros.runtime.mission.runner import MissionRunner, Supervisor, new_mission_id
+from worldbrain_ros.runtime.mission.view import view
+from worldbrain_ros.runtime.recording.jobs import JobStep
+from worldbrain_ros.runtime.recording.records import RecordedReaction
+from worldbrain_ros.runtime.sensors import SensorState
+from worldbrain_ros.runtime.storage import Storage
+
+logger = logging.getLogger(__name__)
+_REMEMBERED = 64  # ended jobs cached, for callers that still wait and for a failing disk
+_REVIEW_S = 0.05  # the least time between two looks at the whole queue
+_DISCOVERY_S = 15.0  # after a start, for which an agent that is not heard may still be there
+_STEPS_AT_ONCE = 8
+_ESTOP = Cause(Code.ESTOP, "The e-stop was pressed.")
+_NO_STOP = (Code.AGENT_LOST, Code.SHUTDOWN)  # They end a mission, but no one asked for a stop.
+
+
+class JobRunner(Supervisor):
+    """Any thread may call it. Planning and writing happen outside the lock, on one worker."""
+
+    def __init__(
+        self,
+        carrier: Carrier,
+        runner: MissionRunner,
+        sensors: SensorState,
+        storage: Storage,
+        recorder: JobRecorder,
+        setup: JobSetup,
+        settings: Settings,
+    ) -> None:
+        self._carrier, self._runner, self._sensors, self._storage = (
+            carrier,
+            runner,
+            sensors,
+            storage,
+        )
+        self._recorder, self._setup, self._settings = recorder, setup, settings
+        self.lock = runner.lock
+        adopted = storage.jobs.adopt_orphans()
+        self.live = {job.id: replace(job, planned_at=None, site=None) for job in adopted}
+        self._ended: dict[str, Job] = {}
+        self._work: deque[Callable[[], None]] = deque()
+        self._worker = ThreadPoolExecutor(1, "jobs") if carrier.threaded else None
+        self._site = 0, sensors.surroundings.active
+        self._began, self._reviewed = carrier.now(), -math.inf
+        self._up = self._closed = self._recalling = False
+        with self.lock:
+            if self.active:
+                self._stop_all(Cause(Code.INTERRUPTED, "The process that ran the job died."), ROBOT)
+            elif runner.state.estop:
+                self._stop_all(_ESTOP, ROBOT)
+        storage.try_flush()
+        self._up, runner.supervisor = True, self
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self._carrier.now(), self._carrier.wall())
+
+    @property
+    def active(self) -> Job | None:
+        return next((job for job in tuple(self.live.values()) if job.active), None)
+
+    @property
+    def site(self) -> int:
+        """A number that changes with the world and with the operator's closures."""
+        if (active := self._sensors.surroundings.active) is not self._site[1]:
+            self._site = self._site[0] + 1, active
+        return self._site[0]
+
+    def find(self, job_id: str) -> Job | None:
+        with self.lock:
+            job = self.live.get(job_id) or self._ended.get(job_id)
+        return job or self._storage.jobs.get(job_id)
+
+    def cached(self) -> list[Job]:
+        """The live jobs, and those that ended lately, newest last."""
+        with self.lock:
+            return [*self._ended.values(), *self.live.values()]
+
+    def send(self, job: Job | str, event: m.JobEvent, caller: object = ROBOT) -> None:
+        """Feed one event to a new job, or to a live one by its id. Call `poll` afterwards."""
+        with self.lock:
+            if known := self.live.get(job) if isinstance(job, str) else job:
+                self._step(known, event, str(caller))
+
+    def performed(self, report: Performed) -> None:
+        self.send(report.token.partition(":")[0], report)
+        self.poll()
+
+    def wait(self, job_id: str, seconds: float) -> None:
+        """Return when that job ends or needs someone, or after `seconds` of real time."""
+        with self.lock:
+            self.lock.wait_for(
+                lambda: job_id not in self.live or self.live[job_id].needs_someone, seconds
+            )
+
+    def close(self) -> None:
+        with self.lock:
+            self._closed = True
+            if self.active:
+                self._stop_all(Cause(Code.SHUTDOWN, "WorldBrain was told to exit."), ROBOT)
+        if self._worker:
+            self._worker.shutdown()
+
+    # What the mission runner asks and tells
+
+    @property
+    def has_robot(self) -> bool:
+        return self.active is not None
+
+    @property
+    def guards_charge(self) -> bool:
+        """Not while it waits for an answer that no trip to a dock could come back to."""
+        job = self.active
+        unsure = job and job.cause and job.cause.code in (Code.ACTION_FAILED, Code.OUTCOME_UNKNOWN)
+        return job is not None and not stranded(job) and not (unsure and job.state == "waiting")
+
+    def objection_to(self, order: Order) -> Cause | None:
+        job = self.active
+        if order.job and not (job and job.phase == "driving" and job.mission == order.id):
+            return Cause(Code.STOP_REQUESTED, "Its job was paused or ended before it started.")
+        if job and (order.role, job.spec.role) == ("agent", "operator"):
+            return Cause(
+                Code.BUSY, f"Job {job.id} is the operator's. An agent can wait, or stop it."
+            )
+        return None
+
+    def noticed(self, reaction: RecordedReaction) -> None:
+        before, event, after = reaction.state, reaction.event, reaction.next
+        if not self.live or after is None or self._recalling:
+            return
+        if after.stops != before.stops:
+            ending = after.mission and after.mission.cause
+            cause = event.cause if isinstance(event, missions.Stop) else None
+            cause = cause or (ending if before.running and ending else _ESTOP)
+            if cause.code not in _NO_STOP:
+                self._stop_all(cause, ROBOT)
+        elif isinstance(event, missions.Start) and after.mission is not before.mission:
+            order = event.order
+            if (job := self.active) and not order.job and order.caller != ROBOT:
+                cause = Cause(Code.REPLACED, f"Mission {order.id} took the robot.")
+                self._step(job, m.Interrupt(cause), order.caller)
+        for command in reaction.commands:
+            if isinstance(command, missions.Ended) and (trip := command.mission).cause:
+                place = view(trip)["goal"]
+                ended = m.TripEnded(trip.order.id, trip.state, trip.cause, place, trip.replans > 0)
+                self.send(trip.order.job, ended)
+
+    def poll(self) -> None:
+        """Move the queue on, and store what happened."""
+        for _ in range(_STEPS_AT_ONCE if self.live else 0):
+            with self.lock:
+                changed = not self._closed and self._tick()
+            while self._work and not self._worker:
+                self._attempt(self._work.popleft())
+            if not changed:
+                break
+        self._runner.store()
+
+    # Feeding the machine
+
+    def _tick(self) -> bool:
+        """Returns whether the job that was ticked has changed."""
+        now, wall = self.clock
+        if abs(now - self._reviewed) >= _REVIEW_S:
+            self._reviewed = now
+            self._review(wall)
+        ready = [job for job in self.live.values() if queue.is_ready(job, wall)]
+        line = queue.in_line([job for job in ready if self._agent_is_there(job)], wall)
+        job = self.active or (line.pop(0) if line else None)
+        if job is None or (job.active and job.phase in ("driving", "planning")):
+            return False
+        state = self._runner.state
+        free = not (state.running or state.estop or self._runner.editing)
+        tick = m.Tick(self._sensors.readings(), free, line[0].rank if line else None, self.site)
+        return self._step(job, tick, ROBOT)
+
+    def _review(self, wall: float) -> None:
+        for job in tuple(self.live.values()):
+            heard = self._runner.agents.silence(job.agent) < math.inf
+            certain = heard or job.active or self._carrier.now() - self._began > _DISCOVERY_S
+            if job.state != "paused" and not self._agent_is_there(job) and certain:
+                self.send(job.id, m.AgentLeft())
+            elif moved := queue.rescheduling(job, self._setup.zone, wall):
+                self.send(job.id, moved)
+
+    def _agent_is_there(self, job: Job) -> bool:
+        if not queue.depends_on_agent(job, self._settings):
+            return True
+        return self._runner.agents.silence(job.agent) <= self._settings.agent_timeout_s
+
+    def _stop_all(self, cause: Cause, caller: str) -> None:
+        for job in queue.in_line(self.live.values(), self._carrier.wall()):
+            self.send(job.id, m.Interrupt(cause), caller)
+
+    def _step(self, job: Job, event: m.JobEvent, caller: str) -> bool:
+        steps = [self._derive(job, event)]
+        after, wall = steps[0].next, steps[0].clock.wall
+        if after == job and not steps[0].commands:
+            return False
+        if not after.live and (
+            run := queue.next_run(after, new_mission_id(), self._setup.zone, wall)
+        ):
+            steps.append(
+                self._derive(
+                    replace(run, held=job.held, cause=job.cause if job.held else None),
+                    m.Submitted(),
+                )
+            )
+        for step in steps:
+            self._keep(step.next)
+        self._recorder.reacted(steps, caller)
+        for command in steps[0].commands:
+            self._obey(after, command)
+        if job.active and after.state == "paused" and after.cause:
+            for other in queue.held_with(after, self.live.values(), caller, wall):
+                self.send(other.id, m.Interrupt(after.cause), caller)
+        self.lock.notify_all()
+        return True
+
+    def _derive(self, job: Job, event: m.JobEvent) -> JobStep:
+        clock = self.clock
+        after, commands = step_job(job, event, clock, self._settings)
+        return JobStep(job, event, clock, self._settings, commands, after)
+
+    def _keep(self, job: Job) -> None:
+        if job.live:
+            self.live[job.id] = job
+            return
+        self.live.pop(job.id, None)
+        self._ended[job.id] = job
+        if len(self._ended) > _REMEMBERED:
+            del self._ended[next(iter(self._ended))]
+
+    # Obeying it
+
+    def _obey(self, job: Job, command: m.JobCommand) -> None:
+        running = self._runner.state.running
+        match command:
+            case m.CancelTask() if self._up:
+                self._carrier.performer.cancel()
+            case m.Recall(mission, cause) if running and running.order.id == mission:
+                self._recalling = True
+                try:
+                    self._runner.send(missions.Stop(cause, mission))
+                finally:
+                    self._recalling = False
+            case m.PlanJob(token):
+                self._later(partial(self._plan, job, token))
+            case m.Travel(order):
+                self._later(partial(self._runner.start, order, False, None))
+            case m.Perform(token, stop):
+                self._later(partial(self._perform, job, token, stop))
+
+    def _later(self, work: Callable[[], None]) -> None:
+        if self._worker:
+            self._worker.submit(self._attempt, work)
+        else:
+            self._work.append(work)
+
+    def _attempt(self, work: Callable[[], None]) -> None:
+        """A job must not be left waiting for work that has failed."""
+        try:
+            work()
+        except Exception as error:
+            known = isinstance(error, BrainError)
+            logger.error("A step of a job failed: %s", error, exc_info=not known)
+            cause = Cause(
+                error.code if isinstance(error, BrainError) else Code.INTERNAL, str(error)
+            )
+            with self.lock:
+                if job := self.active:
+                    self._step(job, m.Interrupt(cause), ROBOT)
+        if self._worker:
+            self.poll()
+
+    def _plan(self, job: Job, token: int) -> None:
+        pending, site = job.pending, self.site
+        question = JobQuestion(
+            job.spec,
+            pending,
+            job.windows,
+            self._carrier.wall(),
+            self._recorder.charge_rate,
+            underway=True,
+            first=job.current.stop if job.current else None,
+            last=tuple(stop for stop in job.missed if stop in pending),
+            spent=job.spent,
+            recharge=job.recharge,
+        )
+        self.send(job.id, m.JobPlanned(token, self._recorder.plan(job.id, question, ROBOT), site))
+
+    def _perform(self, job: Job, token: str, index: int) -> None:
+        """The action goes out only once the disk says that it may have, and no stop has come."""
+        stop = job.spec.stops[index]
+        assert stop.task is not None
+        name, arguments = stop.task.name, json.loads(stop.task.arguments)
+        try:
+            self._setup.task(
+                name, arguments, stop.at, self._sensors.world, stop.id
+            )  # still allowed?
+            with self._storage.write():
+                pass
+        except BrainError as error:
+            self.send(job.id, Performed(token, "unavailable", error.message))
+            return
+        with self.lock:
+            if (now := self.live.get(job.id)) and now.phase == "acting" and now.token == job.token:
+                self._carrier.performer.perform(token, self._setup.actions[name], arguments)
+            else:
+                self.send(job.id, Performed(token, "unavailable", "The job was paused first."))
