@@ -117,3 +117,9 @@ def with_windows(problem: Problem, seed: int, width: float, share: float = 1.0) 
             stops[there - 1] = replace(stop, not_before=max(0.0, opens), by=opens + width)
         here, time = there, time + stop.stay_s
     return replace(problem, stops=tuple(stops))
+
+
+def with_deadline(problem: Problem, by: float, optional: bool) -> Problem:
+    """The end of a shift. If the stops are optional, the tour serves as many as fit."""
+    stops = tuple(replace(stop, by=min(stop.by, by), optional=optional) for stop in problem.stops)
+    return replace(problem, stops=stops)

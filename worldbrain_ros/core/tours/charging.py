@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
-from worldbrain_ros.core.tours.exact import Budget
-from worldbrain_ros.core.tours.rules import INF, Rules, State
+from worldbrain_ros.core.tours.rules import INF, Budget, Rules, State
 
 _WIDTH = 5
 

@@ -6,16 +6,25 @@ the same stops closed have the same future, and so can be compared.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from typing import Any
 
-from worldbrain_ros.core.tours.remaining import Remaining, TooManySetsError, remaining_costs
-from worldbrain_ros.core.tours.rules import INF, Rules, State, as_set, bit, members
+from worldbrain_ros.core.tours.remaining import (
+    ALWAYS_EXACT,
+    Remaining,
+    TooManySetsError,
+    remaining_costs,
+    remaining_misses,
+)
+from worldbrain_ros.core.tours.rules import INF, Budget, Rules, State, as_set, bit, members
 
 _ROUNDING = 1e-10  # in seconds or percent
-_TIES = 1500  # steps spent looking for an equal tour that ends sooner
-_UNGUIDED = 1_500_000  # steps, without a table of remaining costs
+_TIES = 3000  # steps spent looking for an equal tour that ends sooner
+_HARD = 50_000  # steps, after which a table of deadlines is worth what it takes to check
+_UNGUIDED = 1_200_000  # steps, without a table of remaining costs
+_LABELS = 100_000
 _END = -1  # in place of the closed stops, on a tour's last move
 
 Rank = tuple[int, float]  # optional stops missed, and then cost
@@ -24,13 +33,6 @@ Rank = tuple[int, float]  # optional stops missed, and then cost
 Move = tuple[int, float, bool, int, int, int]
 # Point, closed stops, stops missed, cost, charging visits, state, and the index of its parent.
 Label = tuple[int, int, int, float, int, State, int]
-
-
-@dataclass
-class Budget:
-    """Steps of about a microsecond each."""
-
-    steps: int
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,10 @@ class Outcome:
 
 
 def search(rules: Rules, budget: Budget) -> Outcome:
+    if budget.steps <= 0:
+        return Outcome(None, False)
     try:
-        return _Search(rules, remaining_costs(rules), budget).run()
+        return _Search(rules, remaining_costs(rules, budget), budget).run()
     except TooManySetsError:
         if not rules.due:  # Only deadlines could keep the search small.
             return Outcome(None, False)
@@ -64,8 +68,10 @@ def _rounded(cost: float) -> float:
 class _Search:
     def __init__(self, rules: Rules, remaining: Remaining | None, budget: Budget) -> None:
         self.rules, self.remaining, self.budget = rules, remaining, budget
+        self.misses: Callable[[int, int, State], int] | None = None
+        self.reached: Rank = (0, 0.0)  # No tour ranks lower.
         self.labels: list[Label] = []
-        self.ranks: list[Rank] = []
+        self.ranks: list[Rank] = []  # what had been reached when each label was kept
         self.kept: dict[tuple[int, int], list[tuple[float, ...]]] = {}
         self.moves: dict[tuple[int, int], tuple[Move, ...]] = {}
         # An entry is a label's next untried move, or a label that ranks lower than its move did.
@@ -80,13 +86,17 @@ class _Search:
         closed = as_set(obstacle.point or 0 for obstacle in rules.hopeless)
         if closed & rules.required:
             return Outcome(None, True)
-        self._keep((0, closed, closed.bit_count(), 0.0, 0, rules.start, -1), (0, 0.0))
-        while queue and budget.steps > 0:
+        self._keep((0, closed, closed.bit_count(), 0.0, 0, rules.start, -1))
+        hard = budget.steps - _HARD if rules.due and rules.count <= ALWAYS_EXACT else 0
+        while queue and budget.steps > 0 and len(self.labels) < _LABELS:
+            if budget.steps < hard and not self.misses:
+                self.misses = remaining_misses(rules)
             rank = queue[0][:2]
+            self.reached = max(self.reached, rank)
             if tour := self._step():
                 route = self._route(self._soonest(tour, rank))
                 return Outcome(route, True, rank, self._certificate(rank))
-        return Outcome(None, False, queue[0][:2]) if queue else Outcome(None, True)
+        return Outcome(None, False, self.reached) if queue else Outcome(None, True)
 
     def _soonest(self, tour: Label, rank: Rank) -> Label:
         """Of equal tours, one may wait or charge for less time."""
@@ -99,14 +109,14 @@ class _Search:
 
     def _step(self) -> Label | None:
         """Take the first of the queue, and return it if it is a whole tour."""
-        self.budget.steps -= 4
-        missed, cost, _, _, parent, index, label = heappop(self.queue)
+        self.budget.steps -= 8
+        _, _, _, _, parent, index, label = heappop(self.queue)
         if label is None:
             self._offer(parent, index + 1)
             label = self._extended(parent, index)
         if label is None or label[1] == _END:
             return label
-        self._keep(label, (missed, cost))
+        self._keep(label)
         return None
 
     def _offer(self, parent: int, index: int) -> None:
@@ -132,14 +142,18 @@ class _Search:
             return None
         missed, cost = missed + passed + late.bit_count(), cost + rules.cost[here][there]
         label = there, closed | late, missed, cost, charges + charging, after, parent
-        if not late:
+        closed |= late
+        lost = self.misses(closed, there, after) if self.misses and closed != _END else 0
+        if not (late or lost):
             return label
-        if rest := self._rest(closed | late, there):
+        if lost > (rules.all & ~closed & ~rules.required).bit_count():
+            return None
+        if rest := (lost, 0.0) if lost else self._rest(closed, there):
             rank = missed + rest[0], _rounded(cost + rest[1])
             heappush(self.queue, (*rank, label[4], -parent, parent, index, label))
         return None
 
-    def _keep(self, label: Label, rank: Rank) -> None:
+    def _keep(self, label: Label) -> None:
         """Unless a label that is already kept does as well whatever follows."""
         rules = self.rules
         point, closed, missed, cost, _, (time, level, peak, fading), _ = label
@@ -166,7 +180,7 @@ class _Search:
             self.moves[closed, point] = self._moves(closed, point)
         self.budget.steps -= 4 + (len(rules.cost) >> 2)  # The checker tries each move.
         self.labels.append(label)
-        self.ranks.append(rank)
+        self.ranks.append(self.reached)
         self._offer(len(self.labels) - 1, 0)
 
     def _rest(self, closed: int, point: int) -> Rank | None:
@@ -223,4 +237,5 @@ class _Search:
             tree.append(self.labels[index][0])  # The start, 0, stands for a step back.
             if index:
                 pending += [0, *children.get(index, ())]
-        return {"battery": bool(self.rules.battery), "table": bool(self.remaining), "tree": tree}
+        used = {"battery": self.rules.battery, "costs": self.remaining, "deadlines": self.misses}
+        return {**{name: part is not None for name, part in used.items()}, "tree": tree}

@@ -16,14 +16,14 @@ from itertools import pairwise
 import numpy as np
 
 from worldbrain_ros.core.tours.charging import Detours, with_charging
-from worldbrain_ros.core.tours.exact import Budget
+from worldbrain_ros.core.tours.exchange import Exchanges
 from worldbrain_ros.core.tours.problem import Demand
-from worldbrain_ros.core.tours.rules import INF, SLACK, Rules, bit
+from worldbrain_ros.core.tours.rules import INF, SLACK, Budget, Rules, bit
 
 _RUIN = 10  # stops in a run that is taken out, at most
-_RETRIED = 8  # absent stops that are tried in a round
+_FAILURES = 12  # stops that fit nowhere, before a round gives up
 _NEIGHBOURS = 8
-_MARGIN = 1.5  # at first, in average moves
+_MARGIN = 2.0  # at first, in average moves
 
 
 @dataclass(frozen=True)
@@ -69,25 +69,52 @@ class _LocalSearch:
         self.wanted = set(rules.stops) - {obstacle.point for obstacle in rules.hopeless}
         self.absences = [0] * len(costs)
         self.detours: Detours = {}
+        self.exchanges = Exchanges(rules, costs, budget)
+        self.hurried = False  # A stop goes where it takes least time, whatever that costs.
 
     def below(self, count: int) -> int:
         return int(self.random() * count)
 
     def run(self, start: Sequence[int]) -> Draft:
-        budget, whole = self.budget, self.budget.steps
-        best = current = self.charged(self.recreate(self.pruned([0, *start, 0]), sample=False))
+        rules, budget, whole = self.rules, self.budget, self.budget.steps
+        # Charging takes time, which optional stops may have used up.
+        starts = [start, [stop for stop in start if self.bits[stop] & rules.required]]
+        paths = (self.recreate(self.pruned([0, *some, 0]), None, 0) for some in starts)
+        best = current = min(map(self.charged, map(self.draft, paths)), key=lambda d: d.rank)
         while budget.steps > 0:
             scale = best.cost % self.no_way / (len(best.route) + 1) * _MARGIN
             margin = scale * budget.steps / whole * self.random() * self.random()
-            draft = self.recreate(self.pruned(self.ruined(current)), sample=True)
+            draft = self.changed(current)
             if self.accepts(draft, current, margin):
                 draft = self.charged(draft)
                 if self.accepts(draft, current, margin):
                     current = draft
-                    best = min(best, draft, key=lambda some: some.rank)
-            for stop in current.absent:
-                self.absences[stop] += bool(self.bits[stop] & self.rules.required)
+                    best = min(best, draft, key=lambda d: d.rank)
+            for stop in current.absent if current.faults else ():
+                self.absences[stop] += bool(self.bits[stop] & rules.required)
         return best
+
+    def changed(self, current: Draft) -> Draft:
+        rules, old = self.rules, [0, *current.route, 0]
+        pool = current.absent if current.absent and self.random() < 0.5 else current.route
+        centre = pool[self.below(len(pool))] if pool else 0
+        path = self.pruned(self.ruined(old[:], centre)) if current.route else old[:]
+        room = rules.count
+        if rules.battery:  # It may allow fewer stops than the windows do.
+            more = 0 if current.faults else self.below(2)
+            room = sum(bool(self.bits[point] & ~rules.required) for point in old) + more
+        self.hurried = bool(current.faults) and self.random() < 0.5
+        path = self.recreate(path, centre, room)
+        if not (rules.due or rules.battery):
+            self.exchanges.descend(path, old)
+        return self.draft(path)
+
+    def draft(self, path: list[int]) -> Draft:
+        self.budget.steps -= 20 + len(path) // 4
+        moves = [self.cost[here][there] for here, there in pairwise(path)]
+        absent = sorted(self.wanted.difference(path))
+        faults = sum(bool(self.bits[stop] & self.rules.required) for stop in absent)
+        return Draft(path[1:-1], absent, faults + moves.count(self.no_way), math.fsum(moves))
 
     def accepts(self, draft: Draft, current: Draft, margin: float) -> bool:
         """A stop that has long been absent may push out others, which are easier to place."""
@@ -97,16 +124,10 @@ class _LocalSearch:
                 return new < old or draft.faults < current.faults
         return draft.rank <= (current.faults, len(current.absent), current.cost + margin)
 
-    def ruined(self, draft: Draft) -> list[int]:
+    def ruined(self, path: list[int], centre: int) -> list[int]:
         """Cut runs out of the path, at places that lie near each other."""
-        path = [0, *draft.route, 0]
-        if not draft.route:
-            return path
-        seed = draft.route[self.below(len(draft.route))]
-        if draft.absent and self.random() < 0.5:
-            seed = draft.absent[self.below(len(draft.absent))]
-        near = self.near[seed]
-        places = [self.place(path, point) for point in (seed, near[self.below(len(near))])]
+        near = self.near[centre]
+        places = [self.place(path, point) for point in (centre, near[self.below(len(near))])]
         first, second = sorted(places)
         longest, kind = _RUIN, self.random()
         if kind < 0.25:  # 2-opt, which joins the two
@@ -181,29 +202,39 @@ class _LocalSearch:
             latest[at] = time
         self.budget.steps -= (start - at) // 3
 
-    def recreate(self, path: list[int], sample: bool) -> Draft:
-        rules, cost, bits = self.rules, self.cost, self.bits
+    def candidates(self, path: list[int], centre: int | None) -> list[int]:
+        """The absent stops in the order to try them: the required, and then the nearest."""
         absent = sorted(self.wanted.difference(path))
-        absent.sort(key=lambda _: self.random())
-        if not sample or self.random() < 0.3:
-            absent.sort(key=lambda stop: (-self.absences[stop], self.closes[stop]))
-        absent.sort(key=lambda stop: not bits[stop] & rules.required)
+        self.budget.steps -= 5 + len(path) // 8 + len(absent) // 2
+        required = [stop for stop in absent if self.bits[stop] & self.rules.required]
+        optional = [stop for stop in absent if not self.bits[stop] & self.rules.required]
+        required.sort(key=lambda _: self.random())
+        if centre is None or self.random() < 0.3:
+            required.sort(key=lambda stop: (-self.absences[stop], self.closes[stop]))
+        optional.sort(key=lambda stop: self.cost[centre or 0][stop] * (0.3 + self.random()))
+        return required + optional
+
+    def recreate(self, path: list[int], centre: int | None, room: int) -> list[int]:
+        """Put stops back, until `room` of those on the path are optional ones."""
+        rules, cost, bits = self.rules, self.cost, self.bits
         leaves, latest = [], [-INF] * (len(path) - 1) + [INF]
         if rules.due:
             leaves = self.leaves(path)
             self.hasten(path, latest, len(path) - 2)
+        if rules.battery:
+            room -= sum(bool(bits[point] & ~rules.required) for point in path)
         moves = [cost[here][there] for here, there in pairwise(path)]
-        failed: list[int] = []
-        faults = 0
-        for stop in absent:
-            required = bool(bits[stop] & rules.required)
-            tried = not sample or len(failed) < 3 * _RETRIED
-            gap = self.best_gap(path, moves, leaves, latest, stop) if tried else None
-            if gap is None or (not required and (faults or gap[0] > self.no_way / 2)):
-                failed.append(stop)
-                faults += required
+        failures = 0
+        for stop in self.candidates(path, centre):
+            optional = not bits[stop] & rules.required
+            if (optional and room <= 0) or (centre is not None and failures > _FAILURES):
+                break
+            gap = self.best_gap(path, moves, leaves, latest, stop)
+            if gap is None or (optional and gap[0] > self.no_way / 2):
+                failures += 1
+                room *= optional  # No optional stop may take the place of a required one.
                 continue
-            at = gap[1] + 1
+            at, room = gap[1] + 1, room - optional
             path.insert(at, stop)
             moves[at - 1 : at] = cost[path[at - 1]][stop], cost[stop][path[at + 1]]
             if rules.due:
@@ -211,8 +242,7 @@ class _LocalSearch:
                 latest.insert(at, -INF)
                 self.delay(path, leaves, at)
                 self.hasten(path, latest, at)
-        self.budget.steps -= 20 + len(path) // 4 + len(absent)
-        return Draft(path[1:-1], failed, faults + moves.count(self.no_way), math.fsum(moves))
+        return path
 
     def best_gap(
         self,
@@ -237,11 +267,12 @@ class _LocalSearch:
         least, best = INF, None
         for at in range(first, last):
             here, there = path[at], path[at + 1]
-            if (more := into[here] + onward[there] - moves[at]) < least:
+            if (more := into[here] + onward[there] - moves[at]) < least or self.hurried:
                 begin = max(leaves[at] + seconds[here][stop], opens)
                 arrive = begin + self.stay[stop] + seconds[stop][there]
-                if begin <= closes and arrive <= latest[at + 1]:
-                    least, best = more, (more, at)
+                price = arrive - leaves[at] - seconds[here][there] if self.hurried else more
+                if begin <= closes and arrive <= latest[at + 1] and price < least:
+                    least, best = price, (more, at)
         return best
 
     def order_allows(self, path: list[int], stop: int) -> tuple[int, int]:

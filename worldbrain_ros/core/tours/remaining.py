@@ -1,4 +1,4 @@
-"""The least that it costs to serve all the open stops, if time and charge are no object."""
+"""What the open stops will take, at the least: their cost, and how many of them must be missed."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbrain_ros.core.tours.rules import INF, Rules, bit, members
+from worldbrain_ros.core.tours.rules import INF, SLACK, Budget, Rules, State, bit, members, shortest
 
 ALWAYS_EXACT = 12  # stops
 _WIDEST = 14  # stops that could all come next
-_STEPS = 1_500_000
+_STEPS = 400_000
 
 Remaining = Callable[[int, int], float]  # from the set of closed stops, and the robot's point
 
@@ -21,9 +21,12 @@ class TooManySetsError(Exception):
     """The order leaves too much choice for a table."""
 
 
-def remaining_costs(rules: Rules) -> Remaining:
-    """Held and Karp's dynamic programme. Beyond 12 stops, a look-up may raise the error above."""
-    return _whole_table(rules) if rules.count <= ALWAYS_EXACT else _on_demand(rules)
+def remaining_costs(rules: Rules, budget: Budget) -> Remaining:
+    """The cost of serving them all if time and charge are no object, by dynamic programming.
+
+    Beyond 12 stops, a look-up may raise the error above.
+    """
+    return _whole_table(rules) if rules.count <= ALWAYS_EXACT else _on_demand(rules, budget)
 
 
 @cache
@@ -49,7 +52,7 @@ def _whole_table(rules: Rules) -> Remaining:
     return table.item
 
 
-def _on_demand(rules: Rules) -> Remaining:
+def _on_demand(rules: Rules, budget: Budget) -> Remaining:
     cost, steps = [row.tolist() for row in rules.least_costs], 0
     known: dict[int, list[tuple[int, float]]] = {}
 
@@ -60,7 +63,8 @@ def _on_demand(rules: Rules) -> Remaining:
         if closed not in known:
             left = rules.all & ~closed
             ready = [stop for stop in members(left) if not rules.before[stop] & left]
-            steps += 4 * left.bit_count() + len(ready) ** 2 // 2
+            work = 2 + left.bit_count() // 3 + len(ready) * (len(ready) + 8) // 8
+            steps, budget.steps = steps + work, budget.steps - work
             if len(ready) > _WIDEST or steps > _STEPS:
                 raise TooManySetsError
             known[closed] = [(stop, remaining(closed | bit(stop), stop)) for stop in ready]
@@ -68,3 +72,35 @@ def _on_demand(rules: Rules) -> Remaining:
         return min([row[stop] + rest for stop, rest in known[closed]], default=INF)
 
     return remaining
+
+
+def remaining_misses(rules: Rules) -> Callable[[int, int, State], int]:
+    """How many of up to 12 open stops no tour can reach in time, even if it never has to wait.
+
+    Charge counts as the time that it takes to gain: what is used is added to the clock, and what
+    is held is taken off it.
+    """
+    battery, count = rules.battery, rules.count
+    worth, idle = (1 / battery.rate, battery.idle) if battery and battery.rate else (0.0, 0.0)
+    moves = shortest(rules.times + rules.charges * worth if worth else rules.times, rules.docks)
+    sets = np.arange(1 << count)
+    # For each number of stops to be served: the latest that a point can be left, by closed set
+    latest = [np.full((len(moves), 1 << count), INF)]
+    for _ in rules.stops:
+        table = np.full_like(latest[0], -INF)
+        for stop, demand in rules.demands.items():
+            held = (demand.floor + idle * demand.stay_s - SLACK) * worth if worth else 0.0
+            leave = latest[-1][stop, sets | bit(stop)] - demand.stay_s * (1 + idle * worth)
+            begin = np.minimum(leave, min(demand.by + SLACK - held, 1e200))
+            begin[sets & bit(stop) != 0] = -INF
+            np.maximum(table, begin - moves[:, stop, None], out=table)
+        latest.append(table)
+
+    def misses(closed: int, point: int, state: State) -> int:
+        clock = state[0] - state[1] * worth - 1e-5
+        served = left = count - closed.bit_count()
+        while clock > latest[served].item(point, closed):
+            served -= 1
+        return left - served
+
+    return misses

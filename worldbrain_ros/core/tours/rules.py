@@ -17,6 +17,7 @@ import copy
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 from operator import or_
@@ -30,6 +31,13 @@ INF = math.inf
 SLACK = 1e-7  # seconds or percent by which rounding may break a limit
 
 State = tuple[float, float, float, float]  # time, level, peak, fading
+
+
+@dataclass
+class Budget:
+    """Steps of about a microsecond each."""
+
+    steps: int
 
 
 def bit(stop: int) -> int:
@@ -69,7 +77,8 @@ class Rules:
         self.waiting = as_set(s for s, d in self.demands.items() if d.not_before > 0)
         self.before = self._predecessors()
         self.last_reserve = self.battery.reserve if self.battery else -INF
-        self.start: State = (0.0, *[self.battery.level if self.battery else 0.0] * 3)  # type: ignore[assignment]
+        level = self.battery.level if self.battery else 0.0
+        self.start: State = (0.0, level, level, level)
 
         allowed = np.isfinite(problem.cost)
         allowed[:, 0] = False

@@ -8,17 +8,19 @@ from dataclasses import replace
 import numpy as np
 
 from worldbrain_ros.core.tours.bound import lower_bound
-from worldbrain_ros.core.tours.exact import Budget, Outcome, search
+from worldbrain_ros.core.tours.exact import Outcome, search
 from worldbrain_ros.core.tours.local import Draft, improve
 from worldbrain_ros.core.tours.obstacles import conflict, left_out, unplaced
 from worldbrain_ros.core.tours.problem import Obstacle, Problem, Tour
-from worldbrain_ros.core.tours.rules import Rules
+from worldbrain_ros.core.tours.remaining import ALWAYS_EXACT
+from worldbrain_ros.core.tours.rules import Budget, Rules
 from worldbrain_ros.core.tours.schedule import schedule
 
 # Budgets, in steps of about a microsecond
-EXACT_STEPS = 5_000_000
-CONFLICT_STEPS = 2_000_000
+EXACT_STEPS = 3_000_000
+CONFLICT_STEPS = 1_500_000
 LOCAL_STEPS_PER_STOP = 8_000
+LOCAL_STEPS = 1_200_000  # at most
 CHARGING_STEPS = 500_000
 
 
@@ -28,7 +30,7 @@ def solve(problem: Problem) -> Tour | Obstacle:
     for obstacle in rules.hopeless:
         if not rules.demands[obstacle.point or 0].optional:
             return obstacle
-    outcome = _exact(rules, Budget(EXACT_STEPS))
+    outcome = _exact(rules, Budget(EXACT_STEPS * (3 if rules.count <= ALWAYS_EXACT else 1)))
     if outcome.route is not None:
         route, cost = outcome.route, rules.cost_of(outcome.route)
         absent = tuple(left_out(rules, route, proved=True))
@@ -68,14 +70,16 @@ def _approximate(rules: Rules, outcome: Outcome) -> Tour | Obstacle:
 
 
 def _local(rules: Rules) -> Draft:
-    steps = LOCAL_STEPS_PER_STOP * rules.count
+    steps = min(LOCAL_STEPS_PER_STOP * rules.count, LOCAL_STEPS)
     relaxed = improve(rules.without_battery(), (), Budget(steps))
+    if relaxed.faults:  # A wrong refusal costs more than another second does.
+        relaxed = improve(rules.without_battery(), relaxed.route, Budget(LOCAL_STEPS))
     first = relaxed if relaxed.faults else _completed(rules, relaxed)
     if first and (
         first.faults or first.rank <= (0, len(relaxed.absent), relaxed.cost * (1 + 1e-9))
     ):
         return first
-    second = improve(rules, (first or relaxed).route, Budget(max(steps, 1_000_000)))
+    second = improve(rules, (first or relaxed).route, Budget(LOCAL_STEPS))
     drafts = (None if second.faults else _completed(rules, second), second, first)
     return min((draft for draft in drafts if draft), key=lambda draft: draft.rank)
 

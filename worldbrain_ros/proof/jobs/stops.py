@@ -48,7 +48,7 @@ def number(value: Any, least: float = -INF, null: float | None = None) -> float:
     return float(value)
 
 
-def _shortest(matrix: Matrix, via: Iterable[int]) -> Matrix:
+def shortest(matrix: Matrix, via: Iterable[int]) -> Matrix:
     rows = [[*row[:at], 0.0, *row[at + 1 :]] for at, row in enumerate(matrix)]
     for middle in via:
         onward = rows[middle]
@@ -136,14 +136,14 @@ class Question:
     @cached_property
     def least_cost(self) -> Matrix:
         """Between two points, through any docks."""
-        return _shortest(self.cost, self.docks)
+        return shortest(self.cost, self.docks)
 
     def ignore_battery(self) -> None:
         """Allow more tours, and none at a higher cost: each move is the best through any docks."""
         if self.battery:
             self.battery, self.rate, self.cost = None, 0.0, self.least_cost
             # Times decide nothing without a deadline, but they must be finite where there is a way.
-            self.seconds = _shortest(self.seconds, self.docks) if self.due else self.cost
+            self.seconds = shortest(self.seconds, self.docks) if self.due else self.cost
 
     def hopeless(self) -> int:
         """The stops that no tour serves."""
@@ -168,7 +168,7 @@ class Question:
     @cached_property
     def _last_chances(self) -> list[tuple[list[float], list[int]]]:
         chances = []
-        for row in _shortest(self.seconds, range(self.size)):
+        for row in shortest(self.seconds, range(self.size)):
             times, lost = [], [0]
             due = ((s.by + SLACK - row[p], p) for p, s in self.stops.items() if s.by < INF)
             for time, point in sorted(due):

@@ -16,9 +16,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from worldbrain_ros.proof.checker import MALFORMED, Json, RejectedError, require, require_exactly
+from worldbrain_ros.proof.jobs.bounds import Costs, Deadlines
 from worldbrain_ros.proof.jobs.stops import INF, SLACK, Outlook, Question, number
 
-_STEPS = 30_000_000
+_STEPS = 30_000_000  # of under a microsecond each
+_TREE = 250_000
 _CLOSE = 1e-9  # relative for costs, and otherwise in seconds or percent
 
 
@@ -95,16 +97,23 @@ class _Partial(NamedTuple):
 
 class _Proof:
     def __init__(self, question: Question, certificate: Json, missed: int, cost: float) -> None:
-        require_exactly(certificate, "battery table tree")
-        self.question, self.tree, self.tabled = question, certificate["tree"], certificate["table"]
+        require_exactly(certificate, "battery costs deadlines tree")
+        self.question, self.tree = question, certificate["tree"]
         self.best = missed, cost * (1 - _CLOSE)
         self.steps = 0
-        self.table: dict[int, list[tuple[int, float]]] = {}
         self.rivals: dict[tuple[int, int], list[tuple[float, ...]]] = {}
-        self.spend(30 * len(self.tree))
+        require(len(self.tree) <= _TREE, "The certificate is too long.")
         hopeless = question.hopeless()
         if not certificate["battery"]:
             question.ignore_battery()
+        self.costs = Costs(question, self.spend) if certificate["costs"] else None
+        self.deadlines = Deadlines(question, self.spend) if certificate["deadlines"] else None
+        # The stops that cannot follow each stop, by the order or by the clock
+        self.excluded = {
+            point: question.before[point]
+            | question.out_of_reach(point, stop.not_before + stop.stay_s) & ~(1 << point)
+            for point, stop in question.stops.items()
+        }
         level = question.battery.level if question.battery else 0.0
         left = sum(1 << stop for stop in question.stops) & ~hopeless
         self.start = _Partial(0, left, hopeless.bit_count(), 0.0, (0.0, level, level, level))
@@ -159,12 +168,12 @@ class _Proof:
         return False
 
     def onward(self, partial: _Partial, points: Iterable[int]) -> Iterator[int]:
-        """Those of the points that the routes and the order allow next."""
+        """Those of the points that can come next, whatever the time and the charge."""
         question, left = self.question, partial.left
         cost, needed = question.cost[partial.point], left & question.required
         for point in points:
             if point in question.stops:
-                if left >> point & 1 and not question.before[point] & needed and cost[point] < INF:
+                if left >> point & 1 and not self.excluded[point] & needed and cost[point] < INF:
                     yield point
             elif question.battery and point != partial.point and cost[point] < INF:
                 yield point
@@ -172,6 +181,7 @@ class _Proof:
     def extend(self, partial: _Partial, there: int) -> _Partial | None:
         question = self.question
         here, left, missed, cost, outlook = partial
+        self.spend(4)
         after = question.after(outlook, here, there)
         if after is None:
             return None
@@ -189,6 +199,7 @@ class _Proof:
             return
         missed += left.bit_count()
         if question.ends_at_dock:
+            self.spend(len(question.docks))
             for dock in question.docks:
                 beaten = (missed, cost + question.cost[here][dock]) >= self.best
                 possible = not beaten and question.arrival(outlook, here, dock)
@@ -212,31 +223,21 @@ class _Proof:
             ):
                 continue
             child = self.extend(partial, there)
-            if child and not self.matched(child) and not self.beaten(*child[:4]):
+            if child and not (self.beaten(*child[:4]) or self.matched(child) or self.late(child)):
                 raise RejectedError("The certificate does not rule out a better tour.")
 
     def beaten(self, point: int, left: int, missed: int, cost: float) -> bool:
         """Either all the stops that are left are served, or one more is missed."""
         if (missed, cost) >= self.best:
             return True
-        rest = self.remaining(left, point) if self.tabled else 0.0
+        rest = self.costs.least(left, point) if self.costs else 0.0
         if rest < INF:
             return (missed, cost + rest) >= self.best
         return not left & ~self.question.required or (missed + 1, cost) >= self.best
 
-    def remaining(self, left: int, point: int) -> float:
-        """The least cost of serving all of `left`. To check a stored table would be no quicker."""
-        question = self.question
-        row = question.least_cost[point]
-        if not left:
-            ends = (row[dock] for dock in question.docks)
-            return min(ends, default=INF) if question.ends_at_dock else 0.0
-        if (ways := self.table.get(left)) is None:
-            ready = [s for s in question.stops if left >> s & 1 and not question.before[s] & left]
-            self.spend(len(question.stops) + len(ready) ** 2)
-            ways = self.table[left] = [(s, self.remaining(left ^ 1 << s, s)) for s in ready]
-        least = INF
-        for stop, rest in ways:
-            if (total := row[stop] + rest) < least:
-                least = total
-        return least
+    def late(self, partial: _Partial) -> bool:
+        """Whether the deadlines leave it too few stops to beat the claimed tour."""
+        point, left, missed, cost, outlook = partial
+        most = self.best[0] - (cost >= self.best[1])  # that a better tour could miss
+        count = max(left.bit_count() + missed - most, (left & self.question.required).bit_count())
+        return self.deadlines is not None and not self.deadlines.allow(count, left, point, outlook)
