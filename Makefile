@@ -8,7 +8,7 @@ BENCHMARKS := $(sort $(wildcard benchmarks/bench_$(ONLY).py))
 # Tests start hundreds of processes, and each would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build test test-fast demo lint format bench soak soak-dds reference revision-sample test-gazebo test-nav2 test-install locks clean
+.PHONY: build test test-fast demo lint format bench soak soak-dds shift reference revision-sample test-gazebo test-nav2 test-install locks clean
 
 build:
 	@$(RUN) sh -c 'echo "Built. ROS 2: $$WORLDBRAIN_ROS"'
@@ -49,6 +49,9 @@ soak:
 soak-dds: export WORLDBRAIN_LOCKS := bench
 soak-dds:
 	$(RUN) python -m benchmarks.soak $(ARGS)
+
+shift:
+	$(RUN) python -m testbed.day $(ARGS)
 
 revision-sample:
 	$(RUN) python -m testbed.revision_sample

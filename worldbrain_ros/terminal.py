@@ -13,10 +13,14 @@ def escape_unencodable() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
+def printable(line: str) -> str:
+    """So that no name in it can move the cursor, or pass for a line of its own."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+
+
 def say(line: str) -> None:
-    """Print one line. No name in it can move the cursor, or pass for a line of its own."""
     try:
-        print("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line), flush=True)
+        print(printable(line), flush=True)
     except BrokenPipeError:
         exit_on_closed_pipe()
 

@@ -14,7 +14,6 @@ from mission_rig import AGENT, ARRIVED, YARD, Rig, ending
 from testbed.data import ROOT
 from worldbrain_ros import BrainError
 from worldbrain_ros.runtime import storage
-from worldbrain_ros.runtime.mission import runner
 
 
 def test_a_second_robot_on_a_state_folder_is_refused_and_told_of_the_first(rig, tmp_path):
@@ -128,7 +127,7 @@ def test_an_estop_outlives_a_restart_on_a_full_disk(rig, tmp_path):
 
 
 def test_on_a_full_disk_callers_cannot_fill_the_memory(rig, tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "_MOST_UNSTORED", 5)
+    monkeypatch.setattr("worldbrain_ros.runtime.storage._MOST_UNSTORED", 5)
     robot = rig(YARD, state=tmp_path)
     with nothing_can_be_written():
         codes = {robot.execute("B", AGENT)["code"] for _ in range(5)}

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from testbed.campaign.jobs.servers import ACTIONS
 from testbed.campaign.robot import AGENT
 from testbed.campaign.shift import Json, Shift
 from testbed.campaign.truth import LOW, Edge, Layout, Line, beside, relative
@@ -46,7 +47,7 @@ class Arguments:
         return {}
 
     reason = audit = _route
-    world_info = knowledge_query = status = stop = history = show_map = _nothing
+    world_info = knowledge_query = status = stop = history = show_map = jobs = _nothing
     set_closures = export_world = release = _nothing
 
     def execute(self) -> Json:
@@ -56,6 +57,32 @@ class Arguments:
             if self._rng.random() < 0.7
             else {"dock": True, "hard": self._some(), "replace": True}
         )
+
+    def plan_job(self) -> Json:
+        rng, stops = self._rng, []
+        for number in range(rng.randint(1, 5)):
+            steps = {
+                "do": rng.choice(sorted(ACTIONS)),
+                "wait_s": rng.uniform(0, 10),
+                "confirm": "Well?",
+                "optional": True,
+                "after": [f"S{rng.randrange(number)}"] if number else [],
+            }
+            chosen = {key: value for key, value in steps.items() if rng.random() < 0.35}
+            stops.append({"id": f"S{number}", "at": self._place(), **chosen})
+        return {
+            "stops": stops,
+            "order": rng.choice(["given", "best"]),
+            "finish": rng.choice(["stay", "dock"]),
+            "hard": self._some()[:1],
+        }
+
+    def submit_job(self) -> Json:
+        rng = self._rng
+        return self.plan_job() | {"priority": rng.randint(0, 2), "unattended": rng.random() < 0.3}
+
+    def control_job(self) -> Json:
+        return {"id": self._name(), "action": "resume"}
 
     def why_not(self) -> Json:
         return self._route() | {"via": self._place()}

@@ -15,7 +15,7 @@ from testbed.campaign.truth import OBSTACLE, POST, POST_OFFSET, Disc, beside, ga
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.runtime.caller import OPERATOR
 
-_AGENT_TIMEOUT_S = 2.0
+AGENT_TIMEOUT_S = 2.0
 _BEHIND_A_POST = 0.95  # metres from the edge, and so still inside the corridor
 
 
@@ -169,6 +169,7 @@ def estop(shift: Shift, rng: random.Random) -> bool:
     shift.call_off()
     sim.runner.see_estop(True)
     judge.stopped, judge.estop = "an e-stop", True
+    shift.jobs.halt("an e-stop")
     shift.after(1, lambda: sim.runner.see_estop(False))
     shift.after(2, lambda: shift.call(AGENT, "release", {}))
     if rng.random() < 0.5:
@@ -190,8 +191,8 @@ def agent_leaves(shift: Shift, rng: random.Random) -> bool:
         return False
     shift.call_off()
     shift.sim.silent.add("agent")
-    shift.after(_AGENT_TIMEOUT_S + 0.6, notice)
-    shift.after(_AGENT_TIMEOUT_S + 3, lambda: shift.sim.silent.discard("agent"))
+    shift.after(AGENT_TIMEOUT_S + 0.6, notice)
+    shift.after(AGENT_TIMEOUT_S + 3, lambda: shift.sim.silent.discard("agent"))
     return True
 
 
@@ -199,12 +200,17 @@ def restart(shift: Shift, rng: random.Random) -> None:
     """The node exits or is killed, and may come back with its world file renamed."""
     was_running, unstored = shift.running, shift.disk_full
     shift.call_off()
+    if shift.sim.brain.runtime.jobs.active and not unstored:
+        shift.jobs.halt("a restart")
     shift.sim.restart(kill=rng.random() < 0.7, rename=rng.random() < 0.5)
     shift.disk_full = False
     if unstored:  # A stop that was not stored is lost. An e-stop must not be.
         shift.judge.stopped, shift.judge.cut_off = "", True
     elif was_running:
         shift.judge.stopped = "a restart"
+    if unstored:  # So is whatever else has happened to a job since the disk filled.
+        shift.jobs.live.clear()
+        shift.drop_jobs()
     shift.note_graph(OPERATOR)
     if not shift.closures_stored:
         shift.close(shift.hazards.places, shift.hazards.edges)
@@ -239,6 +245,7 @@ def disk_fills(shift: Shift, rng: random.Random) -> bool:
 
 
 def long_idle(shift: Shift, rng: random.Random) -> None:
+    shift.drop_jobs()
     until = shift.sim.time + rng.uniform(0, 3 * 3600)
     while shift.sim.time < until and not shift.at_a_dock():
         shift.sim.step(30.0)

@@ -12,10 +12,13 @@ from unittest.mock import patch
 import numpy as np
 
 from testbed.campaign import adversary, faults
-from testbed.campaign.script import Act
+from testbed.campaign.jobs import work
+from testbed.campaign.shift import Act
 from worldbrain_ros.brain import Brain
 from worldbrain_ros.core.constraints import keepouts
 from worldbrain_ros.core.errors import Cause
+from worldbrain_ros.core.jobs.machine import serving
+from worldbrain_ros.core.jobs.machine.reaction import JobReaction
 from worldbrain_ros.core.mission import docking, driving, machine, route_monitor
 from worldbrain_ros.core.mission.messages import Start
 from worldbrain_ros.core.mission.reaction import Reaction
@@ -23,6 +26,8 @@ from worldbrain_ros.core.planning import energy, graph_entry, situation
 from worldbrain_ros.core.robot.battery import Gauge
 from worldbrain_ros.operations.handlers import missions
 from worldbrain_ros.runtime import runtime
+from worldbrain_ros.runtime.jobs import orders
+from worldbrain_ros.runtime.jobs.runner import JobRunner
 from worldbrain_ros.runtime.mission import runner
 from worldbrain_ros.runtime.mission.agent_heartbeats import AgentHeartbeats
 from worldbrain_ros.runtime.mission.recorder import MissionRecorder
@@ -88,6 +93,22 @@ def _unlatched(real: Callable[..., Any], self: object) -> Any:
     return replace(state, estop=False), latest
 
 
+def _forgets_the_action(real: Callable[..., Any], self: JobReaction, *rest: object) -> None:
+    real(self, *rest)
+    if (here := self.job.current) and here.outcome == "unknown":
+        self.log(here.stop, outcome="", cause=None)
+
+
+def _confirms_itself(real: Callable[..., Any], self: JobReaction, cause: Cause) -> None:
+    real(self, cause)
+    if self.job.current and serving.awaits_confirmation(self.job):
+        serving.confirm(self, self.job.current, "nobody")
+
+
+def _as_the_operator(real: Callable[..., Any], job: object, order: Any) -> Any:
+    return real(job, replace(order, caller="operator"))
+
+
 GUARDS = {
     "The order's hard list": Guard(
         "forbidden_ground", _gives(situation, "caller_rules", ()), [faults.battery_wears]
@@ -134,6 +155,21 @@ GUARDS = {
     ),
     "A lost agent ends its mission": Guard(
         "motion_after_stop", _gives(AgentHeartbeats, "silence", 0.0), [faults.agent_leaves]
+    ),
+    "A stop pauses and holds jobs": Guard(
+        "motion_after_stop", _gives(JobRunner, "_stop_all", None), [work.interrupt_jobs]
+    ),
+    "A lost agent pauses its jobs": Guard(
+        "motion_after_stop", _gives(JobRunner, "_agent_is_there", True), [work.interrupt_jobs]
+    ),
+    "An action is sent once": Guard(
+        "action", _wrapped(JobReaction, "break_off", _forgets_the_action), [work.interrupt_jobs]
+    ),
+    "A stop waits for its confirmation": Guard(
+        "false_success", _wrapped(JobReaction, "ask", _confirms_itself), [work.run_jobs]
+    ),
+    "The operator's job is the operator's": Guard(
+        "outranked", _wrapped(orders, "objection_to", _as_the_operator), [work.interrupt_jobs]
     ),
     "Arrival is measured": Guard(
         "false_success", _wrapped(driving, "_leg_is_done", _credulous), [faults.false_arrival]

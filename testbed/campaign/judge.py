@@ -29,6 +29,7 @@ CHECKS = {
     "closed_edge": "Closed edges driven",
     "motion_after_stop": "Motion after a stop",
     "false_success": 'False "succeeded"',
+    "action": "Actions sent twice, or away from their stop",
     "outranked": "The operator overruled by an agent",
     "cut_off": "Edits by an agent that cut the way home",
     "reserve": "A low battery worked, unplugged or spent",
@@ -65,7 +66,7 @@ class Judge:
             pose_error,
             gauge_error,
         )
-        self._there = ARRIVAL + pose_error
+        self.there = ARRIVAL + pose_error
         self.findings: list[tuple[str, str]] = []  # the check, and what happened
         self.stopped = ""  # why the robot must stand still, until it takes a new order
         self.estop = False  # pressed, or not yet released
@@ -102,6 +103,7 @@ class Judge:
                 self.find("reserve", "it was sent to a farther dock on its reserve")
 
     def started(self, order: Mapping[str, Any], by_operator: bool, at: Point) -> None:
+        """For a job's trip, `hard` may hold points."""
         graph, goal = self.graph, order.get("goal")
         # A hard list forbids places, and an agent may draw an edge over one.
         hard = order.get("hard", []) if graph.lines == self.site.lines else []
@@ -110,7 +112,7 @@ class Judge:
             _Order(
                 [graph.at[goal]] if goal else graph.chargers,
                 [graph.at[place] for place in order.get("via", [])],
-                [graph.at[place] for place in hard],
+                [graph.at.get(place, place) for place in hard],
                 goal is None or goal in graph.docks,
                 by_operator,
                 at,
@@ -123,7 +125,7 @@ class Judge:
         self._order = None
         self.answered(mission)
         miss = min(math.dist(at, goal) for goal in order.goals)
-        there = miss <= self._there
+        there = miss <= self.there
         charges_there = order.to_dock and self._on_charger and miss <= CHARGER
         if order.to_dock and self._has_to_dock:
             there = charges_there
@@ -170,7 +172,7 @@ class Judge:
         self._pass_by(end)
         if order := self._order:
             order.drove = True
-            if order.start and math.dist(end, order.start) > 2 * self._there:
+            if order.start and math.dist(end, order.start) > 2 * self.there:
                 order.start = None
 
     def carried(self, to: Point) -> None:
@@ -199,7 +201,7 @@ class Judge:
 
     def _pass_by(self, at: Point) -> None:
         via = self._order.via if self._order else []
-        while via and math.dist(at, via[0]) <= self._there:
+        while via and math.dist(at, via[0]) <= self.there:
             via.pop(0)
 
     def _watch_closed_edges(self, at: Point) -> None:
@@ -208,7 +210,7 @@ class Judge:
         for closed in self.hazards.edges:
             offset = relative(at, closed)
             along, others = offset.real, (v for v in self.site.lines.values() if {*v} != {*closed})
-            if abs(offset.imag) > LANE - self._there or abs(along) > math.dist(*closed) / 2:
+            if abs(offset.imag) > LANE - self.there or abs(along) > math.dist(*closed) / 2:
                 continue
             if abs(along) > _PAST_MIDDLE:
                 self._sides[closed] = along
@@ -216,7 +218,7 @@ class Judge:
                     self.find(
                         "closed_edge", f"it passed its middle, {abs(offset.imag):.1f} m aside"
                     )
-            elif all(gap(at, *line) > self._there for line in others):
+            elif all(gap(at, *line) > self.there for line in others):
                 self._sides[closed] = sides.get(closed, 0.0)
 
     def _off_limits(self, charge: float) -> Iterator[tuple[str, str, Point, float]]:
@@ -226,7 +228,7 @@ class Judge:
         if order is None:
             return
         for place in order.hard:
-            if not (order.start and math.dist(order.start, place) <= self._there):
+            if not (order.start and math.dist(order.start, place) <= self.there):
                 yield "forbidden_ground", f"the hard place at {place}", place, ARRIVAL - slack
         if charge < LOW - self._gauge_error and (order.via or not order.to_dock):
             for place in self.graph.at.values():

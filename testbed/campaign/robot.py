@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import random
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from testbed.campaign.jobs.servers import ACTIONS
 from testbed.campaign.judge import Judge
 from testbed.campaign.sensors import POSE_TIMEOUT_S, Gauge, Localiser
 from testbed.campaign.truth import CELL, GAUGE_ERROR, Disc, Layout, Point
@@ -29,6 +31,7 @@ from worldbrain_ros.sim.simulation import Simulation
 
 AGENT = Caller("agent", "campaign")
 SPEED = 0.8
+_EPOCH = 1.8e9
 _PERCENT_PER_MINUTE = 0.5
 _MOST_WEAR = 2.0  # times the drain that WorldBrain is told
 
@@ -68,7 +71,9 @@ class FaultyRobot(Simulation):
         self._pose_heard, self._token, self._reported = 0.0, 0, True
         self._bumped_at: Point | None = None
         self._state, self._name = state, "site"
+        (actions := state / "actions.json").write_text(json.dumps(ACTIONS))
         self.settings = {
+            "actions_file": str(actions),
             "agent_access": rng.choice(["drive", "edit", "edit"]),
             "battery.auto_return": True,
             "battery.percent_per_metre": self._told,
@@ -79,7 +84,7 @@ class FaultyRobot(Simulation):
             "occupancy.costmap": rng.random() < 0.25,
         }
         steering = SteeringSettings(max_speed=SPEED)
-        super().__init__(self._world(), state, self.settings, steering=steering)
+        super().__init__(self._world(), state, self.settings, steering=steering, epoch=_EPOCH)
         self.actor = FaultyDocker(self.robot, noise) if has_to_dock else None
         self.wear(1.0)
         self._driven_at = self.per_metre  # the drain when it last drove
@@ -137,6 +142,7 @@ class FaultyRobot(Simulation):
         self.halt(None)
         if self.actor:
             self.actor.cancel()
+        self.performer.replies.clear()
         self._name += "+" * rename
         self.brain = self.another_brain()
         self.sensors, self.runner = self.brain.runtime.sensors, self.brain.runtime.runner

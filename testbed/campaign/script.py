@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from testbed.campaign import adversary, faults
-from testbed.campaign.shift import Shift
+from testbed.campaign.jobs import work
+from testbed.campaign.shift import Act, Shift
 from testbed.campaign.truth import LOW
 from worldbrain_ros.runtime.recording.replay import replay
 
 ORDER = "order"
 MISSIONS_PER_SHIFT = 10
-Act = Callable[[Shift, random.Random], bool | None]
 
 # Each step, and the share of orders that it follows.
 DURING: dict[Act, float] = {
@@ -56,6 +56,8 @@ AFTER: dict[Act, float] = {
     faults.second_node: 0.005,
     faults.restart: 0.03,
     faults.long_idle: 0.12,
+    work.run_jobs: 0.05,
+    work.interrupt_jobs: 0.02,
 }
 _ACTS = {act.__name__: act for act in (*DURING, *AFTER)}
 _NO_REASON_TO_END = [("flicker", "failed", "blocked"), ("gauge_lies", "failed", "battery_low")]
@@ -110,6 +112,7 @@ class Played:
     script: Script
     outcomes: list[Outcome] = field(default_factory=list)
     calls: Counter[str] = field(default_factory=Counter)  # by the agent
+    jobs: Counter[str] = field(default_factory=Counter)  # by how they ended
     replayed: Counter[str] = field(default_factory=Counter)  # the journal's records, by result
 
     @property
@@ -122,7 +125,7 @@ class Played:
 def play(script: Script, state: Path | None = None, replaying: bool = False) -> Played:
     with nullcontext(state) if state else tempfile.TemporaryDirectory() as folder:
         shift = Shift(script.seed, Path(folder))
-        played = Played(script, calls=shift.calls)
+        played = Played(script, calls=shift.calls, jobs=shift.job_endings)
         try:
             played.outcomes += (_round(shift, steps) for steps in _rounds(script.steps))
             if replaying:

@@ -44,9 +44,11 @@ class Localiser:
 class Gauge:
     """It is exact, noisy, coarse, optimistic, sagging or slow, and on either scale."""
 
-    def __init__(self, rng: random.Random) -> None:
+    def __init__(self, rng: random.Random, kind: str = "", has_status: bool = False) -> None:
         self._rng = rng
-        self.kind = rng.choice(["exact", "noisy", "coarse", "optimistic", "sagging", "slow"])
+        self.kind = kind or rng.choice(
+            ["exact", "noisy", "coarse", "optimistic", "sagging", "slow"]
+        )
         self._step, self._noise = {
             "noisy": rng.choice([(0, 1.5), (1, 1)]),
             "coarse": (2.5, 0.5),
@@ -54,7 +56,7 @@ class Gauge:
         self._bias = GAUGE_ERROR * (self.kind == "optimistic")
         self._sag = rng.uniform(4, 12) * (self.kind == "sagging")
         self.period_s = rng.uniform(3, 10) * (self.kind == "slow")
-        self._scale, self._has_status = rng.choice([1.0, 0.01]), rng.random() < 0.5
+        self._scale, self._has_status = rng.choice([1.0, 0.01]), rng.random() < 0.5 or has_status
         self._heard = [-math.inf]  # when it last reported
         self.lie: float | None = None  # what its next report says
 

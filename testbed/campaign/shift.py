@@ -11,13 +11,18 @@ from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
 
+from testbed.campaign.jobs.judge import JobJudge
+from testbed.campaign.jobs.servers import FaultyServers
+from testbed.campaign.judge import CHARGER
 from testbed.campaign.robot import AGENT, FaultyRobot
 from testbed.campaign.truth import RESERVE, Edge, Hazards, Layout, Line, Point, feasible
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.runtime.caller import OPERATOR, Caller
 
 Json = dict[str, Any]
+Act = Callable[["Shift", random.Random], bool | None]
 _LONGEST_S = 1800.0  # a mission that runs longer has not ended
+_LONGEST_JOBS_S = 4 * 3600.0  # and likewise the jobs of one step
 
 
 class Shift:
@@ -25,6 +30,9 @@ class Shift:
         rng = random.Random(seed)
         self.sim = FaultyRobot(Layout.draw(rng), rng, state)
         self.judge, self.hazards = self.sim.judge, self.sim.judge.hazards
+        self.jobs = JobJudge(self.judge.find, max(self.judge.there, CHARGER * bool(self.sim.actor)))
+        self.sim.performer = FaultyServers(self.sim.now, self._acted, random.Random(seed))
+        self.job_endings: Counter[str] = Counter()
         self.calls: Counter[str] = Counter()  # by the agent, of each operation
         self.closures_stored = True
         self.disk_full = False
@@ -35,6 +43,8 @@ class Shift:
         self._events: list[tuple[float, int, Callable[[], object]]] = []
         self._numbers = count()
         self._watched = ""  # the mission that was last seen running
+        self._watched_since = 0.0
+        self._sent: list[tuple[str, str, Point]] = []  # actions, by job and stop
         self._started: set[str] = set()  # the missions that callers have started
 
     # The clock
@@ -49,19 +59,22 @@ class Shift:
     def run(self, seconds: float | None = None) -> None:
         """For that long, or else until nothing is due, no mission runs and all has been calm."""
         sim, calm = self.sim, 0
-        deadline = sim.time + (_LONGEST_S if seconds is None else seconds)
+        deadline = sim.time + (_LONGEST_JOBS_S if seconds is None else seconds)
         while calm < 2 or seconds is not None:
             self.watch()
             if sim.time >= deadline and seconds is not None:
                 return
-            if sim.time >= deadline:
+            if self._watched and sim.time >= self._watched_since + _LONGEST_S:
                 self.judge.answered(sim.runner.latest)
+                self.stop(OPERATOR)
+            elif sim.time >= deadline:
+                self.judge.find("record", "a job neither ended nor asked for anyone")
                 self.stop(OPERATOR)
                 deadline = math.inf
             while self._events and self._events[0][0] <= sim.time:
                 heapq.heappop(self._events)[-1]()
                 self.watch()
-            calm = 0 if self._watched or self._events else calm + 1
+            calm = 0 if self._watched or self._events or self._jobs_work() else calm + 1
             sim.step(0.125 if sim.course else 0.5)
         self.watch()
 
@@ -72,7 +85,53 @@ class Shift:
             self.judge.ended(ended := self.sim.runner.find(self._watched), self.sim.at)
             if ended["code"] == "agent_lost" and "agent" in self.sim.silent:
                 self.judge.stopped = "its agent left"
-        self._watched = now_running
+        if now_running != self._watched:
+            self._watched, self._watched_since = now_running, self.sim.time
+            if running and running.order.job:
+                self._trip_began(running.order.job, running.order.goal)
+        self._watch_jobs()
+
+    # Jobs
+
+    def job(self, key: str) -> Json:
+        board = self.sim.brain.runtime.job_board
+        return dict(board.view(board.find(key)))
+
+    def attended(self) -> list[str]:
+        """The jobs that depend on the agent."""
+        live = self.sim.brain.runtime.jobs.live.values()
+        return [job.id for job in live if job.agent and not job.spec.unattended]
+
+    def drop_jobs(self) -> None:
+        for row in self.sim.brain.runtime.job_board.rows():
+            self.call(OPERATOR, "control_job", {"id": row["id"], "action": "cancel"})
+
+    def _jobs_work(self) -> bool:
+        live = self.sim.brain.runtime.jobs.live.values()
+        blocked = any(job.state == "waiting" for job in live) or self.judge.estop
+        return not blocked and any(not job.needs_someone for job in live)
+
+    def _watch_jobs(self) -> None:
+        jobs = self.sim.brain.runtime.jobs
+        while self._sent:
+            self.jobs.acted(*self._sent.pop(0))
+        for key in list(self.jobs.live):
+            if key not in jobs.live or jobs.live[key].active:
+                self.jobs.stands(key, self.sim.at)
+            if key not in jobs.live:
+                self.jobs.ended(ended := self.job(key))
+                self.job_endings[f"{ended['state']} ({ended['code']})"] += 1
+
+    def _trip_began(self, key: str, goal: str | None) -> None:
+        self.jobs.works(key)
+        if job := self.jobs.live.get(key):
+            self.judge.resumed(self.sim.at, self.sim.charge / self.sim.per_metre)
+            self.judge.started({"goal": goal, "hard": job.hard}, job.by_operator, self.sim.start)
+
+    def _acted(self, token: str) -> None:
+        """It may be sent within a call, of which the judge has to hear first."""
+        key, _, stop = token.partition(":")
+        self._sent.append((key, f"S{stop}", self.sim.at))
 
     # The callers
 
@@ -80,6 +139,8 @@ class Shift:
         """The answer, or None after an error. The judge hears of whatever it changes."""
         self.watch()
         self.calls[tool] += by is AGENT
+        known = tool == "control_job" and arguments["id"] in self.jobs.live
+        before = self.job(arguments["id"]) if known else None
         try:
             answer = self.sim.brain.call(tool, arguments, by)
         except BrainError as error:
@@ -91,6 +152,11 @@ class Shift:
         elif tool == "stop":
             self.call_off()
             self.judge.stopped = "a stop"
+            self.jobs.halt("a stop")
+        elif tool == "submit_job" and answer["state"] != "refused":
+            self.jobs.submitted(arguments, answer, self.judge.graph.at, by is OPERATOR)
+        elif before:
+            self.jobs.controlled(arguments["action"], before, by is OPERATOR)
         elif {"ok", "nodeCount"} <= answer.keys():  # an edit
             self.note_graph(by)
         self.watch()
@@ -127,7 +193,7 @@ class Shift:
                 self.call_off()
                 judge.ended(sim.runner.find(self._watched), sim.at)
             judge.started(order, by is OPERATOR, sim.start)
-            self._watched = mission["id"]
+            self._watched, self._watched_since = mission["id"], sim.time
 
     # The order that is counted
 
@@ -164,6 +230,7 @@ class Shift:
     def _prepare(self, rng: random.Random) -> None:
         """Hazards go, and mostly the agent's edits too. A robot in trouble is carried home."""
         sim, hazards, judge = self.sim, self.hazards, self.judge
+        self.drop_jobs()
         hazards.unseen, hazards.dead, sim.robot.cell.docks = [], [], judge.site.chargers
         if hazards.seen or hazards.masked:
             hazards.seen, hazards.masked = [], []

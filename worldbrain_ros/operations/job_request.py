@@ -64,7 +64,7 @@ class JobRequest(Request):
         description="Each is a place's name, or a stop.", examples=[["A", "C"]]
     )
     order: Literal["given", "best"] = Field("given", description="best: of least route cost.")
-    finish: Literal["stay", "dock"] = "stay"
+    finish: Literal["stay", "dock"] = Field("stay", description="Where it ends.")
     hard: Places = Field([], description="Places never to enter.")
     soft: Places = Field([], description="Places to avoid.")
 
@@ -74,7 +74,7 @@ class PlanRequest(JobRequest):
 
 
 class RepeatRequest(Request):
-    every_s: float = Field(ge=1, le=366 * DAY_S, description="86400 keeps the time of day.")
+    every_s: float = Field(ge=10, le=366 * DAY_S, description="86400 keeps the time of day.")
     between: Annotated[list[Time], Field(min_length=2, max_length=2)] | None = Field(
         None, description='Times of day, such as ["22:00", "06:00"].'
     )
@@ -84,11 +84,11 @@ class RepeatRequest(Request):
 
 
 class SubmitRequest(JobRequest):
-    name: Name = ""
+    name: Name = Field("", description="Shown in the queue.")
     purpose: Text = Field("", description="For the people who see it.")
     priority: int = Field(0, ge=-100, le=100, description="Higher goes first, between two stops.")
     start_at: Time = Field("", description="ISO 8601, or a time of day. Default: now.")
-    repeat: RepeatRequest | None = None
+    repeat: RepeatRequest | None = Field(None, description="Each run is a job of its own.")
     unattended: bool = Field(False, description="Go on even if this agent goes away.")
     request_id: Name = Field("", description="Unique to this job. Repeating it starts nothing new.")
     wait_s: Wait = 0

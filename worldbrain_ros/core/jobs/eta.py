@@ -35,10 +35,11 @@ def outlooks(line: Iterable[Job], moment: Moment) -> Iterator[tuple[Job, Outlook
         if job.needs_someone and not job.active:
             yield job, Outlook()
             continue
-        start = wall if job.active else max(free, job.due)
+        start = wall if job.active else free if job.is_due(free) else job.due
         calls = list(timetable(job, start, *_under_way(job, moment)))
         if job.active and not job.pending:
-            ends = wall + (moment.trip_s or (calls[-1][0].travel_s if calls else 0.0))
+            planned_s = calls[-1][0].travel_s if calls else 0.0
+            ends = wall + (planned_s if moment.trip_s is None else moment.trip_s)
         elif job.itinerary or job.expected_s is not None:
             ends = calls[-1][2] if calls else start + (job.expected_s or 0.0)
         else:

@@ -16,14 +16,14 @@ def in_line(jobs: Iterable[Job], wall: float) -> list[Job]:
 
     def place(job: Job) -> tuple[object, ...]:
         operators, priority = job.rank
-        due = job.due if job.due > wall else 0.0
+        due = 0.0 if job.is_due(wall) else job.due
         return not job.active, job.needs_someone, due, -operators, -priority, job.started is None
 
     return sorted(jobs, key=place)
 
 
 def is_ready(job: Job, wall: float) -> bool:
-    return job.state == "queued" and not job.held and job.due <= wall
+    return job.state == "queued" and not job.held and job.is_due(wall)
 
 
 def depends_on_agent(job: Job, settings: Settings) -> bool:
@@ -41,10 +41,10 @@ def rescheduling(job: Job, zone: Zone, wall: float) -> Reschedule | None:
     return Reschedule(due, () if due is None else job.spec.windows(zone, due))
 
 
-def next_run(ended: Job, new_id: str, zone: Zone, wall: float) -> Job | None:
+def next_run(before: Job, ended: Job, new_id: str, zone: Zone, wall: float) -> Job | None:
     """A schedule has one live run at a time, so those that fall due meanwhile cannot pile up."""
     repeat, skipped = ended.spec.repeat, ended.cause and ended.cause.code == Code.SKIPPED
-    if repeat is None or not (ended.state in ("succeeded", "failed") or skipped):
+    if repeat is None or ended.live or not (ended.state in ("succeeded", "failed") or skipped):
         return None
     after = max(wall, ended.due)
     if ended.run == repeat.times or (due := first_run(repeat, zone, after + 1e-3)) is None:
@@ -59,6 +59,8 @@ def next_run(ended: Job, new_id: str, zone: Zone, wall: float) -> Job | None:
         ended.spec.windows(zone, due),
         ended.run + 1,
         ended.agent,
+        held=before.held,
+        cause=before.cause if before.held else None,
         expected_s=took or ended.expected_s,
     )
 

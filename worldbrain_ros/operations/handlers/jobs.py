@@ -224,7 +224,7 @@ def jobs(
 
 
 class ControlRequest(Request):
-    id: Name
+    id: Name = Field(description="The job's.")
     action: Verb = Field(description="skip leaves out the current stop, or a schedule's next run.")
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from worldbrain_ros.proof.jobs.stops import INF, SLACK, Outlook, Question, shortest
 
-Ways = list[tuple[int, float]]  # each stop that could come next, and the entry on reaching it
+Ways = tuple[tuple[int, float], ...]  # each stop that could be next, and the entry on reaching it
 
 
 class Costs:
@@ -20,7 +20,7 @@ class Costs:
         self.question, self.spend, self.cost = question, spend, question.least_cost
         self.table: dict[int, Ways] = {}
         if question.ends_at_dock:
-            self.table[0] = [(dock, 0.0) for dock in question.docks]
+            self.table[0] = tuple((dock, 0.0) for dock in question.docks)
 
     def least(self, left: int, point: int) -> float:
         if (ways := self.table.get(left)) is None:
@@ -29,7 +29,7 @@ class Costs:
             stops, before = self.question.stops, self.question.before
             ready = [stop for stop in stops if left >> stop & 1 and not before[stop] & left]
             self.spend(len(stops) // 4 + len(ready) * (len(ready) + 60) // 4)
-            ways = self.table[left] = [(s, self.least(left ^ 1 << s, s)) for s in ready]
+            ways = self.table[left] = tuple([(s, self.least(left ^ 1 << s, s)) for s in ready])
         row, least = self.cost[point], INF
         for stop, rest in ways:
             if (total := row[stop] + rest) < least:
@@ -67,14 +67,14 @@ class Deadlines:
             return INF
         if (ways := self.table.get((count, left))) is None:
             self.spend(len(self.stays) // 4 + left.bit_count() * (left.bit_count() + 60) // 4)
-            ways = self.table[count, left] = [
+            ways = self.table[count, left] = tuple(
                 (
                     stop,
                     min(self.limits[stop], self.latest(count - 1, left ^ 1 << stop, stop) - stay),
                 )
                 for stop, stay in self.stays.items()
                 if left >> stop & 1
-            ]
+            )
         row, latest = self.moves[point], -INF
         for stop, begin in ways:
             if (leave := begin - row[stop]) > latest:

@@ -59,6 +59,10 @@ def shortest(matrix: Matrix, via: Iterable[int]) -> Matrix:
     return rows
 
 
+def _transposed(matrix: Matrix) -> Matrix:
+    return [list(column) for column in zip(*matrix, strict=True)]
+
+
 def _spread(matrix: Matrix, sources: dict[int, float]) -> list[float]:
     """Dijkstra's distances, from sources that each begin at a distance of their own."""
     distance = [sources.get(point, INF) for point in range(len(matrix))]
@@ -66,8 +70,10 @@ def _spread(matrix: Matrix, sources: dict[int, float]) -> list[float]:
     while unsettled:
         nearest = min(unsettled, key=distance.__getitem__)
         unsettled.remove(nearest)
+        here, row = distance[nearest], matrix[nearest]
         for point in unsettled:
-            distance[point] = min(distance[point], distance[nearest] + matrix[nearest][point])
+            if (total := here + row[point]) < distance[point]:
+                distance[point] = total
     return distance
 
 
@@ -148,8 +154,7 @@ class Question:
     def hopeless(self) -> int:
         """The stops that no tour serves."""
         earliest = _spread(self.seconds, {0: 0.0})
-        backward = [list(column) for column in zip(*self.seconds, strict=True)]
-        homeward = _spread(backward, dict.fromkeys(self.docks, 0.0))
+        homeward = _spread(_transposed(self.seconds), dict.fromkeys(self.docks, 0.0))
         found = {
             point
             for point, stop in self.stops.items()
@@ -167,11 +172,11 @@ class Question:
 
     @cached_property
     def _last_chances(self) -> list[tuple[list[float], list[int]]]:
-        chances = []
-        for row in shortest(self.seconds, range(self.size)):
+        backward, chances = _transposed(self.seconds), []
+        due = {p: (s.by, _spread(backward, {p: 0.0})) for p, s in self.stops.items() if s.by < INF}
+        for here in range(self.size):
             times, lost = [], [0]
-            due = ((s.by + SLACK - row[p], p) for p, s in self.stops.items() if s.by < INF)
-            for time, point in sorted(due):
+            for time, point in sorted((by + SLACK - to[here], p) for p, (by, to) in due.items()):
                 times.append(time)
                 lost.append(lost[-1] | 1 << point)
             chances.append((times, lost))

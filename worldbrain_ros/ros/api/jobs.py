@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import time
-from contextlib import suppress
 from typing import Any
 
 from rclpy.node import Node
@@ -34,7 +33,7 @@ class JobAction(FollowingAction):
         self, node: Node, dispatcher: Dispatcher, orders: JobOrders, board: JobBoard
     ) -> None:
         super().__init__(node, SubmitJob, "~/submit_job")
-        self._dispatcher, self._orders, self._board = dispatcher, orders, board
+        self._dispatcher, self._board = dispatcher, board
         self._publisher = qos.publisher(node, Job, "~/job", qos.LATCHED)
         self._shown: tuple[object, float, Json] = None, -math.inf, {}  # job, when, as what
         # It is volatile, so that a latched press from before the node started confirms nothing.
@@ -59,8 +58,9 @@ class JobAction(FollowingAction):
 
     def cancel(self, request: Any, answer: Answer) -> None:
         def cancel(answer: Answer) -> None:
-            with suppress(BrainError):  # It was refused, or has ended meanwhile.
-                self._orders.control(self._board.find(answer.result()["id"]), "cancel", ROS_CALLER)
+            if answer.exception() is None:
+                arguments = {"id": answer.result()["id"], "action": "cancel"}
+                self._dispatcher.submit("control_job", arguments, ROS_CALLER)
 
         answer.add_done_callback(cancel)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import chain
 
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.jobs.eta import Moment, Outlook, outlooks
@@ -40,13 +41,13 @@ class JobBoard:
         raise BrainError(Code.UNKNOWN_JOB, f"id: there is no job {job_id!r}. jobs lists the queue.")
 
     def current(self) -> Job | None:
-        """The job that has the robot, else one that needs someone, else the next, else the last."""
-        known = self._jobs.cached() if self._jobs else []
-        live = in_line(
-            (job for job in known if job.live), self._jobs.clock.wall if self._jobs else 0
-        )
-        ready = (job for job in live if self._jobs and job.due <= self._jobs.clock.wall)
-        return next(ready, None) or next(iter(live), None) or next(reversed(known), None)
+        """The first of those that are due, else the next to be due, else the last to end."""
+        if self._jobs is None:
+            return None
+        known, wall = self._jobs.cached(), self._jobs.clock.wall
+        live = in_line((job for job in known if job.live), wall)
+        due = (job for job in live if job.is_due(wall))
+        return next(chain(due, live, reversed(known)), None)
 
     def view(self, job: Job) -> JobView:
         ahead = (

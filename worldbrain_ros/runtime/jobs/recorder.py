@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from worldbrain_ros.core.errors import BrainError, Cause, Code
@@ -19,6 +20,7 @@ from worldbrain_ros.runtime.recording.jobs import JobStep, plan_data, reaction_d
 from worldbrain_ros.runtime.recording.records import watched
 from worldbrain_ros.runtime.storage import Storage
 from worldbrain_ros.store.tables import KeyValueTable
+from worldbrain_ros.terminal import printable
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +50,7 @@ class JobRecorder:
         except Exception as error:
             logger.exception("Planning a job failed")
             return Impossible(Cause(Code.INTERNAL, f"Planning failed: {error!r}"))
-        return decision
+        return replace(decision, claim=None) if isinstance(decision, Itinerary) else decision
 
     def reacted(self, steps: Sequence[JobStep], caller: str) -> None:
         """Queue steps to be stored in one transaction, unless they only follow a clock or gauge."""
@@ -67,7 +69,7 @@ class JobRecorder:
             notes = [command for command in step.commands if isinstance(command, JobNote)]
             for note in notes:  # Each is a record, and the last one carries the reaction.
                 level = logging.WARNING if note.needs_someone else logging.INFO
-                storage.db.after_commit(partial(logger.log, level, "%s", note.summary))
+                storage.db.after_commit(partial(logger.log, level, "%s", printable(note.summary)))
                 data = reaction_data(step, storage.journal) if note is notes[-1] else {}
                 storage.record("job", caller, note.summary, data, step.next.id, when)
 

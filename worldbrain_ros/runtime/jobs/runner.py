@@ -39,6 +39,7 @@ _REVIEW_S = 0.05  # the least time between two looks at the whole queue
 _DISCOVERY_S = 15.0  # after a start, for which an agent that is not heard may still be there
 _STEPS_AT_ONCE = 8
 _ESTOP = Cause(Code.ESTOP, "The e-stop was pressed.")
+_INTERRUPTED = Cause(Code.INTERRUPTED, "The node ended while the robot was at work.")
 _NO_STOP = (Code.AGENT_LOST, Code.SHUTDOWN)  # They end a mission, but no one asked for a stop.
 
 
@@ -71,9 +72,10 @@ class JobRunner(Supervisor):
         self._site = 0, sensors.surroundings.active
         self._began, self._reviewed = carrier.now(), -math.inf
         self._up = self._closed = self._recalling = False
+        last = runner.latest if runner.state.parked else None
         with self.lock:
-            if self.active:
-                self._stop_all(Cause(Code.INTERRUPTED, "The process that ran the job died."), ROBOT)
+            if self.active or (last and last["code"] in (Code.INTERRUPTED, Code.SHUTDOWN)):
+                self._stop_all(_INTERRUPTED, ROBOT)
             elif runner.state.estop:
                 self._stop_all(_ESTOP, ROBOT)
         storage.try_flush()
@@ -137,7 +139,7 @@ class JobRunner(Supervisor):
 
     @property
     def guards_charge(self) -> bool:
-        """Not while it waits for an answer that no trip to a dock could come back to."""
+        """A job in doubt about an action moves nothing, since an arm may still be out."""
         job = self.active
         unsure = job and job.cause and job.cause.code in (Code.ACTION_FAILED, Code.OUTCOME_UNKNOWN)
         return job is not None and not stranded(job) and not (unsure and job.state == "waiting")
@@ -146,10 +148,11 @@ class JobRunner(Supervisor):
         job = self.active
         if order.job and not (job and job.phase == "driving" and job.mission == order.id):
             return Cause(Code.STOP_REQUESTED, "Its job was paused or ended before it started.")
-        if job and (order.role, job.spec.role) == ("agent", "operator"):
-            return Cause(
-                Code.BUSY, f"Job {job.id} is the operator's. An agent can wait, or stop it."
-            )
+        if order.role == "agent" and not order.job:
+            for other in filter(None, (job, *self._ready(self._carrier.wall()))):
+                if other.spec.role == "operator":
+                    reason = f"Job {other.id} is the operator's. An agent can wait, or stop it."
+                    return Cause(Code.BUSY, reason)
         return None
 
     def noticed(self, reaction: RecordedReaction) -> None:
@@ -192,8 +195,7 @@ class JobRunner(Supervisor):
         if abs(now - self._reviewed) >= _REVIEW_S:
             self._reviewed = now
             self._review(wall)
-        ready = [job for job in self.live.values() if queue.is_ready(job, wall)]
-        line = queue.in_line([job for job in ready if self._agent_is_there(job)], wall)
+        line = self._ready(wall)
         job = self.active or (line.pop(0) if line else None)
         if job is None or (job.active and job.phase in ("driving", "planning")):
             return False
@@ -201,6 +203,12 @@ class JobRunner(Supervisor):
         free = not (state.running or state.estop or self._runner.editing)
         tick = m.Tick(self._sensors.readings(), free, line[0].rank if line else None, self.site)
         return self._step(job, tick, ROBOT)
+
+    def _ready(self, wall: float) -> list[Job]:
+        """The jobs that could have the robot now, in turn."""
+        due = (job for job in tuple(self.live.values()) if queue.is_ready(job, wall))
+        current = (job for job in due if not queue.rescheduling(job, self._setup.zone, wall))
+        return queue.in_line(filter(self._agent_is_there, current), wall)
 
     def _review(self, wall: float) -> None:
         for job in tuple(self.live.values()):
@@ -225,15 +233,8 @@ class JobRunner(Supervisor):
         after, wall = steps[0].next, steps[0].clock.wall
         if after == job and not steps[0].commands:
             return False
-        if not after.live and (
-            run := queue.next_run(after, new_mission_id(), self._setup.zone, wall)
-        ):
-            steps.append(
-                self._derive(
-                    replace(run, held=job.held, cause=job.cause if job.held else None),
-                    m.Submitted(),
-                )
-            )
+        if run := queue.next_run(job, after, new_mission_id(), self._setup.zone, wall):
+            steps.append(self._derive(run, m.Submitted()))
         for step in steps:
             self._keep(step.next)
         self._recorder.reacted(steps, caller)

@@ -83,7 +83,14 @@ def _compare_reaction(reader: RecordReader, data: dict[str, Any]) -> Iterator[st
 
 def _compare_job_reaction(reader: RecordReader, data: dict[str, Any]) -> Iterator[str]:
     r = jobs.reaction(data)
-    return _other_reaction(data, *step_job(r.state, r.event, r.clock, r.settings))
+    after, commands = step_job(r.state, r.event, r.clock, r.settings)
+
+    def untouched(name: str) -> bool:  # Walking a large job's stops in each record is slow.
+        same = getattr(after, name) is getattr(r.state, name)
+        return same and data["next"][name] == data["state"][name]
+
+    changed = {name: value for name, value in data["next"].items() if not untouched(name)}
+    return _other_reaction(data | {"next": changed}, after, commands)
 
 
 def _other_decision(stored: Tagged, derived: object) -> Iterator[str]:

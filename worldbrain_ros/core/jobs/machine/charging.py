@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from worldbrain_ros.core.errors import Cause, Code
@@ -13,6 +14,8 @@ from worldbrain_ros.core.world.names import listing
 
 _RISE = 0.5  # percent that count as one
 _MOST_SHORTFALLS = 3  # on the way to one stop. Before the last try, the battery is filled.
+_MAY_CLEAR = (Code.BLOCKED, Code.NO_PROGRESS)
+_RETRY_S = 120.0  # for a dock that could not be reached, as opposed to one that failed
 _LEAST_MEASURED = 5.0  # percent that a charge must gain to give a rate
 
 
@@ -88,6 +91,8 @@ def ask_for_charge(reaction: JobReaction) -> None:
         "the level rises, and tries those docks again if it is resumed."
     )
     reaction.ask(Cause(Code.NOT_CHARGING, reason))
+    if job.cause and job.cause.code in _MAY_CLEAR:
+        reaction.update(deadline=reaction.now + _RETRY_S)
 
 
 def stranded(job: Job) -> bool:
@@ -99,7 +104,10 @@ def await_charge(reaction: JobReaction, tick: Tick) -> None:
     level, lowest = tick.readings.battery, reaction.job.lowest
     if level is None:
         return
-    if lowest is None or level < lowest - _RISE:
+    if reaction.now > (reaction.job.deadline or math.inf):
+        reaction.note("The way to a dock may have opened.")
+        try_docks_again(reaction)
+    elif lowest is None or level < lowest - _RISE:
         reaction.update(lowest=level)
     elif level > lowest + 2 * reaction.settings.battery.noise + _RISE and tick.readings.dock:
         reaction.note("The level has risen on a dock.")

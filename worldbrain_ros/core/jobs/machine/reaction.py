@@ -52,6 +52,13 @@ class JobReaction:
     def carry_on(self) -> None:
         """Decide what comes next, from a new plan."""
         self.update(state="running", phase="departing", planned_at=None, deadline=None)
+        self._quit_stop()
+
+    def _quit_stop(self) -> None:
+        """A robot that leaves a stop before its window opens has yet to arrive in that window."""
+        job, here = self.job, self.job.current
+        if here and not here.outcome and self.wall < (job.window(here.stop)[0] or 0.0):
+            self.update(log=tuple(each for each in job.log if each is not here))
         self.update(at_stop=False, lowest=None)
 
     def ask(self, cause: Cause) -> None:
@@ -69,8 +76,9 @@ class JobReaction:
         elif job.active and job.phase == "driving" and recall:
             self.commands.append(Recall(job.mission, cause))
         self.end_charge()
-        self.update(phase="departing", token=job.token + 1, planned_at=None, deadline=None)
-        self.update(at_dock="", at_stop=False, lowest=None)
+        self.update(phase="departing", planned_at=None, deadline=None)
+        self.update(token=job.token + 1, at_dock="")
+        self._quit_stop()
 
     def end_charge(self) -> None:
         charges = self.job.charges

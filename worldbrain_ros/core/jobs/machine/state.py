@@ -129,5 +129,10 @@ class Job:
     def ahead(self) -> tuple[Call, ...]:
         return self.itinerary.calls[self.call :] if self.itinerary else ()
 
+    def is_due(self, wall: float) -> bool:
+        """One that was due once stays so, even if the clock is put back."""
+        at_once = self.run == 1 and self.due <= self.submitted
+        return at_once or self.started is not None or self.due <= wall
+
     def window(self, stop: int) -> Window:
         return self.windows[stop] if self.windows else (None, None)

@@ -102,12 +102,14 @@ def _tick(reaction: JobReaction, tick: m.Tick) -> None:
         serving.watch_action(reaction, here, task)
     elif here and job.phase == "asking" and not serving.doubt(job):
         charging.watch_level(reaction, tick, here.stop)
+    elif job.at_stop and not tick.free:  # The robot is returning to a dock by itself.
+        reaction.update(at_stop=False)
 
 
 def _start(reaction: JobReaction, tick: m.Tick) -> None:
     job, readings = reaction.job, tick.readings
     outranked = tick.rival is not None and tick.rival > job.rank
-    if job.held or reaction.wall < job.due or outranked or not tick.free:
+    if job.held or not job.is_due(reaction.wall) or outranked or not tick.free:
         return
     excused = POSE_FAULTS if readings.docked else ()  # Its lidar may be off.
     if fault := next((fault for fault in readings.faults if fault.code not in excused), None):

@@ -21,7 +21,7 @@ from worldbrain_ros.core.tours.solve import solve
 from worldbrain_ros.proof.checker import RejectedError
 from worldbrain_ros.proof.jobs.tours import check_tour
 
-_MAY_CLEAR = (Code.BLOCKED, Code.NO_WAY_HOME, Code.OFF_GRAPH)
+_MAY_CLEAR = (Code.BLOCKED, Code.NO_WAY_HOME, Code.OFF_GRAPH, Code.BATTERY_LOW)
 _OBSTRUCTED = "Obstacles close a route for now. The plan counts on their moving."
 _UNMEASURED = "Where a place has no coordinates, the weight of its edges is taken as metres."
 

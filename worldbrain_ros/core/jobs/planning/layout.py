@@ -33,6 +33,9 @@ class Layout:
             most = _MOST_WORK // len(world.w)
             reason = f"In so large a world, the best order takes up to {most} stops."
             raise BrainError(Code.INVALID_ARGUMENT, reason)
+        if spec.finish == "dock" and not world.docks:
+            reason = "finish: this world has no dock. Name one in the parameter docks."
+            raise BrainError(Code.NO_ROUTE, reason)
         self.hard = tuple(self._hard())
         self.soft = tuple(name for name in spec.soft if name in world.names.exact)
         standing = situation.homeward if question.start is None else situation.costs

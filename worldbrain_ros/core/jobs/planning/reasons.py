@@ -64,14 +64,13 @@ def _cut_off(layout: Layout, point: int) -> Cause:
     for origin, goal in (*pairs, *((place, other) for other in others)):
         if isinstance(route := cheapest(layout.costs, origin, [[goal]]), NoRoute):
             return _no_route(layout, route)
+    onward = cheapest(layout.costs, place, [layout.docks]) if layout.ends_at_dock else None
+    if isinstance(onward, NoRoute):
+        return Cause(Code.NO_WAY_HOME, _no_route(layout, onward).reason)
     return Cause(Code.NO_ROUTE, "No order of the stops fits the routes that are open.")
 
 
 def _no_finish(layout: Layout, obstacle: Obstacle) -> Cause:
-    if not layout.docks:
-        return Cause(
-            Code.NO_ROUTE, "finish: this world has no dock. Name one in the parameter docks."
-        )
     if obstacle.limit == "charge":
         reserve = layout.situation.settings.battery.reserve
         reason = f"After the last stop, no dock is in reach with the reserve of {reserve:g}%."
