@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 from itertools import combinations, pairwise, permutations, product
 
 import numpy as np
@@ -160,3 +161,8 @@ def ranked_tours(problem):
         if (cost := sum(problem.cost[move] for move in pairwise([0, *route]))) < math.inf
     )
     return (tour for tour in ranked if possible(problem, tour[-1]))
+
+
+def in_given_order(problem):
+    stops = (replace(stop, after=(at,) if at else ()) for at, stop in enumerate(problem.stops))
+    return replace(problem, stops=tuple(stops))

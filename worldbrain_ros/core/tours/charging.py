@@ -1,4 +1,4 @@
-"""A quick choice of where to charge, for stops in a fixed order. It is possible, if not the best."""
+"""A quick choice of where to charge, for stops in a fixed order. It may not be the best."""
 
 from __future__ import annotations
 
@@ -55,8 +55,8 @@ def _moved(rules: Rules, ways: list[Way], here: int, there: int, last: bool = Fa
 def _detours(rules: Rules, here: int, there: int) -> list[int]:
     """The dock that is least out of the way, and those nearest to either end."""
     cost = rules.cost
-    ways = [(cost[here][d], cost[d][there], d) for d in rules.docks]
-    ways = [(to + on, to, on, dock) for to, on, dock in ways if to + on < INF]
+    legs = [(cost[here][dock], cost[dock][there], dock) for dock in rules.docks]
+    ways = [(to + on, to, on, dock) for to, on, dock in legs if to + on < INF]
     return sorted({min(ways, key=itemgetter(part, 0))[3] for part in range(3) if ways})
 
 

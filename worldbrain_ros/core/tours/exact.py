@@ -6,6 +6,7 @@ the same stops closed have the same future, and so can be compared.
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from heapq import heappop, heappush
@@ -23,7 +24,7 @@ from worldbrain_ros.core.tours.rules import INF, Budget, Rules, State, as_set, b
 _ROUNDING = 1e-10  # in seconds or percent
 _TIES = 3000  # steps spent looking for an equal tour that ends sooner
 _HARD = 50_000  # steps, after which a table of deadlines is worth what it takes to check
-_UNGUIDED = 1_200_000  # steps, without a table of remaining costs
+_UNGUIDED = 800_000  # steps, without a table of remaining costs
 _LABELS = 100_000
 _END = -1  # in place of the closed stops, on a tour's last move
 
@@ -66,13 +67,15 @@ def _rounded(cost: float) -> float:
 
 
 class _Search:
+    """All that it stores is in tuples, which the garbage collector learns to pass over."""
+
     def __init__(self, rules: Rules, remaining: Remaining | None, budget: Budget) -> None:
         self.rules, self.remaining, self.budget = rules, remaining, budget
         self.misses: Callable[[int, int, State], int] | None = None
         self.reached: Rank = (0, 0.0)  # No tour ranks lower.
         self.labels: list[Label] = []
         self.ranks: list[Rank] = []  # what had been reached when each label was kept
-        self.kept: dict[tuple[int, int], list[tuple[float, ...]]] = {}
+        self.kept: dict[tuple[int, int], tuple[tuple[float, ...], ...]] = {}
         self.moves: dict[tuple[int, int], tuple[Move, ...]] = {}
         # An entry is a label's next untried move, or a label that ranks lower than its move did.
         self.queue: list[tuple[int, float, int, int, int, int, Label | None]] = []
@@ -82,6 +85,17 @@ class _Search:
         }
 
     def run(self) -> Outcome:
+        try:
+            return self._best_first()
+        finally:  # To free them all in one call would hold up a robot's other threads.
+            for table in (self.kept, self.moves):
+                while table:
+                    table.popitem()
+            for entries in (self.labels, self.queue):
+                while entries:
+                    del entries[-1000:]
+
+    def _best_first(self) -> Outcome:
         rules, queue, budget = self.rules, self.queue, self.budget
         closed = as_set(obstacle.point or 0 for obstacle in rules.hopeless)
         if closed & rules.required:
@@ -158,9 +172,9 @@ class _Search:
         rules = self.rules
         point, closed, missed, cost, _, (time, level, peak, fading), _ = label
         credit = level - rules.battery.rate * time if rules.battery else 0.0
-        rivals = self.kept.setdefault((closed, point), [])
+        rivals = self.kept.get((closed, point), ())
         self.budget.steps -= len(rivals) >> 3
-        for misses, spent, soon, ahead, most, lasting in reversed(rivals):
+        for misses, spent, soon, ahead, most, lasting in rivals:
             if (
                 most >= peak
                 and soon <= time
@@ -175,7 +189,7 @@ class _Search:
         if not rules.waiting & ~closed:
             fading = INF
         spare = time - _ROUNDING, credit + _ROUNDING, peak + _ROUNDING, fading + _ROUNDING
-        rivals.append((missed, cost * (1 - 1e-12), *spare))
+        self.kept[closed, point] = ((missed, cost * (1 - 1e-12), *spare), *rivals)
         if (closed, point) not in self.moves:
             self.moves[closed, point] = self._moves(closed, point)
         self.budget.steps -= 4 + (len(rules.cost) >> 2)  # The checker tries each move.
@@ -226,12 +240,12 @@ class _Search:
 
     def _certificate(self, best: Rank) -> dict[str, Any]:
         """The labels that rank below the best tour, as a tree that is written depth first."""
-        children: dict[int, list[int]] = {}
-        for index, rank in enumerate(self.ranks):
-            if rank < best:
-                children.setdefault(self.labels[index][6], []).append(index)
+        children: dict[int, tuple[int, ...]] = {}
+        for index in range(bisect_left(self.ranks, best)):
+            parent = self.labels[index][6]
+            children[parent] = (*children.get(parent, ()), index)
         tree: list[int] = []
-        pending = children.get(0, [])[:]
+        pending = list(children.get(0, ()))
         while pending:
             index = pending.pop()
             tree.append(self.labels[index][0])  # The start, 0, stands for a step back.

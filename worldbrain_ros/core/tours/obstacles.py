@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from worldbrain_ros.core.tours.charging import Detours, with_charging
 from worldbrain_ros.core.tours.problem import Limit, Obstacle, Problem
-from worldbrain_ros.core.tours.rules import INF, Rules, bit
+from worldbrain_ros.core.tours.rules import INF, Budget, Rules, bit
 
 Condition = tuple[int | None, Limit]
 
@@ -32,7 +33,7 @@ def conflict(rules: Rules, impossible: Callable[[Rules], bool]) -> Obstacle:
         key=lambda count: impossible(_only(problem, set(conditions[:count]))),
     )
     point, limit = conditions[first]
-    return Obstacle(point, limit, alone=not rules.required)
+    return Obstacle(point, limit, alone=point is None and not rules.required)
 
 
 def _only(problem: Problem, kept: set[Condition]) -> Rules:
@@ -57,10 +58,15 @@ def left_out(rules: Rules, route: Sequence[int], proved: bool) -> Iterator[Obsta
     """Why each stop that is not on the route cannot be added to it."""
     alone = {obstacle.point: obstacle for obstacle in rules.hopeless}
     order = [point for point in route if point <= rules.count]
-    if absent := sorted(set(rules.stops) - set(order)):
-        relaxed = rules.without_battery()
-        for stop in absent:
-            yield alone.get(stop) or Obstacle(stop, _limit(relaxed, order, stop), proved=proved)
+    if not (absent := sorted(set(rules.stops) - set(order))):
+        return
+    stops = tuple(replace(d, not_before=0.0, by=INF) for d in rules.problem.stops)
+    relaxed, timeless = rules.without_battery(), Rules(replace(rules.problem, stops=stops))
+    detours: Detours = {}
+    for stop in absent:
+        yield alone.get(stop) or Obstacle(
+            stop, _limit(relaxed, timeless, detours, order, stop), proved=proved
+        )
 
 
 def unplaced(rules: Rules, route: Sequence[int]) -> Obstacle:
@@ -75,7 +81,7 @@ def unplaced(rules: Rules, route: Sequence[int]) -> Obstacle:
     return Obstacle(None, "route" if stranded else "charge", proved=False)
 
 
-def _limit(relaxed: Rules, order: list[int], stop: int) -> Limit:
+def _limit(relaxed: Rules, timeless: Rules, detours: Detours, order: list[int], stop: int) -> Limit:
     cost, before, path = relaxed.cost, relaxed.before, [0, *order]
     onward = [*(cost[stop][point] for point in order), relaxed.ending[stop]]
     gaps = [gap for gap, point in enumerate(path) if cost[point][stop] + onward[gap] < INF]
@@ -86,9 +92,12 @@ def _limit(relaxed: Rules, order: list[int], stop: int) -> Limit:
     gaps = [gap for gap in gaps if first <= gap <= last]
     if not gaps:
         return "order"
-    if relaxed.problem.battery is None:
+    if timeless.battery is None:
         return "window"
-    # Where the stop would fit but for the battery, that is the limit.
-    gaps.sort(key=lambda gap: cost[path[gap]][stop] + onward[gap])
-    fits = any(relaxed.allows([*order[:gap], stop, *order[gap:]]) for gap in gaps[:20])
-    return "charge" if fits else "window"
+    if not relaxed.due | relaxed.waiting:
+        return "charge"
+    # Charge is the limit if it would not suffice even with all the time in the world.
+    gap = min(gaps, key=lambda gap: cost[path[gap]][stop] + onward[gap])
+    wanted = [*order[:gap], stop, *order[gap:]]
+    charged = with_charging(timeless, wanted, detours, Budget(0))
+    return "window" if set(wanted) <= set(charged or ()) else "charge"

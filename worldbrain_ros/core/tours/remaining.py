@@ -26,7 +26,9 @@ def remaining_costs(rules: Rules, budget: Budget) -> Remaining:
 
     Beyond 12 stops, a look-up may raise the error above.
     """
-    return _whole_table(rules) if rules.count <= ALWAYS_EXACT else _on_demand(rules, budget)
+    return (
+        _whole_table(rules) if rules.count <= ALWAYS_EXACT else _OnDemand(rules, budget).remaining
+    )
 
 
 @cache
@@ -52,26 +54,29 @@ def _whole_table(rules: Rules) -> Remaining:
     return table.item
 
 
-def _on_demand(rules: Rules, budget: Budget) -> Remaining:
-    cost, steps = [row.tolist() for row in rules.least_costs], 0
-    known: dict[int, list[tuple[int, float]]] = {}
+class _OnDemand:
+    """Only the sets that the order allows are ever asked for."""
 
-    def remaining(closed: int, point: int) -> float:
-        nonlocal steps
+    def __init__(self, rules: Rules, budget: Budget) -> None:
+        self.rules, self.budget, self.steps = rules, budget, 0
+        self.cost = [row.tolist() for row in rules.least_costs]
+        self.ways: dict[int, tuple[tuple[int, float], ...]] = {}
+
+    def remaining(self, closed: int, point: int) -> float:
+        rules = self.rules
         if closed == rules.all:
             return rules.ending[point]
-        if closed not in known:
+        if closed not in self.ways:
             left = rules.all & ~closed
             ready = [stop for stop in members(left) if not rules.before[stop] & left]
             work = 2 + left.bit_count() // 3 + len(ready) * (len(ready) + 8) // 8
-            steps, budget.steps = steps + work, budget.steps - work
-            if len(ready) > _WIDEST or steps > _STEPS:
+            self.steps += work
+            self.budget.steps -= work
+            if len(ready) > _WIDEST or self.steps > _STEPS:
                 raise TooManySetsError
-            known[closed] = [(stop, remaining(closed | bit(stop), stop)) for stop in ready]
-        row = cost[point]
-        return min([row[stop] + rest for stop, rest in known[closed]], default=INF)
-
-    return remaining
+            self.ways[closed] = tuple([(s, self.remaining(closed | bit(s), s)) for s in ready])
+        row = self.cost[point]
+        return min([row[stop] + rest for stop, rest in self.ways[closed]], default=INF)
 
 
 def remaining_misses(rules: Rules) -> Callable[[int, int, State], int]:

@@ -80,7 +80,8 @@ class Rules:
         level = self.battery.level if self.battery else 0.0
         self.start: State = (0.0, level, level, level)
 
-        allowed = np.isfinite(problem.cost)
+        allowed = np.isfinite(problem.cost) & np.isfinite(problem.seconds)
+        allowed &= np.isfinite(problem.charge) | (self.battery is None)
         allowed[:, 0] = False
         np.fill_diagonal(allowed, False)
         if self.battery is None:
@@ -128,7 +129,9 @@ class Rules:
         most[self.count + 1 :] = self.battery.full
         most[self.soonest[0] == INF] = -INF
         most[0] = self.battery.level
-        while ((onward := (most[:, None] - self.charges).max(axis=0)) > most).any():
+        for _ in self.costs:  # Bellman–Ford
+            if not ((onward := (most[:, None] - self.charges).max(axis=0)) > most).any():
+                break
             most = np.maximum(most, onward)
         return list(most.tolist())
 

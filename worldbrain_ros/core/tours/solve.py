@@ -74,11 +74,11 @@ def _local(rules: Rules) -> Draft:
     relaxed = improve(rules.without_battery(), (), Budget(steps))
     if relaxed.faults:  # A wrong refusal costs more than another second does.
         relaxed = improve(rules.without_battery(), relaxed.route, Budget(LOCAL_STEPS))
-    first = relaxed if relaxed.faults else _completed(rules, relaxed)
-    if first and (
-        first.faults or first.rank <= (0, len(relaxed.absent), relaxed.cost * (1 + 1e-9))
-    ):
-        return first
+    if relaxed.faults:
+        return relaxed
+    first = _completed(rules, relaxed)
+    if rules.battery is None or (first and first.cost <= relaxed.cost * (1 + 1e-9)):
+        return first or replace(relaxed, faults=1)
     second = improve(rules, (first or relaxed).route, Budget(LOCAL_STEPS))
     drafts = (None if second.faults else _completed(rules, second), second, first)
     return min((draft for draft in drafts if draft), key=lambda draft: draft.rank)

@@ -133,7 +133,12 @@ class Question:
             costs, seconds, charges = (problem[name][here] for name in names)
             for there in points[1:]:
                 barred = here == there or (low and here == 0 and there != self.refuge)
-                if not barred and costs[there] is not None:
+                unknown = None in (
+                    costs[there],
+                    seconds[there],
+                    charges[there] if self.battery else 0,
+                )
+                if not (barred or unknown):
                     self.cost[here][there] = number(costs[there], least=0)
                     self.seconds[here][there] = number(seconds[there], least=0)
                     if self.battery:

@@ -101,7 +101,7 @@ class _Proof:
         self.question, self.tree = question, certificate["tree"]
         self.best = missed, cost * (1 - _CLOSE)
         self.steps = 0
-        self.rivals: dict[tuple[int, int], list[tuple[float, ...]]] = {}
+        self.rivals: dict[tuple[int, int], tuple[tuple[float, ...], ...]] = {}
         require(len(self.tree) <= _TREE, "The certificate is too long.")
         hopeless = question.hopeless()
         if not certificate["battery"]:
@@ -124,12 +124,24 @@ class _Proof:
             raise RejectedError("The certificate takes too much work to check.")
 
     def check(self) -> None:
+        try:
+            for partial, _ in self.walk():
+                self.enter(partial)
+            for partial, taken in self.walk():
+                self.check_endings(partial)
+                self.check_moves(partial, taken)
+        finally:  # To free them all in one call would hold up a robot's other threads.
+            for table in (self.rivals, *(b.table for b in (self.costs, self.deadlines) if b)):
+                while table:
+                    table.popitem()
+
+    def walk(self) -> Iterator[tuple[_Partial, set[int]]]:
+        """Each partial tour in the tree, with the points to which the tree goes on from it."""
         path: list[tuple[_Partial, set[int]]] = [(self.start, set())]
-        partials = path[:]
         for point in self.tree:
             require(type(point) is int and 0 <= point < self.question.size, "No such point.")
             if point == 0:
-                path.pop()
+                yield path.pop()
                 continue
             parent, taken = path[-1]
             child = self.extend(parent, point) if point in self.onward(parent, [point]) else None
@@ -137,11 +149,7 @@ class _Proof:
                 raise RejectedError("The certificate holds a partial tour that is not possible.")
             taken.add(point)
             path.append((child, set()))
-            partials.append(path[-1])
-            self.enter(child)
-        for partial, taken in partials:
-            self.check_endings(partial)
-            self.check_moves(partial, taken)
+        yield from path
 
     def enter(self, partial: _Partial) -> None:
         """Time matters only before a deadline, and charge lost in waiting only before a wait."""
@@ -153,8 +161,9 @@ class _Proof:
         if not partial.left & question.waiting:
             fading = INF
         merits = time - _CLOSE, credit + _CLOSE, peak + _CLOSE, fading + _CLOSE
-        rivals = self.rivals.setdefault((partial.left, partial.point), [])
-        rivals.append((partial.missed, partial.cost * (1 - 1e-11), *merits))
+        rivals = self.rivals.get(key := (partial.left, partial.point), ())
+        self.spend(8 + len(rivals) // 16)
+        self.rivals[key] = (*rivals, (partial.missed, partial.cost * (1 - 1e-11), *merits))
 
     def matched(self, partial: _Partial) -> bool:
         point, left, missed, cost, (time, level, peak, fading) = partial
