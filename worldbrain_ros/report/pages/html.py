@@ -36,8 +36,16 @@ th { color: #5a6573; font-weight: 600; white-space: nowrap }
 th[scope=row] { width: 9em }
 td.short { white-space: nowrap; font-variant-numeric: tabular-nums }
 td.long { min-width: 10em }
+time span { white-space: nowrap; font-variant-numeric: tabular-nums }
 summary { cursor: pointer; color: #1f5fbf }
 svg text { font: 13px system-ui, sans-serif; fill: #5a6573 }
+@media (max-width: 600px) {
+  .stack tr:first-child, .stack td.empty { display: none }
+  .stack tr { display: flow-root; padding: 6px 0; border-bottom: 1px solid #d5dae1 }
+  .stack td { display: block; padding: 1px 0 1px 8.5em; border: 0; white-space: normal }
+  .stack td::before { content: attr(data-column); float: left; margin-left: -8.5em; width: 8em;
+    color: #5a6573; font-weight: 600 }
+}
 """
 
 
@@ -60,6 +68,12 @@ def join(parts: Iterable[object], between: str = "") -> Html:
 
 def route(path: Sequence[str]) -> Html:
     return join(path, " → ") if path else text(None)
+
+
+def time(iso: str | None) -> Html:
+    """A line may break only between the date and the time. Empty if there is none."""
+    parts = " ".join(f"<span>{escape(part)}</span>" for part in (iso or "").split("T"))
+    return Html(f"<time>{parts}</time>" if iso else "")
 
 
 def paragraph(words: str) -> Html:
@@ -87,21 +101,27 @@ def facts(pairs: Mapping[str, object]) -> Html:
 
 
 def table(
-    columns: Sequence[str], rows: Sequence[Sequence[object]], otherwise: str, fold: bool = True
+    columns: Sequence[str],
+    rows: Sequence[Sequence[object]],
+    otherwise: str,
+    fold: bool = True,
+    stack: bool = False,
 ) -> Html:
+    """On a phone it scrolls sideways, or with `stack` each row becomes a list of its cells."""
     if not rows:
         return nothing(otherwise)
     head = "".join(f"<th>{escape(column)}</th>" for column in columns)
-    body = "\n".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows)
-    whole = f'<div class="scroll"><table><tr>{head}</tr>\n{body}</table></div>'
+    body = "\n".join(f"<tr>{''.join(map(_cell, columns, row))}</tr>" for row in rows)
+    whole = f'<div class="scroll{" stack" * stack}"><table><tr>{head}</tr>\n{body}</table></div>'
     if fold and len(rows) >= _FOLDED_FROM:
         whole = f"<details><summary>{len(rows)} rows</summary>{whole}</details>"
     return Html(whole)
 
 
-def _cell(value: object) -> str:
+def _cell(column: str, value: object) -> str:
     long = isinstance(value, str) and len(value) > 20
-    return f'<td class="{"long" if long else "short"}">{text(value)}</td>'
+    kind = "empty" if value is None else "long" if long else "short"
+    return f'<td class="{kind}" data-column="{escape(column)}">{text(value)}</td>'
 
 
 def picture(png: bytes, description: str) -> Html:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timezone
 from itertools import groupby
@@ -18,10 +17,10 @@ from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.report.pages import html
 from worldbrain_ros.report.pages.audit_page import pose_text, rules_table
 from worldbrain_ros.report.pages.charge_chart import Charge, charge_section
-from worldbrain_ros.report.pages.html import Html, Tone, facts, heading, join, table
+from worldbrain_ros.report.pages.evidence import Evidence, checks, headline, timeline
+from worldbrain_ros.report.pages.html import Html, facts, heading, join, table
 from worldbrain_ros.report.picture.snapshot import route_in, snapshot
 
-_TONES: dict[str, Tone] = {"succeeded": "good", "failed": "bad", "refused": "bad"}
 _MOST_NAMED = 100
 
 
@@ -45,27 +44,20 @@ class Decision(NamedTuple):
         return costs.plus(tuple(r for r in situation.costs.rules if r.source == "battery"))
 
 
-class TimelineEntry(NamedTuple):
-    seq: int
-    time: float
-    kind: str
-    caller: str
-    summary: str
-
-
 @dataclass
 class Story:
     """What the journal knows of one mission."""
 
     mission: Mapping[str, Any]
-    timeline: list[TimelineEntry] = field(default_factory=list)
+    evidence: Evidence
     decisions: list[Decision] = field(default_factory=list)
     charges: list[Charge] = field(default_factory=list)
     last_pose: Pose | None = None
     map: Grid | None = None  # at the last decision
-    replayed: Counter[str] = field(default_factory=Counter)  # records, by result
-    head: tuple[int, str] = (0, "")
-    problems: list[str] = field(default_factory=list)  # with the chain, or with the replay
+
+    @property
+    def problems(self) -> list[str]:
+        return self.evidence.problems
 
 
 def mission_page(story: Story) -> str:
@@ -74,6 +66,7 @@ def mission_page(story: Story) -> str:
         "Summary": facts(
             {
                 "Mission": mission["id"],
+                **({"Trip of job": mission["job"]} if mission.get("job") else {}),
                 "World": decisions[0].situation.world.name if decisions else None,
                 "Asked by": mission["caller"],
                 "Code": mission["code"],
@@ -86,24 +79,20 @@ def mission_page(story: Story) -> str:
         "Constraints": _constraints(decisions) or html.nothing("No plan was made."),
         "Unknown": html.bullets(_unknown(story), "Nothing was missing or stale."),
         "Charge": charge_section(story.charges),
-        "Timeline": _timeline(story.timeline),
+        "Timeline": timeline(story.evidence, "Time, UTC", _utc, fold=False),
     }
-    badge: tuple[Tone, str] = _TONES.get(mission["state"], "warn"), mission["state"]
-    lead = mission["reason"]
-    if story.problems:
-        badge = "bad", "unverified"
-        lead = f"The journal fails its checks: see Evidence. It says {mission['state']}. {lead}"
+    badge, lead = headline(story.evidence, mission["state"], mission["reason"])
     title = f"Mission to {mission['goal'] or 'a dock'}"
-    return html.page(title, badge, lead, _picture(story), sections)
+    return html.page(title, badge, lead, picture(story, mission["path"]), sections)
 
 
-def _picture(story: Story) -> Html:
+def picture(story: Story, path: Sequence[str]) -> Html:
     if not story.decisions:
         return Html()
     last = story.decisions[-1]
     situation = last.situation
     readings = replace(situation.readings, pose=story.last_pose or situation.readings.pose)
-    route = route_in(situation.world, story.mission["path"])
+    route = route_in(situation.world, path)
     obstacles = replace(situation.obstacles, grids={"occupancy": story.map} if story.map else {})
     try:
         png = snapshot(
@@ -145,16 +134,12 @@ def _evidence(story: Story) -> Html:
     rows = [(seq, r.battery, pose_text(asdict(r.pose) if r.pose else None)) for seq, r in read]
     plans = [d.certified for d in story.decisions if isinstance(d.outcome, Plan)]
     counts = {
-        "Records derived again, identically": story.replayed["identical"],
-        "Records of another revision that passed the checker": story.replayed["checked"],
         "Plans proved optimal": plans.count(True),
         "Older plans, stored without a certificate": plans.count(False),
     }
-    sound = "The hash chain is intact." + "".join(f" {k}: {n}." for k, n in counts.items() if n)
     return join(
         (
-            html.bullets(story.problems, "") if story.problems else html.paragraph(sound),
-            facts({"Journal head": f"{story.head[1]} (record {story.head[0]})"}),
+            checks(story.evidence, counts),
             heading("Readings at each decision"),
             table(("Record", "Battery, %", "Pose"), rows, "No plan was made."),
         )
@@ -194,11 +179,5 @@ def _unknown(story: Story) -> list[str]:
     return list(dict.fromkeys(unknown))
 
 
-def _timeline(entries: list[TimelineEntry]) -> Html:
-    rows = []
-    for _, run in groupby(entries, lambda entry: entry[2:]):
-        (seq, time, kind, caller, summary), *again = run
-        when = f"{datetime.fromtimestamp(time, timezone.utc):%Y-%m-%d %H:%M:%S}"
-        rows.append((seq, when, kind, caller, summary + f" ({len(again) + 1} times)" * bool(again)))
-    columns = ("Record", "Time, UTC", "Kind", "By", "What happened")
-    return table(columns, rows, "The journal has no record of it.", fold=False)
+def _utc(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, timezone.utc):%Y-%m-%d %H:%M:%S}"

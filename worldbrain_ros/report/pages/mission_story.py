@@ -9,25 +9,26 @@ from typing import Any
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.mission.messages import Ended, Note, Sensed
 from worldbrain_ros.report.pages.charge_chart import Charge
-from worldbrain_ros.report.pages.mission_page import Decision, Story, TimelineEntry
+from worldbrain_ros.report.pages.evidence import Evidence
+from worldbrain_ros.report.pages.mission_page import Decision, Story
 from worldbrain_ros.runtime.mission.view import view
 from worldbrain_ros.runtime.recording.reader import RecordReader, is_replayable
 from worldbrain_ros.runtime.recording.records import RecordedReaction
-from worldbrain_ros.runtime.recording.replay import UNREADABLE, replay
+from worldbrain_ros.runtime.recording.replay import UNREADABLE
 from worldbrain_ros.store.journal.journal import Journal
 
 
-def read_story(journal: Journal, mission: Mapping[str, Any]) -> Story:
-    """The chain is verified and the mission replayed, so that a report shows nothing unchecked."""
-    chain, reader = journal.verify(), RecordReader(journal.resolve)
-    story = Story(mission, head=chain.head, problems=[p.what for p in chain.problems])
-    for replayed in replay(journal, mission["id"]):
-        story.replayed[replayed.result] += 1
-        if replayed.problem:
-            story.problems.append(f"Record {replayed.record.seq}: {replayed.problem}")
+def read_story(
+    journal: Journal, mission: Mapping[str, Any], evidence: Evidence | None = None
+) -> Story:
+    """The chain is verified and the mission replayed, so that a report shows nothing unchecked.
+
+    A job's trips add to its `evidence`, for which the chain has been verified already.
+    """
+    story = Story(mission, evidence or Evidence.of_chain(journal))
+    story.evidence.add(journal, mission["id"])
+    reader = RecordReader(journal.resolve)
     for record in journal.records(mission["id"]):
-        entry = TimelineEntry(record.seq, record.time, record.kind, record.caller, record.summary)
-        story.timeline.append(entry)
         with suppress(*UNREADABLE):  # The replay has listed it among the problems.
             if record.kind == "decision":
                 data = reader.read(record)

@@ -1,0 +1,267 @@
+"""The page for a job."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
+from functools import partial
+from typing import Any
+
+from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.core.jobs.eta import Outlook
+from worldbrain_ros.core.jobs.itinerary import Impossible
+from worldbrain_ros.core.jobs.machine.state import Job
+from worldbrain_ros.core.jobs.schedule import Repeat, Zone, iso
+from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.core.world.names import listing
+from worldbrain_ros.report.pages import html
+from worldbrain_ros.report.pages.evidence import checks, headline, timeline
+from worldbrain_ros.report.pages.html import Html, join
+from worldbrain_ros.report.pages.job_story import JobPlan, JobStory
+from worldbrain_ros.report.pages.mission_page import picture
+from worldbrain_ros.report.picture.snapshot import snapshot
+from worldbrain_ros.runtime.jobs.view import JobView, StopView, job_view
+
+Row = Mapping[str, object]
+_DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+_MOST_PICTURES = 6
+_MOST_SKEW_S = 2.0
+
+
+def job_page(story: JobStory) -> str:
+    job = story.job
+    view = job_view(job, Outlook(), story.zone)
+    sections = {
+        "Summary": _summary(story, view),
+        "Request": _request(job, story.zone),
+        "Stops": _table(map(_stop, view["stops"]), "It has none.", fold=False),
+        "Skipped or failed": _not_served(view["stops"]),
+        "Waits for a person": _needs(story),
+        "Charging": _charges(view),
+        "Plans": _table((_plan(job, plan) for plan in story.plans), "No plan was made."),
+        "Trips": _table(map(_trip, story.trips), "The robot has not set off."),
+        "Evidence": checks(story.evidence, {}),
+        "Timeline": _timeline(story),
+    }
+    badge, lead = headline(story.evidence, job.state, view["reason"])
+    title = f"Job: {job.spec.name}" if job.spec.name else f"Job {job.id}"
+    return html.page(title, badge, lead, _pictures(story), sections)
+
+
+def _table(rows: Iterable[Row], otherwise: str, fold: bool = True) -> Html:
+    """Without the columns that are empty throughout."""
+    rows = list(rows)
+    columns = [key for key in next(iter(rows), {}) if any(_filled(row[key]) for row in rows)]
+    cells = [[row[key] if _filled(row[key]) else None for key in columns] for row in rows]
+    return html.table(columns, cells, otherwise, fold, stack=len(columns) > 2)
+
+
+def _facts(row: Row) -> Html:
+    return html.facts({key: value for key, value in row.items() if _filled(value)})
+
+
+def _filled(value: object) -> bool:
+    return value not in (None, "")
+
+
+def _time(zone: Zone, at: float | None) -> Html:
+    return html.time(None if at is None else iso(at, zone))
+
+
+def _duration(since: float | None, until: float | None) -> str:
+    if since is None or until is None:
+        return ""
+    return str(timedelta(seconds=max(0, round(until) - round(since))))
+
+
+def _summary(story: JobStory, view: JobView) -> Html:
+    job, states = story.job, Counter(stop["state"] for stop in view["stops"])
+    situation = story.situation
+    return _facts(
+        {
+            "Job": job.id,
+            "World": situation.world.name if situation else None,
+            "Code": view["code"],
+            "Stops": ", ".join(f"{count} {state}" for state, count in states.items()),
+            "Started": html.time(view["started_at"]),
+            "Ended": html.time(view["ended_at"]),
+            "Took": _duration(job.started, job.ended),
+        }
+    )
+
+
+def _request(job: Job, zone: Zone) -> Html:
+    spec = job.spec
+    facts = {
+        "Asked by": spec.caller,
+        "Purpose": spec.purpose,
+        "Queued": _time(zone, job.submitted),
+        "Due": _time(zone, job.due) if job.due > job.submitted else None,
+        "Schedule": spec.repeat and f"Run {job.run} of {job.series}: {_repeat(spec.repeat, zone)}",
+        "Order": spec.order,
+        "Finish": spec.finish,
+        "Never enter": join((anchor.name for anchor in spec.hard), ", "),
+        "Avoid": join(spec.soft, ", "),
+        "Priority": spec.priority or None,
+        "Unattended": spec.unattended or None,
+        "Request id": spec.request_id,
+    }
+    rows = (
+        {
+            "Stop": stop.label,
+            "After": join((spec.stops[other].id for other in stop.after), ", "),
+            "Action": stop.task and f"{stop.task.name} {_json(json.loads(stop.task.arguments))}",
+            "Wait, s": stop.wait_s or None,
+            "Confirm": stop.confirm,
+            "Not before": _time(zone, job.window(index)[0]),
+            "By": _time(zone, job.window(index)[1]),
+            "Optional": stop.optional or None,
+        }
+        for index, stop in enumerate(spec.stops)
+    )
+    stops = _table(rows, "It was refused before its stops were stored.")
+    return join((_facts(facts), html.heading("The stops, as given"), stops))
+
+
+def _repeat(repeat: Repeat, zone: Zone) -> str:
+    hours = [f"{second // 3600:02}:{second // 60 % 60:02}" for second in repeat.between or ()]
+    parts = (
+        f"every {repeat.every_s:.10g} s",
+        hours and "between " + " and ".join(hours),
+        repeat.days and "on " + " ".join(_DAYS[day] for day in repeat.days),
+        repeat.until and f"until {iso(repeat.until, zone)}",
+        repeat.times and f"{repeat.times} in all",
+    )
+    return ", ".join(str(part) for part in parts if part)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False) if value else ""
+
+
+def _label(stop: StopView) -> str:
+    return stop["id"] if stop["id"] == stop["at"] else f"{stop['id']} ({stop['at']})"
+
+
+def _stop(stop: StopView) -> Row:
+    action = stop["action"]
+    return {
+        "Stop": _label(stop),
+        "State": stop["state"],
+        "Arrived": html.time(stop["arrived_at"]),
+        "Left": html.time(stop["left_at"]),
+        "Action": action and f"{action['name']}: {action['outcome'] or 'not sent'}",
+        "Result": action and _json(action["result"]),
+        "Confirmed by": stop["confirmed_by"],
+    }
+
+
+def _not_served(stops: Sequence[StopView]) -> Html:
+    rows = (
+        {"Stop": _label(stop), "State": stop["state"], "Code": stop["code"], "Why": stop["reason"]}
+        for stop in stops
+        if stop["state"] in ("skipped", "failed")
+    )
+    return _table(rows, "No stop was skipped, and none failed.")
+
+
+def _needs(story: JobStory) -> Html:
+    rows = (
+        {
+            "Since": _time(story.zone, need.since),
+            "Why": need.why,
+            "Lasted": _duration(need.since, need.until) or "still waiting",
+            "Ended by": need.ended_by,
+            "How": need.how,
+        }
+        for need in story.needs
+    )
+    return _table(rows, "No one was needed.")
+
+
+def _charges(view: JobView) -> Html:
+    rows = (
+        {
+            "Dock": charge["at"],
+            "Began": html.time(charge["began_at"]),
+            "Ended": html.time(charge["ended_at"]) or "still charging",
+            "From, %": charge["from_percent"],
+            "To, %": charge["to_percent"],
+        }
+        for charge in view["charges"]
+    )
+    return _table(rows, "It has not stopped to charge.")
+
+
+def _plan(job: Job, plan: JobPlan) -> Row:
+    row: Row = {"Record": plan.seq, "Cost": None, "Quality": None, "Calls": None}
+    if isinstance(outcome := plan.outcome, Impossible):
+        return {**row, "Note": f"No plan ({outcome.cause.code}): {outcome.cause.reason}"}
+    calls = [
+        call.place + " (charge)" * outcome.charges_at(index)
+        for index, call in enumerate(outcome.calls)
+    ]
+    left_out = [
+        job.spec.stops[i].label for each in outcome.left_out if (i := each.stop) is not None
+    ]
+    omissions = f"It leaves out {listing(left_out)}. " if left_out else ""
+    return {
+        **row,
+        "Cost": outcome.cost,
+        "Quality": "optimal" if outcome.optimal else f"no order costs under {outcome.bound:g}",
+        "Calls": listing(calls, 20) if calls else None,
+        "Note": omissions + outcome.note,
+    }
+
+
+def _trip(trip: Mapping[str, Any]) -> Row:
+    return {
+        "Mission": trip["id"],
+        "To": trip["goal"] or "a dock",
+        "State": trip["state"],
+        "Visited": html.route(trip["visited"]),
+        "Replans": trip["replans"] or None,
+        "Why": trip["reason"] if trip["state"] != "succeeded" else None,
+    }
+
+
+def _timeline(story: JobStory) -> Html:
+    rows = timeline(story.evidence, "Time", partial(_time, story.zone), fold=True)
+    if abs(story.skew_s) <= _MOST_SKEW_S:
+        return rows
+    words = "These times are the computer's. The job ran on another clock, such as a simulator's."
+    return join((html.nothing(words), rows))
+
+
+def _pictures(story: JobStory) -> Html:
+    if trip := story.last_trip:
+        stretches = _stretches(story.trips, trip.decisions[-1].situation.world)
+        parts = [picture(trip, path) for path in stretches[:_MOST_PICTURES]]
+        if len(stretches) > 1:
+            words = f"The trips do not join up, so the route has {len(stretches)} parts."
+            cut = f" These are the first {len(parts)}." * (len(parts) < len(stretches))
+            parts.insert(0, html.nothing(words + cut))
+        return join(parts)
+    if story.situation is None:
+        return Html()
+    try:
+        png = snapshot(story.situation, story.situation.costs, ())
+    except BrainError as error:
+        return html.nothing(error.message)
+    return html.picture(png, "The world when the job was planned. Nothing has been driven")
+
+
+def _stretches(trips: Iterable[Mapping[str, Any]], world: World) -> list[list[str]]:
+    """The places driven through, split wherever no edge leads from one to the next."""
+    edges = set(zip(world.named(world.src), world.named(world.dst), strict=True))
+    stretches: list[list[str]] = [[]]
+    for trip in trips:
+        for place in trip["path" if trip["state"] == "succeeded" else "visited"]:
+            last = stretches[-1][-1] if stretches[-1] else None
+            if last is None or (last, place) in edges:
+                stretches[-1].append(place)
+            elif last != place:
+                stretches.append([place])
+    return [path for path in stretches if len(path) > 1] or [[]]
