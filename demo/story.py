@@ -1,9 +1,10 @@
 """What the agent does. It knows the world only through the tools."""
 
+import json
 import math
 import os
 import time
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import TYPE_CHECKING, Any
 
 from mcp import Client, StdioServerParameters
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 LONGEST_TRIP = 35.0  # metres, to keep the demo under a minute
 MISSION_DEADLINE_S = 90.0
+NEAREST = 8  # places round the dock, among which the delivery is made
 
 
 class DemoError(Exception):
@@ -40,8 +42,8 @@ class Story:
         self.dock, self.stage = dock, stage
         self.edges: set[tuple[str, str]] = set()
 
-    async def tell(self, bridge: list[str]) -> str:
-        """Returns the id of the mission that made the detour."""
+    async def tell(self, bridge: list[str]) -> tuple[str, str]:
+        """Returns the ids of the mission that made the detour, and of the delivery."""
         server = StdioServerParameters(
             command="worldbrain", args=["mcp", *bridge], env=dict(os.environ)
         )
@@ -51,9 +53,10 @@ class Story:
                 first = await self.drive_out(goal)
                 await self.audit(goal)
                 detour = await self.detour(obstacle)
+                delivery = await self.deliver(obstacle)
                 await self.low_battery(goal)
                 await self.learned(first)
-                return detour["id"]
+                return detour["id"], delivery["id"]
             except (DemoError, TimeoutError) as error:
                 failure = error  # raised outside the client, which would wrap it in a group
         raise failure
@@ -67,7 +70,7 @@ class Story:
         """A far goal, and a place on the way back that there is a way round."""
         info = await self.call("world_info", limit=1000)
         say(f"World {info['name']}: {info['nodeCount']} places, with a dock at {self.dock}.")
-        coord = info["coord"]
+        coord = self.coord = info["coord"]
         self.edges = {(edge["from"], edge["to"]) for edge in info["edges"]}
         expect(self.dock in coord, "this world has no coordinates, so it cannot be driven")
         for goal in sorted(coord, key=lambda place: -math.dist(coord[place], coord[self.dock])):
@@ -147,8 +150,55 @@ class Story:
         expect(obstacle not in mission["visited"], f"the robot drove through {obstacle}")
         return mission
 
+    async def deliver(self, obstacle: str) -> Json:
+        request = await self.choose_delivery(obstacle)
+        pick_up, drop_off = request["stops"]
+        say(f"\n4. A job: submit_job(stops=[{json.dumps(pick_up)},")
+        say(f"                            {json.dumps(drop_off)}], finish=dock)")
+        job = await self.call("submit_job", name="Delivery", **request)
+        job = await self.follow_job(job, "waiting", drop_off["at"])
+        action = job["stops"][0]["action"]
+        say(f"   picked up at {pick_up['at']}: lid {action['outcome']}, {action['result']}")
+        expect(action["outcome"] == "succeeded", "the lid did not open")
+        say(f"   waiting   at {drop_off['at']}: {job['reason']}")
+        expect(job["reason"] == drop_off["confirm"], "it waits for something else")
+        if self.stage:
+            self.stage.press_button()
+        else:
+            await self.call("control_job", id=job["id"], action="confirm")
+        job = await self.follow_job(job, "succeeded", self.dock)
+        who = job["stops"][1]["confirmed_by"]
+        say(f"   confirmed by {who}\n   succeeded: {job['reason']} It is back at {self.dock}.")
+        expect(who.startswith("button" if self.stage else "agent"), "someone else confirmed it")
+        expect(not self.stage or self.stage.lid_requests == [True], "the lid did not open once")
+        return job
+
+    async def choose_delivery(self, obstacle: str) -> Json:
+        """Between two places near the dock."""
+        away = {place: math.dist(at, self.coord[self.dock]) for place, at in self.coord.items()}
+        near = sorted((place for place in away if away[place] > 1), key=away.__getitem__)
+        for pick_up, drop_off in combinations(near[:NEAREST], 2):
+            stops = [
+                {"at": pick_up, "do": "lid", "with": {"open": True}},
+                {"at": drop_off, "confirm": "Take your parcel"},
+            ]
+            request = {"stops": stops, "finish": "dock", "hard": [obstacle]}
+            if (await self.call("plan_job", **request))["feasible"]:
+                return request
+        raise DemoError("this world has no two places near its dock to deliver between")
+
+    async def follow_job(self, job: Json, state: str, place: str) -> Json:
+        """Wait for the job to come to that state, which it must do at that place."""
+        deadline = time.monotonic() + MISSION_DEADLINE_S
+        while job["state"] != state:
+            going = job["state"] in ("queued", "running", "waiting") and time.monotonic() < deadline
+            expect(going, f"the job is {job['state']}: {job['reason']}")
+            job = (await self.call("jobs", id=job["id"], wait_s=1))["job"]
+        expect((await self.call("status"))["place"] == place, f"the robot is not at {place}")
+        return job
+
     async def low_battery(self, goal: str) -> None:
-        say("\n4. A refusal: the battery reads 15%")
+        say("\n5. A refusal: the battery reads 15%")
         if self.stage:
             self.stage.drain(15.0)
             mission = await self.call("execute", goal=goal)
@@ -164,7 +214,7 @@ class Story:
             expect(answer["U"], "a route was planned on a low battery")
 
     async def learned(self, mission: Json) -> None:
-        say("\n5. What it learned from the first mission: knowledge_query()")
+        say("\n6. What it learned from the first mission: knowledge_query()")
         # After a replan between places, two that were visited in turn may share no edge.
         driven = [pair for pair in pairwise(mission["visited"]) if pair in self.edges]
         expect(driven, "no edge was driven from end to end")
