@@ -1,8 +1,8 @@
 """`make revision-sample`: pins what this revision of the decision logic decides.
 
-It runs the mission tests, and keeps a few calls of `decide` and `step` of every kind that they
-make. That includes reactions that a robot's journal leaves out, such as the last one before an
-arrival, so that a moved threshold shows too.
+It runs the mission and job tests, and keeps a few calls of each planner and machine, of every kind
+that they make. That includes reactions that a robot's journal leaves out, such as the last one
+before an arrival, so that a moved threshold shows too.
 """
 
 from __future__ import annotations
@@ -21,16 +21,22 @@ import pytest
 from testbed.data import ROOT
 from worldbrain_ros.core import revision
 from worldbrain_ros.core.errors import Cause
+from worldbrain_ros.core.jobs.machine.step import step_job
+from worldbrain_ros.core.jobs.planning.decide import plan_job
 from worldbrain_ros.core.mission.machine import step
 from worldbrain_ros.core.planning.decide import decide
+from worldbrain_ros.runtime.jobs import recorder as job_recorder
+from worldbrain_ros.runtime.jobs import runner as job_runner
 from worldbrain_ros.runtime.mission import runner
+from worldbrain_ros.runtime.recording import jobs
 from worldbrain_ros.runtime.recording.records import RecordedReaction, decision_data, reaction_data
 from worldbrain_ros.runtime.storage import Storage
 from worldbrain_ros.store.database import Database
 
 FOLDER = ROOT / "test" / "released" / "revisions"
-_OF_EACH_KIND = 5
-_TESTS = [ROOT / "test" / "missions", ROOT / "test" / "promises"]
+_OF_EACH_KIND, _OF_EACH_JOB_KIND = 5, 2
+_TESTS = [ROOT / "test" / "missions", ROOT / "test" / "promises", ROOT / "test" / "jobs"]
+_WATCHED = ((decide, runner), (step, runner), (plan_job, job_recorder), (step_job, job_runner))
 _LEFT_OUT = _TESTS[1] / "test_campaign.py"  # It is large, and breaks the logic on purpose.
 
 
@@ -39,11 +45,13 @@ def sample(number: int) -> Path:
 
 
 class Calls:
-    """Stands in for `decide` and `step`, and keeps the first calls of each kind."""
+    """Stands in for the planners and machines, and keeps the first calls of each kind."""
 
     def __init__(self) -> None:
         self.decisions: list[tuple[Any, ...]] = []
         self.reactions: list[RecordedReaction] = []
+        self.job_plans: list[tuple[Any, ...]] = []
+        self.job_steps: list[jobs.JobStep] = []
         self._seen: Counter[Hashable] = Counter()
         self._previous: list[RecordedReaction] = []
 
@@ -66,9 +74,31 @@ class Calls:
             self._previous = [reaction]
         return after, commands
 
-    def _is_new(self, kind: Hashable) -> bool:
+    def plan_job(self, situation: Any, question: Any) -> Any:
+        decision = plan_job(situation, question)
+        answer = _shape(getattr(decision, "cause", decision))
+        kind = question.spec.order, len(question.pending) > 12, _shape(question), answer
+        if self._is_new(kind, _OF_EACH_JOB_KIND):
+            self.job_plans.append((situation, question, decision))
+        return decision
+
+    def step_job(self, job: Any, event: Any, clock: Any, settings: Any) -> Any:
+        after, commands = step_job(job, event, clock, settings)
+        kinds = tuple(type(item) for item in (event, *commands))
+        kind = (
+            job.state,
+            job.phase,
+            kinds,
+            tuple(_codes((after.cause,))),
+            tuple(_changes(job, after)),
+        )
+        if self._is_new(kind, _OF_EACH_JOB_KIND):
+            self.job_steps.append(jobs.JobStep(job, event, clock, settings, commands, after))
+        return after, commands
+
+    def _is_new(self, kind: Hashable, most: int = _OF_EACH_KIND) -> bool:
         self._seen[kind] += 1
-        return self._seen[kind] <= _OF_EACH_KIND
+        return self._seen[kind] <= most
 
 
 def _shape(value: Any) -> Hashable:
@@ -105,6 +135,11 @@ def write(calls: Calls, file: Path) -> int:
         for r in calls.reactions:
             if step(r.state, r.event, r.now, r.settings) == (r.next, r.commands):
                 storage.record("reaction", "test", "", reaction_data(r, storage.journal), when=0)
+        for situation, question, plan in calls.job_plans:
+            data = jobs.plan_data(situation, question, plan, storage.journal)
+            storage.record("job_plan", "test", "", data, when=0)
+        for job_step in calls.job_steps:
+            storage.record("job", "test", "", jobs.reaction_data(job_step, storage.journal), when=0)
         file.parent.mkdir(exist_ok=True)
         return storage.journal.export(file)
 
@@ -114,8 +149,9 @@ def main() -> str | None:
     if file.exists():
         return f"Revision {revision.REVISION} is pinned. Raise REVISION in core/revision.py first."
     with ExitStack() as patches:
-        for name, home in (("decide", decide.__module__), ("step", step.__module__)):
-            for module in (home, runner.__name__):
+        for function, user in _WATCHED:
+            for module in (function.__module__, user.__name__):
+                name = function.__name__
                 patches.enter_context(patch(f"{module}.{name}", getattr(calls, name)))
         if pytest.main(["-q", *map(str, _TESTS), f"--ignore={_LEFT_OUT}"]):
             return "The mission tests must pass first."

@@ -61,7 +61,7 @@ def test_every_sentence_can_be_reworded(source):
             return True
         return False
 
-    folders = ("mission", "planning", "constraints")
+    folders = ("mission", "planning", "constraints", "jobs/machine", "jobs/planning")
     assert rewrite([f for name in folders for f in source.glob(f"core/{name}/*.py")], shout) > 100
     code, said = run_on(source, *STORED, THIS_REVISION)
     assert code == 0, said
@@ -90,6 +90,8 @@ CHANGES = {
     "a plan": ("core/planning/plan.py", "charge.mean * (1 +", "charge.mean * (0.7 +"),
     "a command": ("core/mission/machine.py", "reaction.halt(event.cause)", "pass"),
     "only the next state": ("core/mission/machine.py", "_RETRY_S = 1.0", "_RETRY_S = 2.0"),
+    "a job's plan": ("core/jobs/planning/layout.py", "full=100 - limits.noise", "full=90"),
+    "a job's step": ("core/jobs/machine/charging.py", "call.level_out + limits.noise", "full"),
 }
 
 

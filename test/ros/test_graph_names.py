@@ -36,6 +36,7 @@ SETUPS = [
         id="nav2",
     ),
     pytest.param("graphs/sim_battery.txt", {"sim_battery": {}}, (), id="sim_battery"),
+    pytest.param("graphs/snapshot.txt", {"snapshot": {}}, (), id="snapshot"),
     pose_source("odom"),
     pose_source("pose"),
     pose_source("amcl"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 from worldbrain_ros.core.errors import BrainError, Code
@@ -207,15 +208,18 @@ class Jobs:
     def adopt_orphans(self) -> list[Job]:
         """Become the owner of the live jobs whose owner has gone. They come oldest first."""
         live = "SELECT id, owner, body FROM jobs WHERE ended IS NULL ORDER BY number"
-        if not self._db.query(live):
+
+        def orphans() -> list[Any]:
+            return [row for row in self._db.query(live) if self._owners.is_gone(row[1])]
+
+        if not (rows := orphans()):
             return []
-        with self._db.write():
-            rows = [row for row in self._db.query(live) if self._owners.is_gone(row[1])]
-            for key, _, _ in rows:
+        with suppress(BrainError), self._db.write():  # A full disk must not keep the node down.
+            for key, _, _ in (rows := orphans()):
                 self._db.execute(
                     "UPDATE jobs SET owner = ? WHERE id = ?", self._owners.claim(), key
                 )
-            return [self._load(body) for _, _, body in rows]
+        return [self._load(body) for _, _, body in rows]
 
     def _first(self, where: str, *values: str) -> Job | None:
         rows = self._db.query(f"SELECT body FROM jobs WHERE {where} LIMIT 1", *values)
