@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import random
 import statistics
 import time
 import zlib
@@ -27,20 +28,12 @@ SCALE = 100  # OR-Tools needs whole numbers, and a site's lengths are whole cent
 SEEDS = range(10)
 LARGE_SEEDS = range(5)
 ROUTING_S = 10
+MIXED_JOBS = 500
 
 SMALL: dict[str, Callable[[int], Problem]] = {
     "plain": lambda seed: site(seed, 12),
     "4 `after`": lambda seed: with_order(site(seed, 12), seed, 4),
     "windows": lambda seed: with_windows(site(seed, 12), seed, 900),
-}
-CHARGING: dict[str, Callable[[int], Problem]] = {
-    "charging": lambda seed: with_battery(site(seed, 12, 3), 300),
-    "charging, windows, optional": lambda seed: with_deadline(
-        with_windows(CHARGING["charging"](seed), seed, 2500, share=0.5), 3000, optional=True
-    ),
-    "charging, all optional by one deadline": lambda seed: with_deadline(
-        CHARGING["charging"](seed), 1200, optional=True
-    ),
 }
 
 
@@ -148,25 +141,39 @@ def large() -> Iterator[Row]:
     yield Row("200 stops", timed(solve, site(0, 200))[0])
 
 
-def certificates(name: str) -> Iterator[Row]:
-    solving, checking, sizes = [], [], []
-    for seed in SEEDS:
-        problem = CHARGING[name](seed)
-        taken, tour = timed(solve, problem)
-        assert tour.optimal
+def mixed(seed: int) -> Problem:
+    """12 stops and up to 4 docks, with a battery that binds and a random mix of everything else."""
+    draw = random.Random(seed)
+    problem = with_battery(site(seed, 12, draw.randint(1, 4)), draw.choice([250, 300, 400, 800]))
+    width, share = draw.choice([600, 1500, 3000]), draw.choice([0, 0.3, 0.6, 1])
+    problem = with_order(with_windows(problem, seed, width, share), seed, draw.choice([0, 0, 2]))
+    problem = with_deadline(problem, draw.choice([math.inf, draw.uniform(1000, 4000)]), False)
+    optional = draw.choice([0, 0.5, 1])
+    stops = tuple(replace(stop, optional=draw.random() < optional) for stop in problem.stops)
+    return replace(problem, stops=stops, ends_at_dock=draw.random() < 0.5)
+
+
+def everything() -> Iterator[Row]:
+    solving, checking, sizes, unproved = [], [], [], 0
+    for problem in map(mixed, range(MIXED_JOBS)):
+        taken, answer = timed(solve, problem)
         solving.append(taken)
-        checking.append(timed(check, problem, tour)[0])
-        sizes.append(len(zlib.compress(json.dumps(tour.certificate).encode())) / 1000)
-    yield Row(f"12 stops, {name}", statistics.median(solving))
-    yield Row("  longest", max(solving))
-    yield Row("  longest check", max(checking))
-    yield Row("  largest certificate, compressed", max(sizes), unit="kB", under=20)
+        unproved += not (answer.optimal if isinstance(answer, Tour) else answer.proved)
+        if isinstance(answer, Tour):
+            checking.append(timed(check, problem, answer)[0])
+            sizes.append(len(zlib.compress(json.dumps(answer.certificate).encode())) / 1000)
+    yield Row("Jobs without a proof", unproved, unit="", under=1)
+    yield Row("Jobs that are impossible", len(solving) - len(checking), unit="")
+    for name, values in (("Solving", solving), ("Checking", checking), ("Certificate", sizes)):
+        for word, percent in (("median", 50), ("99th percentile", 99), ("most", 100)):
+            unit = "kB, compressed" if values is sizes else "ms"
+            yield Row(f"{name}, {word}", np.percentile(values, percent), unit=unit)
 
 
 def main() -> None:
     print_table("To a proven optimum", (row for name in SMALL for row in proofs(name)))
     print_table("Beyond a proof", large())
-    print_table("With three docks", (row for name in CHARGING for row in certificates(name)))
+    print_table(f"{MIXED_JOBS} jobs of 12 stops, with every kind of limit", everything())
 
 
 if __name__ == "__main__":
