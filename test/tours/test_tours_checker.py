@@ -12,10 +12,10 @@ from tour_samples import awkward, on_a_line, ranked_tours
 
 from testbed.instances import site, with_battery, with_deadline
 from worldbrain_ros.core.tours import exact
+from worldbrain_ros.core.tours.charging import schedule
 from worldbrain_ros.core.tours.claims import as_claim
 from worldbrain_ros.core.tours.problem import Battery, Demand, Tour
 from worldbrain_ros.core.tours.rules import Rules
-from worldbrain_ros.core.tours.schedule import schedule
 from worldbrain_ros.core.tours.solve import solve
 from worldbrain_ros.proof.checker import RejectedError
 from worldbrain_ros.proof.jobs import tours

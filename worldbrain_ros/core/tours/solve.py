@@ -8,13 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from worldbrain_ros.core.tours.bound import lower_bound
+from worldbrain_ros.core.tours.charging import schedule
 from worldbrain_ros.core.tours.exact import Outcome, search
 from worldbrain_ros.core.tours.local import Draft, improve
 from worldbrain_ros.core.tours.obstacles import conflict, left_out, unplaced
 from worldbrain_ros.core.tours.problem import Obstacle, Problem, Tour
 from worldbrain_ros.core.tours.remaining import ALWAYS_EXACT
 from worldbrain_ros.core.tours.rules import Budget, Rules
-from worldbrain_ros.core.tours.schedule import schedule
 
 # Budgets, in steps of about a microsecond
 EXACT_STEPS = 3_000_000
