@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 Json = dict[str, Any]
+Key = tuple[str, str, str]  # the kind, the mission or job, and the stop
 
 
 class Forecasts:
@@ -14,22 +15,30 @@ class Forecasts:
     def __init__(self) -> None:
         self.errors: dict[str, list[float]] = defaultdict(list)  # as shares of the true time
         self._worked: Counter[str] = Counter()  # seconds, by job
-        self._open: dict[tuple[str, str], tuple[float, float]] = {}  # when given, and what
+        self._open: dict[Key, tuple[float, float]] = {}  # when given, and what
+        self._disturbed: set[str] = set()  # rerouted, paused, or made to give way
 
     def passes(self, job: str, seconds: float) -> None:
         self._worked[job] += seconds
 
     def see_mission(self, mission: Json, now: float) -> None:
-        self._see("Missions", mission["id"], now, mission["eta_s"], mission["state"] == "succeeded")
+        if mission["replans"] or mission["state"] in ("failed", "stopped"):
+            self._disturbed |= {mission["id"], mission["job"]}
+        arrived = mission["state"] == "succeeded"
+        self._see(("Missions", mission["id"], ""), now, mission["eta_s"], arrived)
 
     def see_job(self, job: Json) -> None:
-        now = self._worked[job["id"]]
-        self._see("Jobs", job["id"], now, job["eta_s"], job["state"] == "succeeded")
+        key, now = job["id"], self._worked[job["id"]]
+        if job["state"] in ("queued", "paused"):
+            self._disturbed.add(key)
+        self._see(("Jobs", key, ""), now, job["eta_s"], job["state"] == "succeeded")
         for stop in job["stops"]:
-            self._see("Stops", job["id"] + stop["id"], now, stop["eta_s"], stop["arrived_at"])
+            self._see(("Stops", key, stop["id"]), now, stop["eta_s"], stop["arrived_at"])
 
-    def _see(self, kind: str, key: str, now: float, eta_s: float | None, over: object) -> None:
-        if over and (given := self._open.pop((kind, key), None)) and now - given[0] > 1:
-            self.errors[kind].append(given[1] / (now - given[0]) - 1)
+    def _see(self, key: Key, now: float, eta_s: float | None, over: object) -> None:
+        if over and (given := self._open.pop(key, None)) and now - given[0] > 1:
+            kinds = [key[0], *[f"{key[0]}, undisturbed"] * (key[1] not in self._disturbed)]
+            for kind in kinds:
+                self.errors[kind].append(given[1] / (now - given[0]) - 1)
         elif eta_s is not None and not over:
-            self._open.setdefault((kind, key), (now, eta_s))
+            self._open.setdefault(key, (now, eta_s))

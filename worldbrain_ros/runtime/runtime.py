@@ -84,7 +84,13 @@ class Runtime:
             self.jobs = JobRunner(carrier, runner, sensors, storage, recorder, setup, settings)
             self.job_orders = JobOrders(self.jobs, runner, recorder, storage)
         self.job_board = JobBoard(
-            self.jobs, runner, storage.jobs, recorder, sensors.readings, setup.zone
+            self.jobs,
+            runner,
+            storage.jobs,
+            recorder,
+            sensors.readings,
+            setup.zone,
+            settings.battery.noise,
         )
 
     @property

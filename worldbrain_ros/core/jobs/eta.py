@@ -17,6 +17,7 @@ class Moment:
     trip_s: float | None  # what is left of the running mission
     level: float | None
     charge_rate: float
+    margin_s: float  # that a job charges beyond its plan, for the gauge's error
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def outlooks(line: Iterable[Job], moment: Moment) -> Iterator[tuple[Job, Outlook
             yield job, Outlook()
             continue
         start = wall if job.active else free if job.is_due(free) else job.due
-        calls = list(timetable(job, start, *_under_way(job, moment)))
+        calls = list(timetable(job, start, *_under_way(job, moment), moment.margin_s))
         if job.active and not job.pending:
             planned_s = calls[-1][0].travel_s if calls else 0.0
             ends = wall + (planned_s if moment.trip_s is None else moment.trip_s)

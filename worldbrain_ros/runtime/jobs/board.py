@@ -31,9 +31,10 @@ class JobBoard:
         recorder: JobRecorder,
         readings: Callable[[], Readings],
         zone: Zone,
+        noise: float,
     ) -> None:
         self._jobs, self._runner, self._stored, self._recorder = jobs, runner, stored, recorder
-        self._readings, self._zone = readings, zone
+        self._readings, self._zone, self._noise = readings, zone, noise
 
     def find(self, job_id: str) -> Job:
         if job := self._jobs.find(job_id) if self._jobs else self._stored.get(job_id):
@@ -78,5 +79,6 @@ class JobBoard:
                 self._runner.latest,
             )
         trip_s = mission["eta_s"] if mission else None
-        moment = Moment(clock, trip_s, self._readings().battery, self._recorder.charge_rate)
+        rate = self._recorder.charge_rate
+        moment = Moment(clock, trip_s, self._readings().battery, rate, self._noise / rate)
         return list(outlooks(in_line(live, clock.wall), moment))

@@ -18,20 +18,27 @@ def departure(job: Job, call: Call) -> float:
 
 
 def timetable(
-    job: Job, wall: float, travel_s: float | None = None, stay_s: float | None = None
+    job: Job,
+    wall: float,
+    travel_s: float | None = None,
+    stay_s: float | None = None,
+    margin_s: float = 0.0,
 ) -> Iterator[tuple[Call, float, float]]:
     """Each call ahead, with the instants at which it begins and ends.
 
     For the first, `travel_s` and `stay_s` are what is left of it, where that is known.
+    `margin_s` is added to each charge.
     """
     pending = set(job.pending)
-    for call in job.ahead:
+    for index, call in enumerate(job.ahead, start=job.call):
         if call.stop is not None and call.stop not in pending:
             continue
         begins = wall + (call.travel_s if travel_s is None else travel_s)
         if call.stop is not None:
             begins = max(begins, job.window(call.stop)[0] or begins)
-        wall = begins + (call.leave - call.begin if stay_s is None else stay_s)
+        charges = job.itinerary is not None and job.itinerary.charges_at(index)
+        planned_s = call.leave - call.begin + margin_s * charges
+        wall = begins + (planned_s if stay_s is None else stay_s)
         travel_s = stay_s = None
         yield call, begins, wall
 
