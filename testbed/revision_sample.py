@@ -11,7 +11,7 @@ import sys
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -101,6 +101,11 @@ class Calls:
         return self._seen[kind] <= most
 
 
+def _portable(value: Any) -> Any:
+    """A situation or a reaction, without the path of a test's actions file."""
+    return replace(value, settings=value.settings.model_copy(update={"actions_file": ""}))
+
+
 def _shape(value: Any) -> Hashable:
     """A refusal's code, or which fields are set."""
     if isinstance(value, Cause):
@@ -130,16 +135,18 @@ def write(calls: Calls, file: Path) -> int:
         storage = Storage(db)
         for situation, order, decision in calls.decisions:
             if decide(situation, order) == decision:
-                data = decision_data(situation, order, decision, storage.journal)
+                data = decision_data(_portable(situation), order, decision, storage.journal)
                 storage.record("decision", "test", "", data, when=0)
         for r in calls.reactions:
             if step(r.state, r.event, r.now, r.settings) == (r.next, r.commands):
-                storage.record("reaction", "test", "", reaction_data(r, storage.journal), when=0)
+                data = reaction_data(_portable(r), storage.journal)
+                storage.record("reaction", "test", "", data, when=0)
         for situation, question, plan in calls.job_plans:
-            data = jobs.plan_data(situation, question, plan, storage.journal)
+            data = jobs.plan_data(_portable(situation), question, plan, storage.journal)
             storage.record("job_plan", "test", "", data, when=0)
         for job_step in calls.job_steps:
-            storage.record("job", "test", "", jobs.reaction_data(job_step, storage.journal), when=0)
+            data = jobs.reaction_data(_portable(job_step), storage.journal)
+            storage.record("job", "test", "", data, when=0)
         file.parent.mkdir(exist_ok=True)
         return storage.journal.export(file)
 

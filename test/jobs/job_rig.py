@@ -43,7 +43,7 @@ class ScriptedActions:
         self.token, self._due = token, self._robot.time + action.duration_s
 
     def cancel(self):
-        self.cancels, self._due = self.cancels + 1, None
+        self.cancels, self._due = self.cancels + 1, None  # It never says that it has ended.
 
     def update(self):
         if self._due is None or self.outcome is None or self._robot.time < self._due:

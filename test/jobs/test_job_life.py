@@ -317,3 +317,38 @@ def test_a_callers_text_cannot_steer_the_log(robot, caplog):
     r = robot()
     assert r.settle(r.submit({"at": "A", "confirm": "\x1b[2J\nok"}))["reason"] == "\x1b[2J\nok"
     assert caplog.messages[-1].endswith(r"\x1b[2J\nok")
+
+
+@pytest.mark.parametrize("verb", ["stop", "pause", "cancel"])
+def test_a_halt_that_was_answered_but_never_stored_still_holds_after_a_kill(robot, verb):
+    r = robot()
+    job = r.submit("F", start_at="09:01")
+    r.brain.runtime.storage.db._writer.execute("PRAGMA query_only = ON")
+    note = r.call("stop")["note"] if verb == "stop" else r.control(job, verb)["note"]
+    assert (job if verb == "stop" else "not stored yet") in note
+    r.restart()
+    assert r.stays_put(120) and outcome(r.job(job)) == ("queued", "interrupted")
+    r.control(job, "resume")
+    assert outcome(r.settle(job)) == DONE
+    later = r.submit("A", start_at="09:10")
+    r.restart()
+    assert outcome(r.settle(later)) == DONE
+
+
+def test_a_job_lets_others_by_while_its_window_is_far_off_and_then_goes_first(robot):
+    r = robot()
+    timed = r.submit({"at": "F", "not_before": "11:00", "by": "11:01"})
+    assert r.job(timed)["reason"] == "Stop F opens at 11:00."
+    assert outcome(r.settle(r.submit("A", finish="dock"), seconds=30)) == DONE
+    r.epoch += 5000
+    long = r.submit(*({"at": place, "wait_s": 600} for place in "ABABA"))
+    assert outcome(r.settle(timed, step=2)) == DONE and r.live(long).live
+
+
+def test_a_queued_job_says_what_it_waits_for_and_warns_of_a_window(robot):
+    r = robot()
+    first = r.submit({"at": "A", "wait_s": 200, "confirm": "?"})
+    second = r.job(r.submit({"at": "B", "by": "09:01"}))
+    assert second["reason"] == f"It waits for job {first}." and "window of B" in second["note"]
+    r.settle(first)
+    assert r.job(second["id"])["eta_s"] is None and r.call("stop")["stopped"]

@@ -104,13 +104,13 @@ def test_an_impossible_job_names_the_stop_and_the_limit(world, arguments, code, 
     ("stops", "words"),
     [
         ([], "stops: "),
-        ([{"at": "A", "after": ["B"]}, "B"], "no order has .* given one"),
-        ([{"at": "A", "after": ["A"]}], "no order has A before A"),
+        ([{"at": "A", "after": ["B"]}, "B"], "before itself, in the given order"),
+        ([{"at": "A", "after": ["A"]}], "A would have to come before itself: A → A"),
         ([{"at": "A", "after": ["Z"]}], "no stop has the id 'Z'"),
         (["A", "A", {"at": "B", "after": ["a"]}], "several stops are at A"),
         ([{"at": "A", "id": "x"}, {"at": "B", "id": "x"}], "two have the id 'x'"),
         ([{"at": "A", "wait": 3}], "wait: Extra inputs"),
-        ([7], "stops.0"),
+        ([7], "stops.0: give a place"),
     ],
 )
 def test_a_malformed_job_is_an_error(stops, words):

@@ -12,6 +12,7 @@ from worldbrain_ros.core.jobs import schedule
 from worldbrain_ros.core.jobs.schedule import Repeat
 
 HOURLY, DAILY = {"every_s": 3600}, {"every_s": 86_400}
+WEEKLY = {"every_s": 604_800, "days": ["mon", "thu"]}
 NIGHTS = {**HOURLY, "between": ["22:00", "06:00"]}
 
 
@@ -49,6 +50,7 @@ def test_a_job_waits_for_its_start_and_gives_the_offset(robot):
             DAILY | {"days": ["fri", "mon"]},
             ["01-15T07:00+01", "01-18T07:00+01"],
         ),
+        ("01-12 09:00", "08:00", WEEKLY, ["01-14T08:00+01", "01-18T08:00+01", "01-21T08:00+01"]),
         ("01-11 09:17", "", HOURLY, ["01-11T09:17+01", "01-11T10:17+01"]),
     ],
 )
@@ -172,6 +174,7 @@ def test_the_systems_zone_is_the_default(monkeypatch, request):
     [
         ({"start_at": "1400"}, "start_at: '1400' is not a time of day"),
         ({"start_at": "2027-02-30T10:00"}, "start_at"),
+        ({"start_at": "2020-01-01T00:00"}, "long past"),
         ({"start_at": "24:00"}, "start_at"),
         ({"repeat": HOURLY | {"until": "2020-01-01T00:00"}}, "no run would ever be due"),
         ({"repeat": HOURLY | {"between": ["night", "06:00"]}}, "times of day"),

@@ -239,3 +239,37 @@ def test_being_there_before_a_window_opens_does_not_meet_it(robot):
     r.run(120, step=1)
     r.control(job, "resume")
     assert outcome(r.settle(job)) == ("failed", "window_missed") and r.performer.sent == []
+
+
+LEAVINGS = {
+    "skip": lambda r, job: r.control(job, "skip"),
+    "cancel": lambda r, job: r.control(job, "cancel"),
+    "execute": lambda r, job: r.execute("B"),
+    "stop": lambda r, job: (r.call("stop"), r.submit("B")),
+    "deadline": lambda r, job: r.until(lambda: r.performer.cancels),
+}
+
+
+@pytest.mark.parametrize("ends_s", [5, None])
+@pytest.mark.parametrize("how", LEAVINGS)
+def test_the_base_stands_still_until_a_cancelled_action_has_ended(robot, how, ends_s):
+    r = robot()
+    r.performer.outcome = None
+    job, _ = r.submit({"at": "A", "do": "chirp"}, "B"), r.submit("B")
+    r.until_phase(job, "acting")
+    LEAVINGS[how](r, job)
+    assert r.stays_put(ends_s or 14)
+    if ends_s:
+        r.brain.runtime.jobs.performed(Performed(r.performer.token, "unknown"))
+    assert not r.stays_put(2)
+
+
+def test_a_repeated_answer_that_names_its_stop_does_not_reach_the_next(robot):
+    r = robot()
+    job = r.submit({"at": "A", "confirm": "One"}, {"at": "A", "id": "two", "confirm": "Two"})
+    r.settle(job)
+    r.call("control_job", id=job, action="confirm", stop="A")
+    assert r.settle(job)["reason"] == "Two"
+    for action in ("confirm", "skip"):
+        with pytest.raises(BrainError, match="not at stop 'A'"):
+            r.call("control_job", id=job, action=action, stop="A")

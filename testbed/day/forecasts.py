@@ -16,13 +16,13 @@ class Forecasts:
         self.errors: dict[str, list[float]] = defaultdict(list)  # as shares of the true time
         self._worked: Counter[str] = Counter()  # seconds, by job
         self._open: dict[Key, tuple[float, float]] = {}  # when given, and what
-        self._disturbed: set[str] = set()  # rerouted, paused, or made to give way
+        self._disturbed: set[str] = set()  # rerouted, undocked again, paused or outranked
 
     def passes(self, job: str, seconds: float) -> None:
         self._worked[job] += seconds
 
     def see_mission(self, mission: Json, now: float) -> None:
-        if mission["replans"] or mission["state"] in ("failed", "stopped"):
+        if mission["code"] not in ("", "arrived"):
             self._disturbed |= {mission["id"], mission["job"]}
         arrived = mission["state"] == "succeeded"
         self._see(("Missions", mission["id"], ""), now, mission["eta_s"], arrived)

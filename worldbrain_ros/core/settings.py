@@ -179,6 +179,9 @@ class MissionSettings(Group):
 
 class JobSettings(Group):
     unattended: bool = Field(True, description="Let an agent's job go on without that agent.")
+    settle_s: float = number(
+        15.0, 0, 3600, "How long the base stands still for a cancelled action that has not ended."
+    )
     charge_stall_s: float = number(
         900.0, 1, 86_400, "How long a job waits for a charging battery's level to rise further."
     )

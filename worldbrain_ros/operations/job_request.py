@@ -55,7 +55,11 @@ class StopRequest(Request):
 
 AnyStop = Annotated[
     Annotated[Name, Tag("name")] | Annotated[StopRequest, Tag("stop")],
-    Discriminator(lambda stop: "name" if isinstance(stop, str) else "stop"),
+    Discriminator(
+        lambda stop: {str: "name", dict: "stop", StopRequest: "stop"}.get(type(stop)),
+        custom_error_type="stop",
+        custom_error_message="give a place's name, or an object with at",
+    ),
 ]
 
 
@@ -129,9 +133,12 @@ def spec_of(request: JobRequest, situation: Situation, setup: JobSetup) -> JobSp
     try:
         spec.predecessors()
     except CycleError as error:
-        ring = " before ".join(ids[index] for index in error.args[1][:8])
-        given = " The order is the given one, unless you ask for best." * (spec.order == "given")
-        raise BrainError(Code.INVALID_ARGUMENT, f"after: no order has {ring}.{given}") from None
+        ring = [ids[index] for index in error.args[1]]
+        given = ", in the given order" * (spec.order == "given" and len(ring) > 2)
+        reason = (
+            f"after: {ring[0]} would have to come before itself{given}: {' → '.join(ring[:9])}."
+        )
+        raise BrainError(Code.INVALID_ARGUMENT, reason) from None
     return spec
 
 
@@ -155,6 +162,9 @@ def schedule_of(request: SubmitRequest, zone: Zone, now: float) -> tuple[float, 
     if request.start_at:
         start = schedule.instant(request.start_at, zone, now - _JUST_NOW_S, "start_at")
     if (asked := request.repeat) is None:
+        if start < now - DAY_S:  # A mistyped date must not set the robot off.
+            reason = f"start_at: {request.start_at} is long past. It is {schedule.iso(now, zone)}."
+            raise BrainError(Code.INVALID_ARGUMENT, reason)
         return max(start, now), None
     for number, stop in enumerate(request.stops):
         times = () if isinstance(stop, str) else filter(None, (stop.not_before, stop.by))

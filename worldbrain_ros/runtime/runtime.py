@@ -128,6 +128,7 @@ PARTS: dict[object, Callable[[Runtime], object]] = {
     JobBoard: lambda runtime: runtime.job_board,
     JobOrders | None: lambda runtime: runtime.job_orders,
     JobRecorder: lambda runtime: runtime.job_recorder,
+    JobRunner | None: lambda runtime: runtime.jobs,
     JobSetup: lambda runtime: runtime.job_setup,
     KnowledgeStore: lambda runtime: runtime.knowledge_store,
     MissionIndexCache: lambda runtime: runtime.mission_index,

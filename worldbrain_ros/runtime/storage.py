@@ -69,6 +69,11 @@ class Storage:
             with self.db.write():
                 yield
 
+    def flush(self) -> None:
+        """Write the backlog, or raise."""
+        with self._lock:
+            self._flush()
+
     def try_flush(self) -> None:
         """Write the backlog if the disk allows."""
         if self._backlog:

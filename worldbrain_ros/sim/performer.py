@@ -18,7 +18,8 @@ class SimPerformer:
         self._running = self._now() + action.duration_s, report
 
     def cancel(self) -> None:
-        self._running = None
+        if running := self._running:
+            self._running = self._now(), Performed(running[1].token, "unknown", "It was cancelled.")
 
     def update(self) -> Performed | None:
         """Call it after each step. Returns the report of an action that has ended."""

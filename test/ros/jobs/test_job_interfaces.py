@@ -139,6 +139,6 @@ def test_the_command_line_submits_shows_and_confirms(site):
     (row,) = site.probe.call("jobs")["queue"]
     assert f"Job {row['id']} (Parcel): waiting" in said and "Take it" in said
     job("confirm", row["id"])
-    assert "succeeded. done: Served 2 of 2 stops." in job("show", row["id"], "--wait")
+    assert "succeeded. Served 2 of 2 stops." in job("show", row["id"], "--wait")
     assert site.job(row["id"])["stops"][0]["confirmed_by"].startswith("operator")
     assert site.probe.call("status")["place"] == "A"

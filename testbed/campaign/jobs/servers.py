@@ -30,7 +30,7 @@ class FaultyServers:
         self.replies.append((self._now() + seconds, Performed(token, outcome, "By chance.")))
 
     def cancel(self) -> None:
-        pass
+        """The reply still comes."""
 
     def update(self) -> Performed | None:
         due = next((reply for reply in self.replies if reply[0] <= self._now()), None)

@@ -9,7 +9,7 @@ from typing import Any
 
 from worldbrain_ros.cli.commands.call import call_or_stop
 from worldbrain_ros.cli.connection import add_connection_options, connect
-from worldbrain_ros.cli.options import add_avoid_options
+from worldbrain_ros.cli.options import add_avoid_options, refuse
 from worldbrain_ros.terminal import say
 
 logger = logging.getLogger(__name__)
@@ -21,6 +21,7 @@ _VERBS = {
     "confirm": "answer the stop that waits for a person",
     "skip": "leave out the current stop, or a schedule's next run",
 }
+_REPEAT_OPTIONS = ("between", "days", "until", "times")
 _GONE_WRONG = ("refused", "failed")
 
 
@@ -63,6 +64,7 @@ def _add_stops(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("stops", metavar="STOP", nargs="+", help="a place, or a stop as JSON")
     parser.add_argument("--order", choices=("given", "best"), help="default: given")
     parser.add_argument("--finish", choices=("stay", "dock"), help="default: stay")
+    parser.add_argument("--optional", action="store_true", help="skip a stop that cannot be served")
     add_avoid_options(parser)
 
 
@@ -88,10 +90,14 @@ def plan(args: argparse.Namespace) -> int:
 
 def submit(args: argparse.Namespace) -> int:
     arguments = _job_arguments(args, "name", "purpose", "priority", "start_at")
-    if repeat := _given(args, "between", "days", "until", "times", "every"):
-        arguments["repeat"] = {"every_s": repeat.pop("every", None), **repeat}
+    if args.every is None:
+        refuse(args, "needs --every", *_REPEAT_OPTIONS)
+    else:
+        arguments["repeat"] = {"every_s": args.every, **_given(args, *_REPEAT_OPTIONS)}
     with connect(args) as connection:
         job = call_or_stop(connection, "submit_job", arguments)
+        if args.wait and _goes_on(job):
+            _show_job(job)
         while args.wait and _goes_on(job):
             job = call_or_stop(connection, "jobs", {"id": job["id"], "wait_s": 1})["job"]
     _show_job(job)
@@ -123,7 +129,8 @@ def control(args: argparse.Namespace) -> int:
 def _job_arguments(args: argparse.Namespace, *more: str) -> dict[str, Any]:
     from worldbrain_ros.operations.json_text import parse_arguments
 
-    stops = [parse_arguments(stop) if stop.startswith("{") else stop for stop in args.stops]
+    stops = [parse_arguments(stop) if stop.startswith("{") else {"at": stop} for stop in args.stops]
+    stops = [{"optional": args.optional, **stop} for stop in stops]
     return {"stops": stops, **_given(args, "order", "finish", "hard", "soft", *more)}
 
 
@@ -138,9 +145,10 @@ def _goes_on(job: Json) -> bool:
 def _show_job(job: Json) -> None:
     title = " ".join(filter(None, ("Job", job["id"], job["name"] and f"({job['name']})")))
     due = f" for {job['start_at']}" if job["state"] == "queued" else ""
-    say(f"{title}: {job['state']}{due}.{_why(job)}{_eta(job, 'It ends')}")
+    ends = "" if job["needs_someone"] else _eta(job, "It ends")
+    say(f"{title}: {job['state']}{due}.{_why(job)}{ends} {job['note']}".strip())
     for stop in job["stops"]:
-        when = f" {stop['arrived_at']}." if stop["arrived_at"] else _eta(stop, "Due")
+        when = f" {stop['arrived_at']}." if stop["arrived_at"] else _eta(stop, "Due") * bool(ends)
         say(f"  {stop['state']:9} {_label(stop)}.{when}{_why(stop)}")
 
 
@@ -149,7 +157,8 @@ def _label(stop: Json) -> str:
 
 
 def _why(subject: Json) -> str:
-    return f" {subject['code']}: {subject['reason']}" if subject["code"] else ""
+    code = subject["code"] not in ("", "done", subject["state"])
+    return f" {subject['reason']}".rstrip() + f" ({subject['code']})" * code
 
 
 def _eta(subject: Json, words: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -26,13 +27,17 @@ class Outlook:
 
     ends: float | None = None
     stops: dict[int, float] = field(default_factory=dict)
+    behind: str = ""  # the job that has the robot, if this one is waiting its turn
+    late: tuple[int, ...] = ()  # the stops that would miss their windows
 
 
 def outlooks(line: Iterable[Job], moment: Moment) -> Iterator[tuple[Job, Outlook]]:
     """For jobs in the order that they will have the robot. A paused or held one has none."""
     wall = moment.clock.wall
     free = wall + (moment.trip_s or 0.0)
+    holder = None
     for job in line:
+        holder = job if job.active else holder
         if job.needs_someone and not job.active:
             yield job, Outlook()
             continue
@@ -48,7 +53,17 @@ def outlooks(line: Iterable[Job], moment: Moment) -> Iterator[tuple[Job, Outlook
             continue
         free = ends
         stops = {call.stop: begins - wall for call, begins, _ in calls if call.stop is not None}
-        yield job, Outlook(ends - wall, stops)
+        closes = {stop: job.window(stop)[1] or math.inf for stop in stops.keys() - _begun(job)}
+        late = tuple(stop for stop in sorted(closes) if wall + stops[stop] > closes[stop])
+        waits_for = holder if holder is not job and job.is_due(wall) else None
+        if waits_for and waits_for.state == "waiting":
+            yield job, Outlook(behind=waits_for.id)
+        else:
+            yield job, Outlook(ends - wall, stops, waits_for.id if waits_for else "", late)
+
+
+def _begun(job: Job) -> set[int]:
+    return {each.stop for each in job.log}
 
 
 def _under_way(job: Job, moment: Moment) -> tuple[float | None, float | None]:

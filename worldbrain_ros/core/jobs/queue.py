@@ -15,7 +15,7 @@ def in_line(jobs: Iterable[Job], wall: float) -> list[Job]:
     """Live jobs in the order that they will have the robot. Equals stay as they were submitted."""
 
     def place(job: Job) -> tuple[object, ...]:
-        operators, priority = job.rank
+        operators, priority = job.rank(wall)
         due = 0.0 if job.is_due(wall) else job.due
         return not job.active, job.needs_someone, due, -operators, -priority, job.started is None
 

@@ -59,7 +59,7 @@ def instant(text: str, zone: Zone, since: float, field: str) -> float:
         if _DATE_AND_TIME.match(text.strip()):
             read = TypeAdapter(datetime).validate_python(text.strip())
             return read.replace(tzinfo=read.tzinfo or zone).timestamp()
-    forms = "a time of day such as 14:30, or a date and time such as 2027-03-01T14:30+01:00"
+    forms = "a time of day such as 14:30, or a time before 3000 such as 2027-03-01T14:30+01:00"
     raise BrainError(Code.INVALID_ARGUMENT, f"{field}: {text!r:.60} is not {forms}.")
 
 
@@ -115,7 +115,7 @@ def _runs(repeat: Repeat, zone: Zone, since: float) -> Iterator[float]:
         if repeat.days and day.weekday() not in repeat.days:
             continue
         if every % DAY_S == 0:
-            if (day - local(repeat.origin, zone).date()).days % (every // DAY_S) == 0:
+            if _on_cycle(repeat, day, local(repeat.origin, zone).date()):
                 yield _on(day, repeat.time_of_day, zone)
             continue
         opens = _on(day, opening, zone)
@@ -123,6 +123,14 @@ def _runs(repeat: Repeat, zone: Zone, since: float) -> Iterator[float]:
         at = origin + every * math.ceil((max(since, opens) - origin) / every)
         if at < _on(day + timedelta(closing <= opening), closing, zone):
             yield at
+
+
+def _on_cycle(repeat: Repeat, day: date, first: date) -> bool:
+    """Whole weeks with `days` mean those days of each such week."""
+    period, elapsed = repeat.every_s // DAY_S, (day - first).days
+    if repeat.days and period % 7 == 0:
+        elapsed -= day.weekday() - first.weekday()
+    return elapsed % period == 0
 
 
 def _on(day: date, seconds: int, zone: Zone) -> float:

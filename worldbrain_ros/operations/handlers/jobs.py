@@ -226,10 +226,15 @@ def jobs(
 class ControlRequest(Request):
     id: Name = Field(description="The job's.")
     action: Verb = Field(description="skip leaves out the current stop, or a schedule's next run.")
+    stop: Name = Field("", description="The stop that you mean, so that a retry is safe.")
 
 
 def control_job(
-    request: ControlRequest, caller: Caller, orders: JobOrders | None, board: JobBoard
+    request: ControlRequest,
+    caller: Caller,
+    orders: JobOrders | None,
+    board: JobBoard,
+    storage: Storage,
 ) -> JobView:
     """Pause, resume or cancel a job, confirm its stop, or skip that.
 
@@ -238,4 +243,7 @@ def control_job(
     """
     if orders is None:
         raise BrainError(NO_ROBOT.code, NO_ROBOT.reason)
-    return board.view(board.find(orders.control(board.find(request.id), request.action, caller)))
+    job_id = orders.control(board.find(request.id), request.action, request.stop, caller)
+    view = board.view(board.find(job_id))
+    unstored = f"This is not stored yet. {storage.fault}" if storage.fault else ""
+    return {**view, "note": f"{unstored} {view['note']}".strip()}

@@ -15,12 +15,14 @@ from worldbrain_ros.core.mission.state import Mission
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Access
 from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.formats.limits import at_most
 from worldbrain_ros.operations.operation import Name, Request, Wait
 from worldbrain_ros.operations.route_query import Hard, Soft
 from worldbrain_ros.operations.views import Limits, PoseView, cut_short, limits, pose_view
 from worldbrain_ros.runtime.caller import ROBOT, Caller
 from worldbrain_ros.runtime.jobs.board import JobBoard
+from worldbrain_ros.runtime.jobs.runner import JobRunner
 from worldbrain_ros.runtime.jobs.view import JobRow
 from worldbrain_ros.runtime.mission.repeats import require_repeat
 from worldbrain_ros.runtime.mission.runner import MissionRunner, new_mission_id
@@ -211,19 +213,21 @@ def place_of_robot(situation: Situation, last: Mission | None) -> str | None:
 
 class StopResponse(TypedDict):
     ok: bool
-    stopped: Annotated[bool, Field(description="Whether a mission was running.")]
+    stopped: Annotated[bool, Field(description="Whether a mission or a job was running.")]
     mission: MissionView | None
     note: str
 
 
-def stop(caller: Caller, runner: MissionRunner | None) -> StopResponse:
+def stop(caller: Caller, runner: MissionRunner | None, jobs: JobRunner | None) -> StopResponse:
     """Stop the robot now, whoever is driving it, end its mission and pause its jobs. It is always
     allowed, and nothing resumes by itself. If the robot does not stop, status shows an alarm."""
-    if runner is None:
+    if runner is None or jobs is None:
         return {"ok": True, "stopped": False, "mission": None, "note": NO_ROBOT.reason}
-    was_running = runner.state.running is not None
+    was_running = runner.state.running is not None or jobs.has_robot
     runner.send(Stop(Cause(Code.STOP_REQUESTED, f"The {caller.role} asked for a stop.")), caller)
-    return {"ok": True, "stopped": was_running, "mission": runner.latest, "note": ""}
+    halted = listing([job.id for job in jobs.cached() if job.needs_someone])
+    note = f"These jobs wait for control_job to resume them: {halted}." if halted else ""
+    return {"ok": True, "stopped": was_running, "mission": runner.latest, "note": note}
 
 
 class ReleaseResponse(TypedDict):

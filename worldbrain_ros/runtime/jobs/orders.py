@@ -55,11 +55,11 @@ class JobOrders:
         self._settle()
         return None
 
-    def control(self, job: Job, verb: m.Verb, caller: Caller) -> str:
+    def control(self, job: Job, verb: m.Verb, stop: str, caller: Caller) -> str:
         """Returns the id of the job that it reached: of a schedule, that is the live run."""
         jobs = self.jobs
         agent = caller.id if caller.role == "agent" else ""
-        control = m.Control(verb, str(caller), agent)
+        control = m.Control(verb, str(caller), agent, stop)
         self._runner.agents.expect(agent)
         with jobs.lock:
             known = jobs.cached()
@@ -75,6 +75,8 @@ class JobOrders:
             if cause:
                 raise BrainError(cause.code, cause.reason)
             jobs.send(job.id, control, caller)
+            if verb in ("pause", "cancel", "skip"):
+                self._recorder.halted()
             for other in tuple(jobs.live.values()) if verb == "resume" else ():
                 if caller.role in ("operator", other.spec.role):
                     jobs.send(other.id, m.Unhold(), caller)

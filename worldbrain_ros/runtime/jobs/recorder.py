@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -23,6 +24,7 @@ from worldbrain_ros.store.tables import KeyValueTable
 from worldbrain_ros.terminal import printable
 
 logger = logging.getLogger(__name__)
+_HALT_FLAG = "jobs-halted"
 
 
 class JobRecorder:
@@ -31,6 +33,7 @@ class JobRecorder:
     ) -> None:
         self._storage, self._situation = storage, situation
         self._table = KeyValueTable(storage.db, "charging")
+        self._halts, self._flag = 0, threading.Lock()
         expected = settings.battery.charge_percent_per_minute / 60
         self.charge_rate: float = self._table.get("", "percent_per_second") or expected
 
@@ -59,6 +62,24 @@ class JobRecorder:
             self.charge_rate = rate
         if any(step.commands or not isinstance(step.event, Tick) for step in steps):
             self._storage.later(partial(self._write, steps, caller, time.time()))
+
+    @property
+    def lost_a_stop(self) -> bool:
+        """Whether the last process ended between halting jobs and storing that."""
+        return self._storage.flagged(_HALT_FLAG)
+
+    def halted(self) -> None:
+        """Flag a halt until all that is queued now has been stored. This waits for no database."""
+        storage, self._halts = self._storage, self._halts + 1
+
+        def lower(number: int) -> None:
+            with self._flag:
+                if number == self._halts:
+                    storage.flag(_HALT_FLAG, raised=False)
+
+        with self._flag:
+            storage.flag(_HALT_FLAG, raised=True)
+        storage.later(partial(storage.db.after_commit, partial(lower, self._halts)))
 
     def _write(self, steps: Sequence[JobStep], caller: str, when: float) -> None:
         storage = self._storage

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import logging
 import math
 from collections import deque
@@ -26,6 +25,7 @@ from worldbrain_ros.runtime.caller import ROBOT
 from worldbrain_ros.runtime.carrier import Carrier
 from worldbrain_ros.runtime.jobs.recorder import JobRecorder
 from worldbrain_ros.runtime.jobs.setup import JobSetup
+from worldbrain_ros.runtime.jobs.tasks import TaskSender
 from worldbrain_ros.runtime.mission.runner import MissionRunner, Supervisor, new_mission_id
 from worldbrain_ros.runtime.mission.view import view
 from worldbrain_ros.runtime.recording.jobs import JobStep
@@ -40,6 +40,7 @@ _DISCOVERY_S = 15.0  # after a start, for which an agent that is not heard may s
 _STEPS_AT_ONCE = 8
 _ESTOP = Cause(Code.ESTOP, "The e-stop was pressed.")
 _INTERRUPTED = Cause(Code.INTERRUPTED, "The node ended while the robot was at work.")
+_LOST_STOP = Cause(Code.INTERRUPTED, "The node died before it had stored a stop, pause or cancel.")
 _NO_STOP = (Code.AGENT_LOST, Code.SHUTDOWN)  # They end a mission, but no one asked for a stop.
 
 
@@ -56,12 +57,8 @@ class JobRunner(Supervisor):
         setup: JobSetup,
         settings: Settings,
     ) -> None:
-        self._carrier, self._runner, self._sensors, self._storage = (
-            carrier,
-            runner,
-            sensors,
-            storage,
-        )
+        self._carrier, self._runner = carrier, runner
+        self._sensors, self._storage = sensors, storage
         self._recorder, self._setup, self._settings = recorder, setup, settings
         self.lock = runner.lock
         adopted = storage.jobs.adopt_orphans()
@@ -71,15 +68,20 @@ class JobRunner(Supervisor):
         self._worker = ThreadPoolExecutor(1, "jobs") if carrier.threaded else None
         self._site = 0, sensors.surroundings.active
         self._began, self._reviewed = carrier.now(), -math.inf
-        self._up = self._closed = self._recalling = False
+        acting = self.active is not None and self.active.phase == "acting"
+        self._tasks = TaskSender(carrier, setup, storage, settings, left_running=acting)
+        self._closed = self._recalling = False
         last = runner.latest if runner.state.parked else None
         with self.lock:
             if self.active or (last and last["code"] in (Code.INTERRUPTED, Code.SHUTDOWN)):
                 self._stop_all(_INTERRUPTED, ROBOT)
+            elif recorder.lost_a_stop:
+                self._stop_all(_LOST_STOP, ROBOT)
+                recorder.halted()
             elif runner.state.estop:
                 self._stop_all(_ESTOP, ROBOT)
         storage.try_flush()
-        self._up, runner.supervisor = True, self
+        runner.supervisor = self
 
     @property
     def clock(self) -> Clock:
@@ -113,7 +115,9 @@ class JobRunner(Supervisor):
                 self._step(known, event, str(caller))
 
     def performed(self, report: Performed) -> None:
-        self.send(report.token.partition(":")[0], report)
+        with self.lock:
+            self._tasks.ended(report.token)
+            self.send(report.token.partition(":")[0], report)
         self.poll()
 
     def wait(self, job_id: str, seconds: float) -> None:
@@ -143,6 +147,10 @@ class JobRunner(Supervisor):
         job = self.active
         unsure = job and job.cause and job.cause.code in (Code.ACTION_FAILED, Code.OUTCOME_UNKNOWN)
         return job is not None and not stranded(job) and not (unsure and job.state == "waiting")
+
+    @property
+    def holds_base(self) -> bool:
+        return self._tasks.unsettled
 
     def objection_to(self, order: Order) -> Cause | None:
         job = self.active
@@ -201,7 +209,9 @@ class JobRunner(Supervisor):
             return False
         state = self._runner.state
         free = not (state.running or state.estop or self._runner.editing)
-        tick = m.Tick(self._sensors.readings(), free, line[0].rank if line else None, self.site)
+        tick = m.Tick(
+            self._sensors.readings(), free, line[0].rank(wall) if line else None, self.site
+        )
         return self._step(job, tick, ROBOT)
 
     def _ready(self, wall: float) -> list[Job]:
@@ -225,8 +235,11 @@ class JobRunner(Supervisor):
         return self._runner.agents.silence(job.agent) <= self._settings.agent_timeout_s
 
     def _stop_all(self, cause: Cause, caller: str) -> None:
-        for job in queue.in_line(self.live.values(), self._carrier.wall()):
+        line = queue.in_line(self.live.values(), self._carrier.wall())
+        for job in line:
             self.send(job.id, m.Interrupt(cause), caller)
+        if any(job.active or not job.needs_someone for job in line):
+            self._recorder.halted()
 
     def _step(self, job: Job, event: m.JobEvent, caller: str) -> bool:
         steps = [self._derive(job, event)]
@@ -265,8 +278,8 @@ class JobRunner(Supervisor):
     def _obey(self, job: Job, command: m.JobCommand) -> None:
         running = self._runner.state.running
         match command:
-            case m.CancelTask() if self._up:
-                self._carrier.performer.cancel()
+            case m.CancelTask():
+                self._tasks.cancel()
             case m.Recall(mission, cause) if running and running.order.id == mission:
                 self._recalling = True
                 try:
@@ -321,19 +334,12 @@ class JobRunner(Supervisor):
     def _perform(self, job: Job, token: str, index: int) -> None:
         """The action goes out only once the disk says that it may have, and no stop has come."""
         stop = job.spec.stops[index]
-        assert stop.task is not None
-        name, arguments = stop.task.name, json.loads(stop.task.arguments)
-        try:
-            self._setup.task(
-                name, arguments, stop.at, self._sensors.world, stop.id
-            )  # still allowed?
-            with self._storage.write():
-                pass
-        except BrainError as error:
-            self.send(job.id, Performed(token, "unavailable", error.message))
-            return
+        objection = self._tasks.objection_to(stop, self._sensors.world)
         with self.lock:
-            if (now := self.live.get(job.id)) and now.phase == "acting" and now.token == job.token:
-                self._carrier.performer.perform(token, self._setup.actions[name], arguments)
+            now = self.live.get(job.id)
+            if not (now and now.phase == "acting" and now.token == job.token):
+                objection = "The job was paused first."
+            if objection:
+                self.send(job.id, Performed(token, "unavailable", objection))
             else:
-                self.send(job.id, Performed(token, "unavailable", "The job was paused first."))
+                self._tasks.send(token, stop)

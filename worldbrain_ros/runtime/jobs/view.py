@@ -15,8 +15,9 @@ from worldbrain_ros.core.jobs.eta import Outlook
 from worldbrain_ros.core.jobs.machine.serving import doubt
 from worldbrain_ros.core.jobs.machine.state import Job, JobPhase, JobState, Progress, StopState
 from worldbrain_ros.core.jobs.schedule import Zone, iso
+from worldbrain_ros.core.world.names import listing
 
-_NEVER_REACHED = Cause(Code.SKIPPED, "The job ended first.")
+_NEVER_REACHED = Cause(Code.SKIPPED, "The job did not get that far.")
 Eta = Annotated[float | None, Field(description="Seconds from now; null where unknown.")]
 
 
@@ -88,7 +89,8 @@ def row(job: Job, outlook: Outlook, zone: Zone) -> JobRow:
         "name": job.spec.name,
         "state": job.state,
         "code": cause.code.value if cause else "",
-        "reason": " ".join(each.reason for each in (cause, question) if each),
+        "reason": " ".join(each.reason for each in (cause, question) if each)
+        or _delay(job, outlook),
         "needs_someone": job.needs_someone,
         "eta_s": _seconds(outlook.ends),
         "caller": job.spec.caller,
@@ -98,8 +100,20 @@ def row(job: Job, outlook: Outlook, zone: Zone) -> JobRow:
     }
 
 
+def _delay(job: Job, outlook: Outlook) -> str:
+    """Why a job with nothing wrong is not moving."""
+    if outlook.behind:
+        return f"It waits for job {outlook.behind}."
+    standing = job.active and job.phase in ("departing", "staying")
+    stop = job.ahead[0].stop if standing and job.ahead else None
+    if stop is not None and job.spec.stops[stop].not_before and outlook.stops.get(stop):
+        return f"Stop {job.spec.stops[stop].label} opens at {job.spec.stops[stop].not_before}."
+    return ""
+
+
 def job_view(job: Job, outlook: Outlook, zone: Zone) -> JobView:
-    plan = job.itinerary
+    plan, late = job.itinerary, listing([job.spec.stops[stop].label for stop in outlook.late])
+    warning = f"As things stand, it would miss the window of {late}." if late else ""
     return {
         **row(job, outlook, zone),
         "phase": job.phase if job.active else None,
@@ -111,7 +125,7 @@ def job_view(job: Job, outlook: Outlook, zone: Zone) -> JobView:
                 "began_at": iso(charge.began, zone),
                 "ended_at": _time(charge.ended, zone),
                 "from_percent": round(charge.first, 1),
-                "to_percent": round(charge.highest if charge.ended else charge.target, 1),
+                "to_percent": round(max(charge.highest, 0 if charge.ended else charge.target), 1),
             }
             for charge in job.charges
         ],
@@ -125,7 +139,7 @@ def job_view(job: Job, outlook: Outlook, zone: Zone) -> JobView:
         "mission": job.mission,
         "unattended": job.spec.unattended,
         "request_id": job.spec.request_id,
-        "note": plan.note if plan else "",
+        "note": f"{warning} {plan.note if plan else ''}".strip(),
     }
 
 

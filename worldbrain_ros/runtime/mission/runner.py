@@ -52,6 +52,11 @@ class Supervisor:
         """Whether an idle robot need not set off for a dock by itself."""
         return False
 
+    @property
+    def holds_base(self) -> bool:
+        """Whether something is under way during which no mission may set off."""
+        return False
+
     def objection_to(self, order: Order) -> Cause | None:
         """Why the order must not start now."""
         return None
@@ -117,9 +122,10 @@ class MissionRunner:
                 decision = None
         self.agents.expect(order.agent)
         with self.lock:
-            self._step(
-                m.Start(order, objection(order) or decision, replace, stops_seen), order.caller
-            )
+            if isinstance(decision, Plan) and self.supervisor.holds_base:
+                decision = None  # It asks for a plan, and gets one when the base may move.
+            decision = objection(order) or decision
+            self._step(m.Start(order, decision, replace, stops_seen), order.caller)
         self._advance()
 
     def send(self, event: m.Event, caller: object = ROBOT) -> None:
@@ -231,6 +237,8 @@ class MissionRunner:
     def _dispatch_plan_request(self) -> m.RequestPlan | None:
         """Give the open plan request to the planner thread or, if there is none, return it."""
         with self.lock:
+            if self._plan_request and self.supervisor.holds_base:
+                return None
             request, self._plan_request = self._plan_request, None
             if request and self._planner and not self._closed:
                 self._planner.submit(self._plan_in_background, request)

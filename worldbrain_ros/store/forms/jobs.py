@@ -187,6 +187,7 @@ class Job(TypedDict):
     missed: list[int]
     spent: list[str]
     shortfalls: int
+    all_shortfalls: int
     recharge: bool
     lowest: float | None
     verdict: Cause | None
@@ -205,7 +206,7 @@ class Submitted(TypedDict):
 class Tick(TypedDict):
     readings: v1.Readings
     free: bool
-    rival: tuple[bool, int] | None
+    rival: tuple[bool, float] | None
     site: int
 
 
@@ -238,6 +239,7 @@ class Control(TypedDict):
     verb: str
     caller: str
     agent: str
+    stop: str
 
 
 @form_of(messages.Interrupt)

@@ -25,7 +25,8 @@ def begin(reaction: JobReaction, tick: Tick, call: Call) -> None:
         reaction.carry_on()
         return
     full = 100 - limits.noise
-    target = full if job.recharge else min(full, call.level_out + limits.noise)
+    fills = job.recharge or job.all_shortfalls > 1  # The forecasts have proved too hopeful.
+    target = full if fills else min(full, call.level_out + limits.noise)
     charge = Charge(call.place, reaction.wall, level, level, target, reaction.now, reaction.now)
     reaction.update(phase="charging", charges=(*job.charges, charge))
     reaction.note(f"Charging at {call.place}, from {level:.0f}% to {target:.0f}%.")
@@ -146,6 +147,7 @@ def fell_short(reaction: JobReaction, stop: int, cause: Cause) -> None:
         reaction.give_up_on(stop, Cause(cause.code, reason))
         return
     reaction.update(shortfalls=count, recharge=job.recharge or count > 1, cause=cause)
+    reaction.update(all_shortfalls=job.all_shortfalls + 1)
     reaction.note(f"The charge fell short of the plan. {cause.reason}")
     reaction.carry_on()
 

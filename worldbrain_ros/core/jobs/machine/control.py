@@ -21,6 +21,8 @@ def objection_to(job: Job, control: Control) -> Cause | None:
     reason = ""
     if not job.live:
         reason = "" if (verb, job.state) == ("cancel", "cancelled") else f"has ended: {job.state}"
+    elif control.stop and verb in ("confirm", "skip") and control.stop != _next_id(job):
+        reason = f"is not at stop {control.stop!r}, or on its way there"
     elif verb == "confirm":
         asks = serving.doubt(job) or serving.awaits_confirmation(job)
         open_to_it = job.state == "paused" or (
@@ -71,11 +73,20 @@ def _skip(reaction: JobReaction, role: str) -> None:
     if job.started is None:
         reaction.end("cancelled", Cause(Code.SKIPPED, f"The {role} skipped this run."))
         return
-    ahead = (call.stop for call in job.ahead if call.stop in job.pending)
-    stop = job.current.stop if job.current else next(ahead, None)
     cause = Cause(Code.SKIPPED, f"The {role} skipped it.")
     reaction.break_off(cause)
-    reaction.close(job.pending[0] if stop is None else stop, "skipped", cause)
+    if (here := reaction.job.current) and here.cause:
+        cause = Cause(cause.code, f"{cause.reason} {here.cause.reason}")
+    reaction.close(_next_stop(job), "skipped", cause)
     if job.active:
         reaction.update(cause=None)
         reaction.carry_on()
+
+
+def _next_stop(job: Job) -> int:
+    ahead = (call.stop for call in job.ahead if call.stop is not None and call.stop in job.pending)
+    return job.current.stop if job.current else next(ahead, job.pending[0])
+
+
+def _next_id(job: Job) -> str:
+    return job.spec.stops[_next_stop(job)].id if job.pending else ""

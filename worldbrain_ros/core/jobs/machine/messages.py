@@ -8,6 +8,7 @@ from typing import Literal
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.jobs.actions import Performed
 from worldbrain_ros.core.jobs.itinerary import Impossible, Itinerary
+from worldbrain_ros.core.jobs.machine.state import Rank
 from worldbrain_ros.core.jobs.schedule import Window
 from worldbrain_ros.core.mission.state import MissionState
 from worldbrain_ros.core.planning.situation import Order, Readings
@@ -27,7 +28,7 @@ class Tick:
 
     readings: Readings
     free: bool = True  # no mission runs, and the world is not being edited
-    rival: tuple[bool, int] | None = None  # the highest rank of any other job that is ready
+    rival: Rank | None = None  # the highest rank of any other job that is ready
     site: int = 0  # changes with the world and the operator's closures
 
 
@@ -52,6 +53,7 @@ class Control:
     verb: Verb
     caller: str
     agent: str = ""  # on whose presence a resumed job depends
+    stop: str = ""  # the id of the one that a confirm or a skip is meant for, if it says
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,9 @@ JobState = Literal[
 JobPhase = Literal["planning", "departing", "driving", "charging", "acting", "staying", "asking"]
 StopState = Literal["pending", "active", "succeeded", "skipped", "failed"]
 TaskOutcome = Literal["", "sent", "succeeded", "failed", "unavailable", "timed_out", "unknown"]
+Rank = tuple[bool, float]
+_IDLE_PRIORITY = -1000.0  # below any that can be asked for
+_LEAD_S = 1800.0  # before it must set off for a window: time for another job to finish its stop
 
 
 class Clock(NamedTuple):
@@ -87,6 +90,7 @@ class Job:
     missed: tuple[int, ...] = ()  # stops that one trip has failed to reach
     spent: tuple[str, ...] = ()  # docks that have been given up on
     shortfalls: int = 0  # times that the charge has fallen short since a stop was served
+    all_shortfalls: int = 0
     recharge: bool = False  # it must charge to the full before it goes on
     lowest: float | None = None  # the level, while it waits to be put on charge
     verdict: Cause | None = None  # it has failed, and only its trip to a dock is left
@@ -103,11 +107,6 @@ class Job:
     @property
     def needs_someone(self) -> bool:
         return self.state in ("waiting", "paused") or (self.state == "queued" and self.held)
-
-    @property
-    def rank(self) -> tuple[bool, int]:
-        """The operator's go first, whatever their priority."""
-        return self.spec.role == "operator", self.spec.priority
 
     @property
     def mission(self) -> str:
@@ -128,6 +127,25 @@ class Job:
     @property
     def ahead(self) -> tuple[Call, ...]:
         return self.itinerary.calls[self.call :] if self.itinerary else ()
+
+    def rank(self, wall: float) -> Rank:
+        """The operator's go first, whatever their priority.
+
+        A job lets others by while its next window is far off, and then goes before its equals.
+        """
+        priority: float = self.spec.priority
+        if (wakes := self._wakes_at()) is not None:
+            priority = _IDLE_PRIORITY if wall < wakes else priority + 0.5
+        return self.spec.role == "operator", priority
+
+    def _wakes_at(self) -> float | None:
+        travel_s = 0.0
+        for call in self.ahead if self.windows and not self.current else ():
+            travel_s += call.travel_s
+            if call.stop is not None:
+                opens = self.window(call.stop)[0]
+                return None if opens is None else opens - travel_s - _LEAD_S
+        return None
 
     def is_due(self, wall: float) -> bool:
         """One that was due once stays so, even if the clock is put back."""

@@ -108,7 +108,7 @@ def _tick(reaction: JobReaction, tick: m.Tick) -> None:
 
 def _start(reaction: JobReaction, tick: m.Tick) -> None:
     job, readings = reaction.job, tick.readings
-    outranked = tick.rival is not None and tick.rival > job.rank
+    outranked = tick.rival is not None and tick.rival > job.rank(reaction.wall)
     if job.held or not job.is_due(reaction.wall) or outranked or not tick.free:
         return
     excused = POSE_FAULTS if readings.docked else ()  # Its lidar may be off.

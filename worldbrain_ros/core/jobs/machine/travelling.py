@@ -37,9 +37,9 @@ def depart(reaction: JobReaction, tick: Tick) -> None:
 
 
 def give_way(reaction: JobReaction, tick: Tick) -> bool:
-    if tick.rival is None or tick.rival <= reaction.job.rank:
+    if tick.rival is None or tick.rival <= reaction.job.rank(reaction.wall):
         return False
-    cause = Cause(Code.OUTRANKED, "A more urgent job goes first. This one goes on afterwards.")
+    cause = Cause(Code.OUTRANKED, "Another job goes first. This one goes on afterwards.")
     reaction.break_off(cause)
     reaction.update(state="queued", cause=cause)
     reaction.note(cause.reason)

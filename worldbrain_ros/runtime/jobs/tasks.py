@@ -1,0 +1,63 @@
+"""Sends the actions of stops to the carrier's performer, and knows whether one may still run."""
+
+from __future__ import annotations
+
+import json
+import math
+
+from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.core.jobs.spec import JobStop
+from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.runtime.carrier import Carrier
+from worldbrain_ros.runtime.jobs.setup import JobSetup
+from worldbrain_ros.runtime.storage import Storage
+
+
+class TaskSender:
+    """With `left_running`, an earlier process died during an action. The performer cancels that."""
+
+    def __init__(
+        self,
+        carrier: Carrier,
+        setup: JobSetup,
+        storage: Storage,
+        settings: Settings,
+        left_running: bool,
+    ) -> None:
+        self._carrier, self._setup, self._storage = carrier, setup, storage
+        self._settle_s = settings.jobs.settle_s
+        self._token = ""  # of the one that was last sent, until it is reported
+        self._until = carrier.now() + self._settle_s if left_running else -math.inf
+
+    @property
+    def unsettled(self) -> bool:
+        """An arm may take a while to come back after its goal is cancelled."""
+        return self._carrier.now() < self._until
+
+    def objection_to(self, stop: JobStop, world: World) -> str:
+        """Why it must not be sent: the operator no longer allows it, or it is not on disk."""
+        assert stop.task is not None
+        try:
+            self._setup.task(
+                stop.task.name, json.loads(stop.task.arguments), stop.at, world, stop.id
+            )
+            self._storage.flush()
+        except BrainError as error:
+            return error.message
+        return ""
+
+    def send(self, token: str, stop: JobStop) -> None:
+        assert stop.task is not None
+        action, arguments = self._setup.actions[stop.task.name], json.loads(stop.task.arguments)
+        self._carrier.performer.perform(token, action, arguments)
+        self._token, self._until = token, math.inf
+
+    def cancel(self) -> None:
+        if self._token:
+            self._carrier.performer.cancel()
+            self._until = min(self._until, self._carrier.now() + self._settle_s)
+
+    def ended(self, token: str) -> None:
+        if token == self._token:
+            self._token, self._until = "", -math.inf
