@@ -7,6 +7,10 @@ from typing import Any
 
 from worldbrain_ros.core.tours.problem import Problem, Tour
 
+# A claim is stored, so it names its fields, and one that a type gains stays out of it.
+_BATTERY = ("level", "full", "resume", "reserve", "rate", "idle", "refuge", "low")
+_VISIT = ("point", "arrive", "begin", "leave", "level_in", "level_out")
+
 
 def as_claim(problem: Problem, tour: Tour) -> dict[str, Any]:
     """Null stands for what is infinite or unknown."""
@@ -15,18 +19,29 @@ def as_claim(problem: Problem, tour: Tour) -> dict[str, Any]:
         for name in ("cost", "seconds", "charge")
     }
     stated["stops"] = [
-        {**vars(stop), "by": _finite(stop.by), "floor": _finite(stop.floor), "after": [*stop.after]}
+        {
+            "stay_s": stop.stay_s,
+            "not_before": stop.not_before,
+            "by": _finite(stop.by),
+            "floor": _finite(stop.floor),
+            "optional": stop.optional,
+            "after": [*stop.after],
+        }
         for stop in problem.stops
     ]
     stated["ends_at_dock"] = problem.ends_at_dock
-    stated["battery"] = problem.battery and dict(vars(problem.battery))
+    stated["battery"] = problem.battery and _fields(problem.battery, _BATTERY)
     return {
         "problem": stated,
-        "visits": [dict(vars(visit)) for visit in tour.visits],
+        "visits": [_fields(visit, _VISIT) for visit in tour.visits],
         "cost": tour.cost,
         "optimal": tour.optimal,
         "certificate": tour.certificate,
     }
+
+
+def _fields(item: object, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(item, name) for name in names}
 
 
 def _finite(value: float) -> float | None:
