@@ -70,7 +70,8 @@ class Shift:
             elif sim.time >= deadline:
                 self.judge.find("record", "a job neither ended nor asked for anyone")
                 self.stop(OPERATOR)
-                deadline = math.inf
+                self.drop_jobs()
+                break
             while self._events and self._events[0][0] <= sim.time:
                 heapq.heappop(self._events)[-1]()
                 self.watch()
