@@ -118,10 +118,15 @@ class Shift:
             self.jobs.acted(*self._sent.pop(0))
         for key in list(self.jobs.live):
             if key not in jobs.live or jobs.live[key].active:
-                self.jobs.stands(key, self.sim.at)
+                self.jobs.stands(key, self.sim.at, self._charger())
             if key not in jobs.live:
                 self.jobs.ended(ended := self.job(key))
                 self.job_endings[f"{ended['state']} ({ended['code']})"] += 1
+
+    def _charger(self) -> Point | None:
+        """The one that truly charges the robot."""
+        near = (c for c in self.judge.site.chargers if math.dist(self.sim.at, c) <= CHARGER)
+        return next(near, None) if self.sim.robot.cell.charging else None
 
     def _trip_began(self, key: str, goal: str | None) -> None:
         self.jobs.works(key)

@@ -76,10 +76,14 @@ class JobJudge:
             self._find("action", "an action was run away from its stop")
         job.sent.add(stop)
 
-    def stands(self, key: str, at: Point) -> None:
-        """The job has the robot, and that is here."""
+    def stands(self, key: str, at: Point, charger: Point | None) -> None:
+        """The job has the robot, and that is here. One that is on a charger is at that dock."""
         if job := self.live.get(key):
-            job.reached |= {s for s, point in job.at.items() if math.dist(at, point) <= self._there}
+            job.reached |= {
+                stop
+                for stop, point in job.at.items()
+                if math.dist(at, point) <= self._there or point == charger
+            }
 
     def ended(self, view: Json) -> None:
         job, order = self.live.pop(view["id"]), [stop["id"] for stop in view["stops"]]
