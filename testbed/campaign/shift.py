@@ -118,15 +118,11 @@ class Shift:
             self.jobs.acted(*self._sent.pop(0))
         for key in list(self.jobs.live):
             if key not in jobs.live or jobs.live[key].active:
-                self.jobs.stands(key, self.sim.at, self._charger())
+                charger = self._dock_here() if self.sim.robot.cell.charging else None
+                self.jobs.stands(key, self.sim.at, charger)
             if key not in jobs.live:
                 self.jobs.ended(ended := self.job(key))
                 self.job_endings[f"{ended['state']} ({ended['code']})"] += 1
-
-    def _charger(self) -> Point | None:
-        """The one that truly charges the robot."""
-        near = (c for c in self.judge.site.chargers if math.dist(self.sim.at, c) <= CHARGER)
-        return next(near, None) if self.sim.robot.cell.charging else None
 
     def _trip_began(self, key: str, goal: str | None) -> None:
         self.jobs.works(key)
@@ -231,7 +227,11 @@ class Shift:
         return [edge for edge in pairwise(path) if edge in self.judge.graph.weights]
 
     def at_a_dock(self) -> bool:
-        return any(math.dist(self.sim.at, charger) < 0.5 for charger in self.judge.site.chargers)
+        return self._dock_here() is not None
+
+    def _dock_here(self) -> Point | None:
+        chargers = self.judge.site.chargers
+        return next((each for each in chargers if math.dist(self.sim.at, each) < CHARGER), None)
 
     def _prepare(self, rng: random.Random) -> None:
         """Hazards go, and mostly the agent's edits too. A robot in trouble is carried home."""

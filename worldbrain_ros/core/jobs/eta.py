@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from worldbrain_ros.core.jobs.machine.state import Clock, Job
-from worldbrain_ros.core.jobs.machine.timing import timetable
+from worldbrain_ros.core.jobs.machine.timing import late_stops, timetable
 
 
 @dataclass(frozen=True)
@@ -53,17 +52,12 @@ def outlooks(line: Iterable[Job], moment: Moment) -> Iterator[tuple[Job, Outlook
             continue
         free = ends
         stops = {call.stop: begins - wall for call, begins, _ in calls if call.stop is not None}
-        closes = {stop: job.window(stop)[1] or math.inf for stop in stops.keys() - _begun(job)}
-        late = tuple(stop for stop in sorted(closes) if wall + stops[stop] > closes[stop])
+        late = tuple(sorted(late_stops(job, calls)))
         waits_for = holder if holder is not job and job.is_due(wall) else None
         if waits_for and waits_for.state == "waiting":
             yield job, Outlook(behind=waits_for.id)
         else:
             yield job, Outlook(ends - wall, stops, waits_for.id if waits_for else "", late)
-
-
-def _begun(job: Job) -> set[int]:
-    return {each.stop for each in job.log}
 
 
 def _under_way(job: Job, moment: Moment) -> tuple[float | None, float | None]:

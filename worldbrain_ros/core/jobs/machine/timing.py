@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from worldbrain_ros.core.jobs.itinerary import Call
 from worldbrain_ros.core.jobs.machine.state import Job
@@ -43,10 +43,15 @@ def timetable(
         yield call, begins, wall
 
 
-def runs_late(job: Job, wall: float) -> bool:
-    """Whether a stop would miss its window. One that has been begun cannot."""
+def late_stops(job: Job, calls: Iterable[tuple[Call, float, float]]) -> Iterator[int]:
+    """The stops of a timetable that would miss their windows. One that has been begun cannot."""
     begun = job.current.stop if job.current else None
-    return bool(job.windows) and any(
-        call.stop not in (None, begun) and begins > (job.window(call.stop or 0)[1] or math.inf)
-        for call, begins, _ in timetable(job, wall)
-    )
+    for call, begins, _ in calls:
+        if call.stop is None or call.stop == begun:
+            continue
+        if begins > (job.window(call.stop)[1] or math.inf):
+            yield call.stop
+
+
+def runs_late(job: Job, wall: float) -> bool:
+    return bool(job.windows) and next(late_stops(job, timetable(job, wall)), None) is not None
