@@ -33,7 +33,7 @@ class JobRecorder:
     ) -> None:
         self._storage, self._situation = storage, situation
         self._table = KeyValueTable(storage.db, "charging")
-        self._halts, self._flag = 0, threading.Lock()
+        self._halts, self._flag_lock = 0, threading.Lock()
         expected = settings.battery.charge_percent_per_minute / 60
         self.charge_rate: float = self._table.get("", "percent_per_second") or expected
 
@@ -73,11 +73,11 @@ class JobRecorder:
         storage, self._halts = self._storage, self._halts + 1
 
         def lower(number: int) -> None:
-            with self._flag:
+            with self._flag_lock:
                 if number == self._halts:
                     storage.flag(_HALT_FLAG, raised=False)
 
-        with self._flag:
+        with self._flag_lock:
             storage.flag(_HALT_FLAG, raised=True)
         storage.later(partial(storage.db.after_commit, partial(lower, self._halts)))
 

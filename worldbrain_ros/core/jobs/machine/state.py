@@ -90,7 +90,7 @@ class Job:
     missed: tuple[int, ...] = ()  # stops that one trip has failed to reach
     spent: tuple[str, ...] = ()  # docks that have been given up on
     shortfalls: int = 0  # times that the charge has fallen short since a stop was served
-    all_shortfalls: int = 0
+    all_shortfalls: int = 0  # and since the job began
     recharge: bool = False  # it must charge to the full before it goes on
     lowest: float | None = None  # the level, while it waits to be put on charge
     verdict: Cause | None = None  # it has failed, and only its trip to a dock is left
