@@ -60,15 +60,30 @@ def test_the_judge_shares_no_code_with_the_product(module):
     assert imports and foreign <= {truth.__name__}
 
 
-def first_failure(guard):
-    scripts = (Script.draw(seed, 3, guard.provoked_by) for seed in range(60))
+# Where to start looking, for guards that few shifts need. A seed that goes stale only costs time.
+FIRST_SEED = {
+    "The order's hard list": 11,
+    "Checking the way back to the route": 8,
+    "The e-stop outlives a full disk": 13,
+    "A stop pauses and holds jobs": 1,
+    "A lost agent pauses its jobs": 18,
+    "The reserve is for the nearest dock": 21,
+    "The battery rule": 17,
+    "Advancing excuses a replan": 17,
+    "An edge without progress fails": 6,
+}
+
+
+def first_failure(guard, first_seed):
+    seeds = range(first_seed, first_seed + 60)
+    scripts = (Script.draw(seed, 3, guard.provoked_by) for seed in seeds)
     return next((s for s in scripts if guard.check in dict(play(s).findings)), None)
 
 
 @pytest.mark.parametrize("name", GUARDS)
 def test_it_notices_each_guard_that_is_switched_off(name):
     with GUARDS[name].off():
-        script = first_failure(GUARDS[name])
+        script = first_failure(GUARDS[name], FIRST_SEED.get(name, 0))
     assert script and play(script).findings == []
 
 
