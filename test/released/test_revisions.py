@@ -16,10 +16,14 @@ def test_every_revision_is_pinned():
 
 
 def test_this_revision_decides_as_it_did():
-    replayed = list(replay(ExportedJournal(sample(REVISION))))
-    problems = [f"record {each.record.seq}: {each.problem}" for each in replayed if each.problem]
-    assert problems[:5] == [], "If that is intended, raise REVISION in core/revision.py."
-    assert Counter(each.result for each in replayed)["identical"] > 400
+    results = Counter()
+    for each in replay(ExportedJournal(sample(REVISION))):
+        assert not each.problem, (
+            f"Record {each.record.seq}: {each.problem} "
+            "If that is intended, raise REVISION in core/revision.py."
+        )
+        results[each.result] += 1
+    assert results["identical"] > 400
 
 
 @pytest.mark.parametrize("number", range(1, REVISION + 1))
