@@ -13,6 +13,8 @@ unexport PYTHONDONTWRITEBYTECODE
 build:
 	@$(RUN) sh -c 'echo "Built. ROS 2: $$WORLDBRAIN_ROS"'
 
+# Each process would otherwise start a pool of threads that it never uses.
+test test-fast: export OPENBLAS_NUM_THREADS := 1
 test:
 	$(RUN) pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
 
