@@ -7,7 +7,7 @@ from typing import Any
 
 from worldbrain_ros.core.tours.problem import Problem, Tour
 
-# A claim is stored, so it names its fields, and one that a type gains stays out of it.
+# Listed by name, so that a new field of Battery or Visit does not change the stored format.
 _BATTERY = ("level", "full", "resume", "reserve", "rate", "idle", "refuge", "low")
 _VISIT = ("point", "arrive", "begin", "leave", "level_in", "level_out")
 
