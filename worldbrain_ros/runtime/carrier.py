@@ -51,6 +51,17 @@ class Navigator(Protocol):
         """Drop the costmap's marks this near the robot. The sensors renew those that are real."""
 
 
+@runtime_checkable
+class SpeedLimiter(Protocol):
+    """What a driver adds if it can slow the robot down."""
+
+    def limit_speed(self, metres_per_second: float | None) -> None:
+        """Go no faster from now on, and never faster than without a limit. None lifts it.
+
+        It comes before the `drive` that it applies to, or during a leg.
+        """
+
+
 class Actor(Protocol):
     """What carries out actions. Any thread may call it, and no call may block."""
 

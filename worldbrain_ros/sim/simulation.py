@@ -53,6 +53,7 @@ class Simulation:
         self.performer = SimPerformer(self.now)
         self.steering = steering or SteeringSettings()
         self.course: Course | None = None
+        self.speed_limit: float | None = None
         self._wheels = threading.Lock()  # a halt waits for the step under way
         self.brain = Brain(world, state_dir, settings, carrier=self)
         runtime = self.brain.runtime
@@ -81,6 +82,9 @@ class Simulation:
     def halt(self, pose: Pose | None) -> None:
         with self._wheels:
             self.course, self.robot.velocity = None, Velocity()
+
+    def limit_speed(self, metres_per_second: float | None) -> None:
+        self.speed_limit = metres_per_second
 
     def mission_changed(self) -> None:
         pass
@@ -112,7 +116,9 @@ class Simulation:
         with self._wheels:
             robot, command = self.robot, Velocity()
             if course := self.course:
-                command = steer(robot.pose, course, robot.velocity, seconds, self.steering)
+                command = steer(
+                    robot.pose, course, robot.velocity, seconds, self.steering, self.speed_limit
+                )
             elif self.actor:
                 command = self.actor.velocity(seconds)
             robot.advance(command, seconds)

@@ -38,9 +38,18 @@ class Velocity:
 
 
 def steer(
-    pose: Pose, course: Course, last: Velocity, dt: float, limits: SteeringSettings
+    pose: Pose,
+    course: Course,
+    last: Velocity,
+    dt: float,
+    limits: SteeringSettings,
+    speed_limit: float | None = None,
 ) -> Velocity:
-    """The next command. It never drives on past the end: the node decides what comes next."""
+    """The next command. It never drives on past the end: the node decides what comes next.
+
+    Like a stop, a `speed_limit` holds at once, whatever the acceleration limit.
+    """
+    top = limits.max_speed if speed_limit is None else min(limits.max_speed, speed_limit)
     left = math.dist(pose.point, course.end)
     # Once it has begun its final turn, a little drift does not send it forward again.
     turning = course.heading is not None and last.linear == 0 and left <= 2 * limits.goal_tolerance
@@ -52,11 +61,11 @@ def steer(
         error = wrap(math.atan2(aim[1] - pose.y, aim[0] - pose.x) - pose.yaw)
         braking = math.sqrt(limits.max_acceleration * (left + _braking_room(course)))
         on_course = max(0.0, 1 - (error / _TURN_FIRST) ** 2)
-        speed = min(limits.max_speed, braking, left / dt if dt > 0 else 0.0) * on_course
+        speed = min(top, braking, left / dt if dt > 0 else 0.0) * on_course
     stopping = math.sqrt(limits.max_turn_acceleration * abs(error))
     turn = math.copysign(min(_GAIN * abs(error), stopping, limits.max_turn_rate), error)
     return Velocity(
-        _toward(last.linear, speed, limits.max_acceleration * dt),
+        min(top, _toward(last.linear, speed, limits.max_acceleration * dt)),
         _toward(last.angular, turn, limits.max_turn_acceleration * dt),
     )
 
