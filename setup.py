@@ -40,12 +40,22 @@ setup(
         "pydantic>=2.12",
         "PyYAML>=5.4",
         "scipy>=1.8",
+        "starlette>=0.40",
         "typing_extensions",
+        "uvicorn>=0.35",
+        "websockets>=13",
     ],
     # colcon picks pytest as the test runner when it finds it in the `test` extra.
     extras_require={
         "fast": ["numba"],
-        "test": ["hypothesis", "jsonschema", "networkx", "pytest>=7", "pytest-timeout"],
+        "test": [
+            "hypothesis",
+            "jsonschema",
+            "networkx",
+            "playwright",
+            "pytest>=7",
+            "pytest-timeout",
+        ],
     },
     entry_points={
         "console_scripts": [
