@@ -85,8 +85,11 @@ class GoalClient:
         if goal.rejected:
             return f"rejected the goal ({self.name})"
         reason = "did not answer the goal" if goal.sent else self._try_to_send(goal)
-        deadline = max(goal.since + self._timeout_s, self._started + _DISCOVERY_S)
-        return f"{reason} ({self.name})" if reason and time.monotonic() > deadline else ""
+        return f"{reason} ({self.name})" if reason and self.overdue(goal.since) else ""
+
+    def overdue(self, since: float) -> bool:
+        """Whether something that has been awaited of the server since then is not coming."""
+        return time.monotonic() > max(since + self._timeout_s, self._started + _DISCOVERY_S)
 
     def awaits_result(self, goal: Goal) -> bool:
         if goal.ended is None:

@@ -23,6 +23,7 @@ from worldbrain_ros.ros.drivers.goals import is_ours
 from worldbrain_ros.ros.drivers.motion_servers import MotionServers, beside
 from worldbrain_ros.ros.drivers.nav2_errors import Abort
 from worldbrain_ros.ros.drivers.nav2_health import Nav2Health
+from worldbrain_ros.ros.drivers.nav2_speed import Nav2SpeedLimit
 from worldbrain_ros.ros.drivers.waypoints import WaypointDriver
 from worldbrain_ros.ros.settings import NodeSettings
 from worldbrain_ros.ros.support.interfaces import interfaces
@@ -82,6 +83,7 @@ class Nav2Driver:
         self._kind = interfaces("driver nav2", "nav2_msgs.action").NavigateToPose
         self._client = GoalClient(node, self._kind, action, timeout_s, self._on_news)
         self._health = Nav2Health(node, settings.nav2)
+        self._speed = Nav2SpeedLimit(node, settings.nav2, self._update)
         self.servers = MotionServers(node, action)
         self._clear = node.create_client(
             interfaces("driver nav2", "nav2_msgs.srv").ClearCostmapAroundRobot,
@@ -93,7 +95,7 @@ class Nav2Driver:
     @property
     def followed(self) -> bool:
         """False while the leg's goal cannot be sent, so that the wait is not blamed on the edge."""
-        return self._attempt is None or bool(self._client.kept)
+        return not self._speed.problem and (self._attempt is None or bool(self._client.kept))
 
     def drive(self, token: int, legs: Sequence[Leg]) -> None:
         through = self._sensors.surroundings.settings.mission.bypass
@@ -103,6 +105,10 @@ class Nav2Driver:
     def halt(self, pose: Pose | None) -> None:
         self._request(self._halt)
         self._path.halt(pose)
+
+    def limit_speed(self, metres_per_second: float | None) -> None:
+        self._request(partial(self._speed.set, metres_per_second))
+        self._path.limit_speed(metres_per_second)
 
     def halt_everything(self) -> None:
         self._request(self.servers.cancel_all)
@@ -118,9 +124,14 @@ class Nav2Driver:
     def close(self) -> None:
         """Spin until our goals have ended, even one that Nav2 has yet to accept."""
         self._request(self._halt)
+        self.limit_speed(None)
         self._take_requests()
-        if not spin_until(self._node, lambda: not (self._client.unwanted or self.servers.sweeping)):
+        if not spin_until(self._node, lambda: not self._stopping()):
             logger.warning("Nav2 has not confirmed that it stopped.")
+        self._speed.update(self._stopping())
+
+    def _stopping(self) -> bool:
+        return bool(self._client.unwanted or self.servers.sweeping)
 
     def _request(self, request: Callable[[], None]) -> None:
         self._requests.append(request)
@@ -135,6 +146,7 @@ class Nav2Driver:
         if not self._client.kept and not self._pending_stop:
             self._client.oust()
         self._drive = drive
+        self._speed.prepare()
 
     def _halt(self) -> None:
         self._drive = self._attempt = None
@@ -148,6 +160,7 @@ class Nav2Driver:
     def _update(self) -> None:
         self._take_requests()
         self._enforce_cancels()
+        self._speed.update(self._stopping())
         if self._pending_stop:
             stop, due = self._pending_stop
             if time.monotonic() >= due:
@@ -170,6 +183,8 @@ class Nav2Driver:
         pose = self._sensors.readings().pose
         if pose is None:  # The mission ends on that.
             return None
+        if self._speed.problem:
+            return self._await_limit()
         target = drive.lookahead.target(pose.point, self._sensors.surroundings.obstacles)
         if (attempt := self._attempt) is None or attempt.pose != target.pose:
             attempt = self._attempt = self._attempt_at(target.pose)
@@ -189,6 +204,15 @@ class Nav2Driver:
         if self._client.awaits_result(goal):
             return None
         return self._aborted(drive, goal, target, pose.point)
+
+    def _await_limit(self) -> Verdict:
+        """The robot stands for as long as Nav2 cannot be slowed down."""
+        if self._attempt or self._client.kept:
+            self._attempt = None
+            self._client.drop()
+        if self._client.overdue(self._speed.problem_since):
+            return "unavailable", f"Nav2 cannot be given the speed limit: {self._speed.problem}."
+        return None
 
     def _attempt_at(self, pose: Pose) -> _Attempt:
         request = self._kind.Goal(behavior_tree=self._settings.behavior_tree)

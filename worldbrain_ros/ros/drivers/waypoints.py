@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
 from rclpy.node import Node
+from std_msgs.msg import Float64
 
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.planning.plan import Leg
@@ -26,6 +28,8 @@ class WaypointDriver:
         self._node, self._sensors = node, sensors
         self._path = qos.publisher(node, Path, "~/path", qos.LATCHED)
         self._waypoint = qos.publisher(node, PoseStamped, "~/waypoint", qos.RELIABLE)
+        self._speed_limit = qos.publisher(node, Float64, "~/speed_limit", qos.LATCHED)
+        self.limit_speed(None)  # A follower may still have an earlier node's.
 
     @property
     def followed(self) -> bool:
@@ -37,6 +41,10 @@ class WaypointDriver:
     def halt(self, pose: Pose | None) -> None:
         """An empty path, and for a follower that only reads waypoints, the robot's own pose."""
         self._publish((), pose)
+
+    def limit_speed(self, metres_per_second: float | None) -> None:
+        limit = math.inf if metres_per_second is None else float(metres_per_second)
+        self._speed_limit.publish(Float64(data=limit))
 
     def close(self) -> None:
         """Nothing to wait for: a follower does not acknowledge a halt."""

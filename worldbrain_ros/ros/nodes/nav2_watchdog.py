@@ -5,13 +5,16 @@ from __future__ import annotations
 import logging
 import math
 import time
+from contextlib import suppress
 from typing import Any
 
 from std_msgs.msg import Bool
 from worldbrain_interfaces.msg import Mission
 
+from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.ros.drivers.goals import Goals, is_ours
 from worldbrain_ros.ros.drivers.motion_servers import DOCKING, NAVIGATORS, MotionServers, beside
+from worldbrain_ros.ros.drivers.nav2_speed import SpeedTopic
 from worldbrain_ros.ros.nodes.stop_check import StopCheck
 from worldbrain_ros.ros.settings import Nav2Settings
 from worldbrain_ros.ros.support import parameters, qos
@@ -22,6 +25,7 @@ logger = logging.getLogger(__name__)
 _PERIOD_S = 0.05
 _ESTOP_REPEAT_S = 0.2
 _CANCEL_S = 0.2  # for a server to confirm a cancel, before the controller is told directly
+_ABANDONED_S = 1.0  # The node repeats a speed limit several times in so long.
 
 
 class Nav2Watchdog(Process):
@@ -42,6 +46,9 @@ class Nav2Watchdog(Process):
         others = {beside(action, name) for name in (*NAVIGATORS, *DOCKING)} - {action}
         self._all = [self._navigator, *(Goals(self, name, self._enforce) for name in others)]
         self._stop_check = StopCheck(self)
+        self._speed: SpeedTopic | None = None
+        with suppress(BrainError):  # Stopping the robot needs no nav2_msgs.
+            self._speed = SpeedTopic(self, action, lambda: None)
         AnyQosSubscriber(self).listen(Bool, "estop", self._on_estop, 10, always=True)
         qos.subscription(self, Mission, "worldbrain/mission", self._on_heartbeat, qos.NEWEST)
         steady_timer(self, _PERIOD_S, self._watch)
@@ -82,8 +89,17 @@ class Nav2Watchdog(Process):
             self._stop_check.begin()
         self._overdue = overdue
         self._enforce()
+        if not (permitted or self._servers.sweeping):
+            self._lift_abandoned_limit()
         others_drive = any(not is_ours(goal) for goals in self._all for goal in goals.live)
         self._stop_check.update(excused=others_drive and not self._estop)
+
+    def _lift_abandoned_limit(self) -> None:
+        """Nav2 would keep the speed limit of a node that died, for everyone's goals."""
+        silence = max(_ABANDONED_S, self._settings.heartbeat_timeout_s)
+        if self._speed and time.monotonic() - self._speed.held_at > silence:
+            logger.warning("Lifting the speed limit that the node left on %s.", self._speed.name)
+            self._speed.restore()
 
     def _condemn(self, goals: set[bytes]) -> None:
         self._to_cancel = dict.fromkeys(goals, time.monotonic() + _CANCEL_S) | self._to_cancel

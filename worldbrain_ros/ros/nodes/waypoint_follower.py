@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import math
 import time
+from contextlib import suppress
 from typing import Any
 
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Path
-from std_msgs.msg import Bool, String
+from std_msgs.msg import Bool, Float64, String
 from worldbrain_interfaces.msg import Mission
 
 from worldbrain_ros.core.errors import Cause
@@ -42,6 +44,7 @@ class Follower(Process):
         self._pose: Pose | None = None
         self._pose_time = self._permitted = -math.inf  # when the last pose and heartbeat came
         self._estop = self._shutting_down = False
+        self._speed_limit, self._limit_heard = math.inf, False
         self._problem = ""
         self._mission = self._estopped = ""  # ids of the running and the last e-stopped mission
         self._last, self._zeros_until = Velocity(), time.monotonic() + _ZEROS_FOR_S
@@ -50,6 +53,7 @@ class Follower(Process):
         self._relay = qos.publisher(self, String, "worldbrain/estop_heard", qos.RELIABLE)
         subscriber = AnyQosSubscriber(self)
         subscriber.listen(Bool, "estop", self._on_estop, 10, always=True)
+        qos.subscription(self, Float64, "worldbrain/speed_limit", self._on_limit, qos.LATCHED)
         qos.subscription(self, Path, "worldbrain/path", self._on_path, qos.LATCHED)
         qos.subscription(self, Mission, "worldbrain/mission", self._on_heartbeat, qos.NEWEST)
         frames = Frames(self, self._inputs, lambda: self._frame)
@@ -69,7 +73,21 @@ class Follower(Process):
         if self._course is None:
             self._stop()
 
+    def _on_limit(self, message: Any) -> None:
+        self._limit_heard = True
+        self._limit_speed(message.data)
+
+    def _limit_speed(self, limit: float) -> None:
+        self._speed_limit = limit if limit > 0 else 0.0
+        if not self._speed_limit:
+            logger.warning("Standing still: the speed limit %s is not above zero.", limit)
+        if self._last.linear > self._speed_limit:
+            self._command(Velocity(self._speed_limit, self._last.angular))
+
     def _on_heartbeat(self, mission: Any) -> None:
+        if not self._limit_heard:  # After a restart, the latched path may come before the limit.
+            with suppress(ValueError, TypeError, KeyError):
+                self._limit_speed(float(json.loads(mission.json)["speed_limit"] or math.inf))
         self._mission = mission.id if mission.state == Mission.RUNNING else ""
         if self._estop:
             self._estopped = self._mission
@@ -104,7 +122,9 @@ class Follower(Process):
             self._zeros_until = now + _ZEROS_FOR_S
             velocity, dt = Velocity(), 1 / self._own.rate_hz
             try:
-                velocity = steer(self._pose, self._course, self._last, dt, self._limits)
+                velocity = steer(
+                    self._pose, self._course, self._last, dt, self._limits, self._speed_limit
+                )
             finally:  # Some bases hold their last command for ever.
                 self._command(velocity)
         elif now < self._zeros_until or self._last != Velocity():
