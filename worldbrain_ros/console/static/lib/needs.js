@@ -1,0 +1,31 @@
+// What needs a person, most pressing first. A need's key changes when its question does.
+
+export function needs({ status, queue, job: current }) {
+  if (!status) return [];
+  const { approval } = status;
+  const found = [];
+  if (approval) found.push({ kind: "approval", key: `${approval.id}/${approval.number}`, approval });
+
+  const stuck = queue.filter((job) => job.needs_someone && job.code !== "awaiting_approval");
+  // Resuming one job lets the queue behind it go on, so that needs no cards of its own.
+  const begun = stuck.filter((job) => job.state !== "queued");
+  for (const job of begun.length ? begun : stuck.slice(0, 1)) {
+    const stop = job.id === current?.id ? nextStop(current) : undefined;
+    const asks = job.state === "waiting" && job.code === "needs_confirmation";
+    const key = `${job.id}/${job.state}/${job.code}/${stop?.id}`;
+    found.push({ kind: asks ? "confirmation" : "job", key, job, stop });
+  }
+
+  // An alarm about a job repeats that job's card.
+  const alarms = status.alarms.filter(({ reason }) => !begun.some(({ id }) => reason.includes(id)));
+  alarms.forEach((alarm, n) => found.push({ kind: "alarm", key: `${alarm.code}/${n}`, alarm }));
+  if (status.estop) found.push({ kind: "estop", key: "estop" });
+  if (status.hold) found.push({ kind: "hold", key: "hold", held: status.held });
+  return found.sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind));
+}
+
+const ORDER = ["alarm", "estop", "approval", "confirmation", "hold", "job"];
+
+/** The stop that a job is at, or on its way to. */
+export const nextStop = (job) =>
+  job.stops.find((stop) => stop.state === "active" || stop.state === "pending");

@@ -1,0 +1,77 @@
+// Everything that the page knows, and the way to follow it.
+
+import { useLayoutEffect, useReducer, useRef } from "./preact.js";
+
+export const store = {
+  link: "connecting", // or live, lost, locked
+  lostBecause: "",
+  role: null, // operator or viewer
+  // The latest overview. It is old unless `link` is live.
+  status: null,
+  now: null,
+  queue: [],
+  job: null,
+  route: [],
+  blocked: [],
+  versions: {},
+  // Fetched again whenever their versions change.
+  world: null,
+  grid: null,
+  rules: [],
+  layerProblem: "",
+  // The page's own.
+  tab: "Robot",
+  tool: null, // what the shown panel draws on the map, and does with a tap there
+};
+
+const watchers = new Set();
+
+export function update(changes) {
+  Object.assign(store, changes);
+  for (const watcher of [...watchers]) watcher();
+}
+
+/** Calls `watcher` after each update, until the function that it returns is called. */
+export function watch(watcher) {
+  watchers.add(watcher);
+  return () => watchers.delete(watcher);
+}
+
+/** `next`, with every part that has not changed taken from `old`, so that `===` tells. */
+export function reuse(old, next) {
+  if (!old || !next || typeof old !== "object" || typeof next !== "object") return next;
+  const keys = Object.keys(next);
+  for (const key of keys) next[key] = reuse(old[key], next[key]);
+  const same = keys.length === Object.keys(old).length && keys.every((k) => next[k] === old[k]);
+  return same ? old : next;
+}
+
+/** A part of the store. The view is drawn again only when that part changes. */
+export function useStore(select) {
+  const [, redraw] = useReducer((count) => count + 1, 0);
+  const latest = useRef();
+  latest.current = { select, value: select(store) };
+  useLayoutEffect(() => {
+    const check = () => {
+      if (latest.current.select(store) !== latest.current.value) redraw();
+    };
+    check();
+    return watch(check);
+  }, []);
+  return latest.current.value;
+}
+
+export const useOperator = () => useStore((s) => s.role === "operator");
+
+/**
+ * Lends the map to a panel while `shown`. A tool may have `onPlace(name)`, `onPoint([x, y])`,
+ * a `hint`, and things to draw: `pins`, `area`, `point`, `route` and `focus`.
+ */
+export function useMapTool(shown, makeTool, inputs) {
+  useLayoutEffect(() => {
+    if (!shown) return;
+    const tool = makeTool();
+    update({ tool });
+    return () => store.tool === tool && update({ tool: null });
+  }, [shown, ...inputs]);
+}

@@ -1,0 +1,101 @@
+// The robot's answers, in words for someone who is no engineer.
+
+import { duration, fromNow, when } from "./times.js";
+
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
+export const jobName = (job) => job.name || "Unnamed job";
+
+export function who(caller) {
+  const role = (caller ?? "").split(":")[0];
+  const known = { operator: "the operator", agent: "an agent", button: "the robot's button" };
+  return known[role] ?? "the robot itself";
+}
+
+/** One of the robot's sentences, less the ids and codes that are meant for programs. */
+export function plain(sentence) {
+  return (sentence ?? "")
+    .replace(/\b(Job|Mission|Rule) [0-9a-f]{6,12}(-\d+)?\b/g, (_, noun) => `The ${noun.toLowerCase()}`)
+    .replace(/\b(job|mission|rule) [0-9a-f]{6,12}(-\d+)?\b/g, "a $1")
+    .replace(/\b(?:the )?((?:operator|agent):[\w-]+)/g, (_, caller) => who(caller))
+    .replace(/ \([a-z_]+\):/g, ":");
+}
+
+/** For each state of a job, a mission or a stop: its word, and its colour. */
+export const STATES = {
+  queued: ["Queued", "quiet"],
+  pending: ["To do", "quiet"],
+  running: ["Running", "busy"],
+  active: ["Now", "busy"],
+  waiting: ["Waiting", "warn"],
+  paused: ["Paused", "warn"],
+  succeeded: ["Done", "good"],
+  skipped: ["Skipped", "quiet"],
+  stopped: ["Stopped", "quiet"],
+  cancelled: ["Cancelled", "quiet"],
+  failed: ["Failed", "bad"],
+  refused: ["Refused", "bad"],
+};
+
+export const RULE_KINDS = {
+  closed: { word: "Closed", means: "The robot never goes there." },
+  avoid: { word: "Avoid", means: "The robot goes round, unless that is much longer." },
+  slow: { word: "Slow", means: "The robot keeps under a speed there." },
+  ask: { word: "Ask first", means: "The robot goes round if it can, or else waits for approval." },
+};
+
+export const ruleTitle = (rule) =>
+  RULE_KINDS[rule.kind].word + (rule.max_speed ? ` ${rule.max_speed} m/s` : "");
+
+export function ruleTimes(rule) {
+  const next = rule.changes_at && rule.hours && `${rule.in_force ? "ends" : "starts"} ${when(rule.changes_at)}`;
+  return capital(dotted(rule.hours, next, rule.until && `until ${when(rule.until)}`) || "until lifted");
+}
+
+/** What the robot is doing, as `{title, detail, ends}`. */
+export function activity({ status, job }) {
+  const mission = status.mission?.state === "running" ? status.mission : null;
+  const working = ["running", "waiting"].includes(job?.state) && (!mission || mission.job) ? job : null;
+  const work = working ?? mission;
+  if (status.estop) return { title: "Emergency stop", detail: "Nothing moves until it is released." };
+  if (!work) return resting(status);
+  const waits = working?.state === "waiting" || /^(awaiting_approval|waiting)$/.test(mission?.phase);
+  return {
+    title: mission ? onATrip(mission) : atAStop(working, status),
+    detail: dotted(`For ${who(work.caller)}`, working?.name, work.purpose),
+    ends: !waits && work.eta_s ? `Done in ${duration(work.eta_s)}, at ${fromNow(work.eta_s)}` : "",
+  };
+}
+
+function onATrip({ phase, goal }) {
+  const to = goal || "a dock";
+  const titles = {
+    planning: `Finding a way to ${to}`,
+    waiting: `Waiting for a clear way to ${to}`,
+    awaiting_approval: `Asking to go to ${to}`,
+    undocking: `Undocking, to go to ${to}`,
+    docking: `Docking at ${to}`,
+  };
+  return titles[phase] ?? `Driving to ${to}`;
+}
+
+function atAStop(job, status) {
+  const at = status.place ? ` at ${status.place}` : "";
+  if (job.state === "waiting") return `Waiting for a person${at}`;
+  const titles = { planning: "Planning a job", charging: `Charging${at}`, acting: `Working${at}` };
+  return titles[job.phase] ?? `Waiting${at}`;
+}
+
+function resting(status) {
+  const at = status.place ? ` at ${status.place}` : "";
+  const last = status.mission;
+  if (status.hold) return { title: `On hold${at}`, detail: "Only the operator's orders move it." };
+  if (!status.pose) return { title: "Position unknown", detail: status.unknown[0] ?? "" };
+  if (last?.state === "stopped") return { title: `Stopped${at}`, detail: plain(last.reason) };
+  if (last?.state === "failed") {
+    return { title: `Did not reach ${last.goal || "a dock"}`, detail: plain(last.reason) };
+  }
+  const title = status.charging ? "Charging" : status.docked ? "Docked" : "Standing by";
+  return { title: title + at, detail: status.battery_low ? "The battery is low." : "Ready for work." };
+}

@@ -1,0 +1,153 @@
+// The Leaflet map, kept in step with the store. Its coordinates are the world's, in metres.
+
+import { store, watch } from "../lib/store.js";
+import { CanvasLayer, latLng } from "./canvas_layer.js";
+import { paintGround } from "./ground.js";
+import { paintPlaces, placeNear } from "./places.js";
+import { line, robotMarker, ruleShapes, sketchShapes } from "./shapes.js";
+
+const { L } = window;
+const FINGER_PX = 28;
+const PANES = { ground: 300, routes: 410, places: 450 }; // Leaflet has the rules at 400.
+const FIT = { paddingTopLeft: [24, 28], paddingBottomRight: [60, 28], maxZoom: 7.5, animate: false };
+
+export class SiteMap {
+  #following = false;
+  #fitted = true; // Until someone moves the map, it keeps the whole site in view.
+  #seen = {};
+
+  constructor(element, onFollowChange) {
+    const animated = !matchMedia("(prefers-reduced-motion: reduce)").matches;
+    const map = (this.map = L.map(element, {
+      crs: L.CRS.Simple,
+      center: [0, 0],
+      zoom: 5,
+      minZoom: -6,
+      maxZoom: 10,
+      zoomSnap: 0,
+      zoomAnimation: animated,
+      zoomControl: false,
+      attributionControl: false,
+      doubleClickZoom: false, // Two quick taps are two corners.
+      trackResize: false,
+    }));
+    for (const [name, zIndex] of Object.entries(PANES)) {
+      Object.assign(map.createPane(name).style, { zIndex, pointerEvents: "none" });
+    }
+    L.control.scale({ imperial: false }).addTo(map);
+    this.onFollowChange = onFollowChange;
+    this.ground = new CanvasLayer("ground", paintGround).addTo(map);
+    this.places = new CanvasLayer("places", paintPlaces).addTo(map);
+    this.rules = L.layerGroup().addTo(map);
+    this.blocked = line([], "blocked").addTo(map);
+    this.route = line([], "route").addTo(map);
+    this.sketch = L.layerGroup().addTo(map);
+    this.robot = robotMarker();
+
+    map.on("click", ({ latlng }) => this.#tap([latlng.lng, latlng.lat]));
+    map.on("dragstart", () => this.follow(false));
+    map.on("movestart", () => (this.#fitted = false));
+    const resizes = new ResizeObserver(() => {
+      const fitted = this.#fitted;
+      map.invalidateSize();
+      if (fitted) this.fit();
+    });
+    resizes.observe(element);
+    const dark = matchMedia("(prefers-color-scheme: dark)");
+    dark.onchange = () => this.#repaint();
+    const unwatch = watch(() => this.#sync());
+    this.#sync();
+    this.close = () => {
+      unwatch();
+      resizes.disconnect();
+      dark.onchange = null;
+      map.remove();
+    };
+  }
+
+  fit() {
+    const { world, grid, status } = store;
+    const places = (world?.places ?? []).filter(({ x }) => x !== null).map(({ x, y }) => [x, y]);
+    const pose = status?.pose ? [[status.pose.x, status.pose.y]] : [];
+    const bounds = L.latLngBounds([...places, ...pose].map(latLng));
+    if (!bounds.isValid()) return;
+    // A map that reaches far beyond the places would shrink them to a speck.
+    const walls = grid && L.latLngBounds(grid.corners.map(latLng));
+    const whole = walls && bounds.pad(0.6).contains(walls) ? bounds.extend(walls) : bounds.pad(0.08);
+    this.follow(false);
+    this.map.fitBounds(whole, FIT);
+    this.#fitted = true;
+  }
+
+  follow(on) {
+    this.onFollowChange((this.#following = on));
+    if (on && this.map.hasLayer(this.robot)) {
+      this.map.setView(this.robot.getLatLng(), Math.max(this.map.getZoom(), 5));
+    }
+  }
+
+  #tap(point) {
+    const { onPoint, onPlace } = store.tool ?? {};
+    if (onPoint) return onPoint(point.map((metres) => Math.round(100 * metres) / 100));
+    const name = placeNear(point, FINGER_PX / 2 ** this.map.getZoom());
+    if (name !== null) onPlace?.(name);
+  }
+
+  #repaint() {
+    this.ground.redraw();
+    this.places.redraw();
+  }
+
+  #sync() {
+    const { world, grid, rules, blocked, route, tool, status } = store;
+    const mission = status?.mission;
+    const now = {
+      ...{ world, grid, rules, blocked, route, tool },
+      site: world?.name,
+      walls: String(grid?.corners),
+      focus: tool?.focus && String(tool.focus),
+      pose: status?.pose,
+      goal: mission?.state === "running" && mission.goal,
+      asking: status?.approval?.number,
+    };
+    const before = this.#seen;
+    const changed = (...parts) => parts.some((part) => now[part] !== before[part]);
+    this.#seen = now;
+
+    if (changed("site") || (this.#fitted && changed("world", "walls"))) this.fit();
+    if (changed("world", "grid")) this.ground.redraw();
+    if (changed("world", "rules", "tool", "goal")) this.places.redraw();
+    if (changed("rules")) refill(this.rules, rules.map(ruleShapes));
+    if (changed("tool")) refill(this.sketch, sketchShapes(tool ?? {}));
+    if (changed("blocked")) this.blocked.setLatLngs(blocked.map((ends) => ends.map(latLng)));
+    if (changed("route")) this.route.setLatLngs(route.map(latLng));
+    if (changed("pose")) this.#moveRobot(now.pose);
+    if (changed("focus") && now.focus) this.#reveal(tool.focus);
+    if (changed("asking")) {
+      this.route.getElement().classList.toggle("asking", now.asking !== undefined);
+      // Never from under a finger that is drawing.
+      if (now.asking !== undefined && !tool?.onPoint) this.#reveal(route);
+    }
+  }
+
+  #reveal(points) {
+    const bounds = L.latLngBounds(points.map(latLng));
+    if (!bounds.isValid() || this.map.getBounds().contains(bounds)) return;
+    this.follow(false);
+    this.map.fitBounds(bounds.pad(0.1), { ...FIT, maxZoom: this.map.getZoom() });
+  }
+
+  #moveRobot(pose) {
+    const { map, robot } = this;
+    if (!pose) return robot.remove();
+    robot.setLatLng([pose.y, pose.x]).addTo(map);
+    robot.getElement().firstElementChild.style.rotate = `${-pose.yaw}rad`;
+    const strays = this.#following && !map.getBounds().pad(-0.3).contains(robot.getLatLng());
+    if (strays) map.panTo(robot.getLatLng());
+  }
+}
+
+function refill(group, layers) {
+  group.clearLayers();
+  for (const layer of layers) group.addLayer(layer);
+}

@@ -1,0 +1,152 @@
+// The cards for what needs a person.
+
+import { Act, AreYouSure, Button, Outcome } from "../controls/button.js";
+import { Field, Form, Path } from "../controls/fields.js";
+import { Icon } from "../controls/icon.js";
+import { order, useTask } from "../lib/api.js";
+import { needs } from "../lib/needs.js";
+import { html, useEffect, useState } from "../lib/preact.js";
+import { store, useOperator, useStore } from "../lib/store.js";
+import { clock, duration, when } from "../lib/times.js";
+import { capital, dotted, jobName, plain, who } from "../lib/words.js";
+
+const SETTLE_MS = 800;
+
+/**
+ * False for a moment after a card comes, goes or changes its question. Everything below it has
+ * moved, so a press in that moment was aimed at something else.
+ */
+export function useSettled() {
+  const cards = useStore((s) => [s.link === "lost" || "", ...needs(s).map((need) => need.key)].join(""));
+  const [settledOn, setSettledOn] = useState("");
+  useEffect(() => {
+    setSettledOn((old) => (old === cards ? old : null));
+    const timer = setTimeout(setSettledOn, SETTLE_MS, cards);
+    return () => clearTimeout(timer);
+  }, [cards]);
+  return settledOn === cards;
+}
+
+function Card({ tone, icon, title, aside, task, actions, children }) {
+  const operator = useOperator();
+  return html`<article class="card ${tone}" aria-label=${title}>
+    <h2><${Icon} name=${icon} /><span>${title}</span><small>${aside}</small></h2>
+    ${children}
+    ${operator && actions && html`<div class="row">${actions}</div><${Outcome} task=${task} />`}
+  </article>`;
+}
+
+function Approval({ approval, task, off }) {
+  const { id, number, caller, goal, purpose, path, reason, lapses_in_s: left } = approval;
+  const [denial, setDenial] = useState(null);
+  const deny = () => order("deny", { id, number, reason: denial });
+  const actions =
+    denial === null
+      ? html`<${Act} task=${task} off=${off} onClick=${() => setDenial("")}>Deny…<//>
+          <${Act} look="primary" icon="check" task=${task} off=${off}
+            does=${() => order("approve", { id, number })}>Approve<//>`
+      : html`<${Form} task=${task} does=${deny} ref=${focusOnce}>
+          <${Field} label="Why not? (optional)" maxlength="500" value=${denial} set=${setDenial} />
+          <div class="row">
+            <${Button} onClick=${() => setDenial(null)}>Back<//>
+            <${Act} look="danger" type="submit" task=${task} off=${off}>Deny<//>
+          </div>
+        <//>`;
+  return html`<${Card} tone="kind-ask" icon="ask" title="Approval needed" task=${task}
+    aside=${left != null && `${duration(left)} left`} actions=${actions}>
+    <p class="lead">${capital(who(caller))} asks to send the robot to <b>${goal}</b>.</p>
+    <p class="quote">${purpose || "No purpose was given."}</p>
+    <${Path} names=${path} />
+    <p class="hint">${plain(reason)}</p>
+  <//>`;
+}
+
+const focusOnce = (form) => form?.base?.querySelector("input").focus();
+
+function Confirmation({ job, stop, task, off }) {
+  const confirm = () => order("control_job", { id: job.id, action: "confirm", stop: stop.id });
+  return html`<${Card} tone="busy" icon="check" title="Please confirm" task=${task}
+    actions=${html`<${Act} look="primary" icon="check" task=${task} off=${off || !stop}
+      does=${confirm}>Confirm<//>`}>
+    <p class="lead">${job.reason}</p>
+    <p class="hint">${dotted(stop && `At ${stop.at}`, jobName(job), `for ${who(job.caller)}`)}</p>
+  <//>`;
+}
+
+function StuckJob({ job, stop, task, off }) {
+  const control = (action, more) => () => order("control_job", { id: job.id, action, ...more });
+  const waiting = job.state === "waiting";
+  const inDoubt = waiting && stop?.state === "active" && stop.action;
+  const act = { task, off };
+  const actions = html`
+    <${AreYouSure} question="Cancel this job for good?" yes="Yes, cancel it" ...${act}
+      does=${control("cancel")}>Cancel job<//>
+    ${waiting && stop && html`<${Act} ...${act} does=${control("skip", { stop: stop.id })}>Skip stop<//>`}
+    ${inDoubt && html`<${Act} ...${act} does=${control("confirm", { stop: stop.id })}>It was done<//>`}
+    ${!inDoubt && html`<${Act} look="primary" icon="play" ...${act} does=${control("resume")}>Resume<//>`}`;
+  return html`<${Card} tone="warn" icon="jobs" title=${waiting ? "A job needs help" : "A job is paused"}
+    task=${task} actions=${actions}>
+    <p><b>${jobName(job)}</b>, for ${who(job.caller)}. ${plain(job.reason)}</p>
+  <//>`;
+}
+
+const Alarm = ({ alarm }) =>
+  html`<${Card} tone="bad" icon="alarm" title="Alarm"><p class="lead">${plain(alarm.reason)}</p><//>`;
+
+const Estop = ({ task, off }) =>
+  html`<${Card} tone="bad" icon="stop" title="The emergency stop is on" task=${task}
+    actions=${html`<${AreYouSure} question="Is everyone clear of the robot?" yes="Yes, release it"
+      task=${task} off=${off} does=${() => order("release")}>Release…<//>`}>
+    <p>Let go of the robot's own button first. Nothing resumes by itself.</p>
+  <//>`;
+
+const Hold = ({ held, task, off }) =>
+  html`<${Card} tone="warn" icon="hold" title="The robot is on hold" task=${task}
+    aside=${held && `since ${when(held.since)}`}
+    actions=${html`<${AreYouSure} question="Agents will be able to move the robot again."
+      yes="Yes, lift it" task=${task} off=${off}
+      does=${() => order("set_hold", { on: false })}>Lift the hold…<//>`}>
+    ${held?.reason && html`<p class="quote">${held.reason}</p>`}
+  <//>`;
+
+const CARDS = {
+  approval: Approval,
+  confirmation: Confirmation,
+  job: StuckJob,
+  alarm: Alarm,
+  estop: Estop,
+  hold: Hold,
+};
+
+function Need({ need, settled }) {
+  return html`<${CARDS[need.kind]} ...${need} task=${useTask()} off=${!settled} />`;
+}
+
+function Lost() {
+  const because = useStore((s) => s.lostBecause);
+  return html`<article class="card bad lost" role="alert">
+    <h2><${Icon} name="alarm" /><span>The link is lost</span></h2>
+    <p>${plain(because)} This page reconnects by itself.</p>
+    ${store.status && html`<p><b>What it shows is from ${clock(store.now, true)}, and is not live.</b></p>`}
+  </article>`;
+}
+
+export function Needs({ settled }) {
+  const [link] = ["link", "status", "queue", "job"].map((part) => useStore((s) => s[part]));
+  const all = needs(store);
+  const said = link === "live" && all.length ? `Waiting for you: ${all.map((n) => SPOKEN[n.kind]).join(", ")}.` : "";
+  return html`<section id="needs" class="needs" tabindex="-1" aria-label="What needs you">
+    <p class="unseen" aria-live="assertive">${said}</p>
+    ${link === "lost" && html`<${Lost} />`}
+    ${all.map((need) => html`<${Need} key=${need.key} need=${need} settled=${settled} />`)}
+  </section>`;
+}
+
+const SPOKEN = {
+  approval: "an approval",
+  confirmation: "a confirmation",
+  job: "a job",
+  alarm: "an alarm",
+  estop: "the emergency stop",
+  hold: "the hold",
+};
