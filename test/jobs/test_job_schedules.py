@@ -8,6 +8,7 @@ import pytest
 from job_rig import BERLIN, DONE, berlin, outcome
 
 from worldbrain_ros import Brain, BrainError
+from worldbrain_ros.core import times
 from worldbrain_ros.core.jobs import schedule
 from worldbrain_ros.core.jobs.schedule import Repeat
 
@@ -165,8 +166,8 @@ def test_the_systems_zone_is_the_default(monkeypatch, request):
     with monkeypatch.context() as patch:
         patch.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
         time.tzset()
-        at = schedule.instant("02:30", None, berlin("2027-03-28 00:00"), "")
-        assert schedule.iso(at, None) == "2027-03-28T03:30:00+02:00"
+        at = times.instant("02:30", None, berlin("2027-03-28 00:00"), "")
+        assert times.iso(at, None) == "2027-03-28T03:30:00+02:00"
 
 
 @pytest.mark.parametrize(

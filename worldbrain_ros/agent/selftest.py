@@ -68,6 +68,12 @@ _SCRIPT: tuple[Check, ...] = (
     ),
     ("control_job", {"id": _LAST_ID, "action": "confirm"}, lambda a: a["stops"][0]["confirmed_by"]),
     ("jobs", {"wait_s": 50}, lambda a: a["job"]["state"] == "succeeded" and not a["queue"]),
+    (
+        "add_rule",
+        {"kind": "closed", "places": ["A"], "for_s": 60, "reason": "A test."},
+        lambda a: a["in_force"] and a["where"] == "A",
+    ),
+    ("remove_rule", {"id": _LAST_ID}, lambda a: a["ok"]),
     ("show_map", {}, lambda a: "image" in a["blocks"]),
     ("insights", {"question": "rules"}, lambda a: "answer" in str(a)),
     ("add_place", {"name": "D", "at": [4, 1]}, lambda a: a["edgeCount"] == 12),

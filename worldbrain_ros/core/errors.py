@@ -66,6 +66,14 @@ class Code(str, Enum):
     AGENT_LOST = "agent_lost", "The agent that started it went away."
     SHUTDOWN = "shutdown", "The node was told to exit."
     INTERRUPTED = "interrupted", "The node died while it ran."
+    # The operator
+    HELD = "held", "The operator's hold is on, so only the operator's own order moves the robot."
+    AWAITING_APPROVAL = "awaiting_approval", "The route passes an `ask` rule, and no one has ruled."
+    DENIED = "denied", "The operator denied the route."
+    NOT_APPROVED = "not_approved", "No one approved the route in time."
+    UNKNOWN_RULE = "unknown_rule", "No rule has that id."
+    INSIDE_CLOSED_AREA = "inside_closed_area", "A rule has closed the ground that the robot is on."
+    OVERSPEED = "overspeed", "The robot was measured well over a `slow` rule's limit."
     # Jobs
     DONE = "done", "Every stop of the job was served, apart from any that it reports otherwise."
     UNKNOWN_JOB = "unknown_job", "No job has that id."

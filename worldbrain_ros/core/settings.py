@@ -187,6 +187,15 @@ class JobSettings(Group):
     )
 
 
+class RuleSettings(Group):
+    approval_s: float = number(
+        600.0, 1, 86_400, "How long a request waits for approval, and an approval to be used."
+    )
+    agent_max_s: float = number(604_800.0, 1, 1e9, "The longest that an agent's rule may last.")
+    braking_distance: float = number(1.0, 0, 100, "Metres before a slow zone at which it applies.")
+    leave: bool = Field(True, description="Let an idle robot drive out of a zone that has closed.")
+
+
 class Settings(Group):
     """What the operator configures. A caller can change none of it."""
 
@@ -209,6 +218,7 @@ class Settings(Group):
     mission: MissionSettings = MissionSettings()
     docking: DockingSettings = DockingSettings()
     jobs: JobSettings = JobSettings()
+    rules: RuleSettings = RuleSettings()
 
     @property
     def docking_s(self) -> float:

@@ -6,7 +6,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.core.constraints.keepouts import Anchor, Closures
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.world.graph import World, arrow
 from worldbrain_ros.operations.operation import Name, Request
 
 
@@ -33,3 +35,20 @@ def as_edge(given: EdgeOrPair) -> EdgeRequest:
     if isinstance(given, EdgeRequest):
         return given
     return EdgeRequest.model_validate({"from": given[0], "to": given[1]})
+
+
+def anchored(world: World, places: list[str], edges: list[EdgeOrPair]) -> Closures:
+    """A request's `places` and `edges`, by where they stand."""
+    found = [world.names.resolve(name, "places") for name in places]
+    pairs = [pair for edge in edges for pair in _directions(world, as_edge(edge))]
+    return Closures(
+        tuple(Anchor.of(world, place).keepout() for place in found),
+        tuple((Anchor.of(world, a), Anchor.of(world, b)) for a, b in pairs),
+    )
+
+
+def _directions(world: World, edge: EdgeRequest) -> list[tuple[int, int]]:
+    if found := edge.directions(world, "edges"):
+        return found
+    missing = arrow((world.names.canonical(edge.start), world.names.canonical(edge.to)))
+    raise BrainError(Code.INVALID_ARGUMENT, f"edges: there is no edge {missing}.")

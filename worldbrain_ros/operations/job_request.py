@@ -13,25 +13,25 @@ from typing import Annotated, Literal, get_args
 import numpy as np
 from pydantic import Discriminator, Field, Tag
 
+from worldbrain_ros.core import times
 from worldbrain_ros.core.constraints.keepouts import Anchor
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.jobs import schedule
-from worldbrain_ros.core.jobs.schedule import DAY_S, Repeat, Zone
+from worldbrain_ros.core.jobs.schedule import Repeat
 from worldbrain_ros.core.jobs.spec import JobSpec, JobStop
 from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.times import DAY_S, Day, Zone
 from worldbrain_ros.formats.limits import MAX_COORDINATE, at_most
-from worldbrain_ros.operations.operation import Integer, Name, Request, Wait
+from worldbrain_ros.operations.operation import Integer, Name, Request, Text, Wait
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.jobs.setup import JobSetup
 
 MOST_STOPS = 200
 _JUST_NOW_S = 60  # A start_at that is this time of day, to the minute, means today.
 
-Text = Annotated[str, Field(max_length=500)]
 Time = Annotated[str, Field(max_length=40)]
 Places = Annotated[list[Name], at_most(1000)]
 Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
-Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
 
 class StopRequest(Request):
@@ -160,29 +160,27 @@ def schedule_of(request: SubmitRequest, zone: Zone, now: float) -> tuple[float, 
     """When the first run is due, and how it repeats."""
     start = now
     if request.start_at:
-        start = schedule.instant(request.start_at, zone, now - _JUST_NOW_S, "start_at")
+        start = times.instant(request.start_at, zone, now - _JUST_NOW_S, "start_at")
     if (asked := request.repeat) is None:
         if start < now - DAY_S:  # A mistyped date must not set the robot off.
-            reason = f"start_at: {request.start_at} is long past. It is {schedule.iso(now, zone)}."
+            reason = f"start_at: {request.start_at} is long past. It is {times.iso(now, zone)}."
             raise BrainError(Code.INVALID_ARGUMENT, reason)
         return max(start, now), None
     for number, stop in enumerate(request.stops):
-        times = () if isinstance(stop, str) else filter(None, (stop.not_before, stop.by))
-        if any(schedule.time_of_day(time) is None for time in times):
+        ends = () if isinstance(stop, str) else filter(None, (stop.not_before, stop.by))
+        if any(times.time_of_day(time) is None for time in ends):
             reason = f"stops.{number}: in a job that repeats, a window is given as times of day."
             raise BrainError(Code.INVALID_ARGUMENT, reason)
-    clock = schedule.time_of_day(request.start_at)
+    clock = times.time_of_day(request.start_at)
     if clock is None:
-        clock = schedule.time_of_day(f"{schedule.local(start, zone):%H:%M:%S}") or 0
+        clock = times.time_of_day(f"{times.local(start, zone):%H:%M:%S}") or 0
     repeat = Repeat(
         asked.every_s,
         start,
         clock,
         _hours(asked),
         tuple(sorted({get_args(Day).index(day) for day in asked.days})),
-        schedule.instant(asked.until, zone, max(start, now), "repeat.until")
-        if asked.until
-        else None,
+        times.instant(asked.until, zone, max(start, now), "repeat.until") if asked.until else None,
         asked.times,
     )
     since = start if start >= now - _JUST_NOW_S else now
@@ -194,7 +192,7 @@ def schedule_of(request: SubmitRequest, zone: Zone, now: float) -> tuple[float, 
 def _hours(asked: RepeatRequest) -> tuple[int, int] | None:
     if asked.between is None:
         return None
-    opening, closing = map(schedule.time_of_day, asked.between)
+    opening, closing = map(times.time_of_day, asked.between)
     if opening is None or closing is None:
         raise BrainError(Code.INVALID_ARGUMENT, "repeat.between: give times of day, such as 22:00.")
     if asked.every_s >= DAY_S:

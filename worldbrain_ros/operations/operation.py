@@ -24,6 +24,7 @@ MB = 1 << 20  # characters of JSON text
 CHARACTERS_PER_VALUE = 8  # Text may hold one value for this many characters of its limit.
 
 Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
+Text = Annotated[str, Field(max_length=500)]
 Names = Annotated[list[Name], at_most(MOST_NAMED)]
 Integer = Annotated[int, Field(le=MAX_INTEGER)]
 Wait = Annotated[float, Field(ge=0, le=MAX_WAIT_S, description="Seconds to wait for it to end.")]
@@ -95,7 +96,7 @@ class Operation:
     @property
     def urgent(self) -> bool:
         """Whether it can tighten a limit, and so must wait for no other work."""
-        return self.queue in ("urgent", "immediate")
+        return self.queue in ("urgent", "hold", "immediate")
 
     @property
     def description(self) -> str:

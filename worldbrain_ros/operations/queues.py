@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from worldbrain_ros.core.errors import BrainError, Code
 
-Queue = Literal["query", "mission", "urgent", "release", "immediate"]
+Queue = Literal["query", "mission", "urgent", "hold", "release", "immediate"]
 Answer = Future[dict[str, Any]]
 Work = Callable[[], dict[str, Any]]
 Prepare = Callable[[], Work]  # the part of a call that never waits. It gives the rest.
@@ -34,6 +34,7 @@ POLICIES: dict[Queue, Policy] = {
     "query": Policy(64),
     "mission": Policy(32, may_wait=True),
     "urgent": Policy(1000, in_order=True),  # Each closure replaces the one before.
+    "hold": Policy(100, in_order=True),  # so that it waits for no closure or rule
     "release": Policy(1, in_order=True),  # One that waited could clear a later e-stop.
 }
 

@@ -16,11 +16,14 @@ from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.planning.certificates import covers
 from worldbrain_ros.core.planning.energy import guard
 from worldbrain_ros.core.planning.from_pose import cheapest_from
-from worldbrain_ros.core.planning.graph_entry import Join, joins
+from worldbrain_ros.core.planning.graph_entry import joins
 from worldbrain_ros.core.planning.plan import Plan, lay_out
 from worldbrain_ros.core.planning.routes import NoRoute, Route, cheapest
-from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.planning.situation import Join, Situation
+from worldbrain_ros.core.planning.zones.terms import Terms, Trial, Trip, zones_binding
+from worldbrain_ros.core.planning.zones.tracks import Track
 from worldbrain_ros.operations.operation import Name, Names, Request
+from worldbrain_ros.runtime.caller import OPERATOR, Caller
 
 _MAY_NOT_LAST = "The charge may run out on the way, but a direct trip to a dock is still allowed."
 EXEMPTION = (
@@ -58,8 +61,41 @@ class Question:
         return cheapest(self.binding, self.start, [[self.goal]])
 
 
-def ask(situation: Situation, request: RouteRequest) -> Question:
+def ask(situation: Situation, request: RouteRequest, caller: Caller = OPERATOR) -> Question:
     """Raises if a name is unknown, or if the robot cannot leave where it stands."""
+    if not situation.zones:
+        return _ask(situation, request)
+    terms = terms_for(situation, request, caller)
+    question = _ask(terms.bind(situation), request)
+    passed = (
+        f"It cannot keep out of {zone.label}."
+        for zone in terms.passed
+        if isinstance(question.answer(), Route)
+    )
+    return replace(question, notes=[*question.notes, *passed])
+
+
+def terms_for(situation: Situation, request: RouteRequest, caller: Caller) -> Terms:
+    """How execute would treat the site rules on this trip."""
+    world, pose = situation.world, situation.readings.pose
+    goal, at = world.names.resolve(request.goal, "goal"), pose.point if pose else None
+    if request.start is not None or at is None:
+        start = world.base if request.start is None else world.names.resolve(request.start, "start")
+        at = world.position(start) if world.on_floor(situation.floor)[start] else None
+
+    def trial(bound: Situation) -> Trial[None]:
+        question = _ask(bound, request)
+        if isinstance(route := question.answer(), NoRoute):
+            raise BrainError(Code.BLOCKED, "No route is open.")
+        plan = laid_out(question, route)
+        track = Track.of_plan(bound, plan, 0.0) if plan else Track.of_edges(bound, route.edges)
+        return Trial(None, track, route.cost, plan is None or covers(plan))
+
+    zones = zones_binding(situation, caller.role, goal in world.docks)
+    return Trip(situation, zones, at, [[goal]], trial).settle()[0]
+
+
+def _ask(situation: Situation, request: RouteRequest) -> Question:
     world, pose = situation.world, situation.readings.pose
     start = None if request.start is None else world.names.resolve(request.start, "start")
     goal = world.names.resolve(request.goal, "goal")

@@ -24,6 +24,9 @@ _TABLE = (
     Operation("jobs:submit_job", "drive", "destroys", queue="mission", drives=True),
     Operation("jobs:jobs", "observe", "reads", queue="mission"),
     Operation("jobs:control_job", "drive", "destroys", queue="mission", drives=True),
+    # Rules
+    Operation("operator.rules:add_rule", "drive", "adds", queue="urgent"),
+    Operation("operator.rules:remove_rule", "drive", "destroys"),
     # Explaining
     Operation("why_not:why_not", "observe", "reads"),
     Operation("what_if:what_if", "observe", "reads"),
@@ -37,6 +40,10 @@ _TABLE = (
     Operation("editing:rename_place", "edit", "destroys"),
     Operation("editing:remove_place", "edit", "destroys"),
     # The operator's own
+    Operation("operator.hold:set_hold", "operator", "destroys", queue="hold", size=10_000),
+    Operation("operator.approval:approve", "operator", "destroys", queue="mission"),
+    Operation("operator.approval:deny", "operator", "destroys", queue="mission"),
+    Operation("operator.rules:list_rules", "operator", "reads"),
     Operation("worlds:set_closures", "operator", "destroys", queue="urgent"),
     Operation("worlds:choose_world", "operator", "destroys"),
     Operation("worlds:export_world", "operator", "reads"),

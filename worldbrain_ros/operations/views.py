@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 from worldbrain_ros.core.constraints.rules import Costs, Kind
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.learning.travel import Estimate
+from worldbrain_ros.core.planning.plan import along
 from worldbrain_ros.core.planning.routes import Route
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.operations.operation import MOST_LISTED
@@ -103,7 +104,7 @@ def forecast_view(situation: Situation, route: Route, lead_in: float) -> Forecas
     metres = [lead_in, *situation.world.metres[route.edges].tolist()]
     if not (total := sum(metres)) >= 0:
         return None
-    forecast = situation.travel.forecast(metres, [None, *route.edges], situation.settings)
+    forecast = along(situation, route.edges, lead_in)
     return {
         "metres": round(total, 3),
         "seconds": _interval(forecast.seconds),

@@ -319,7 +319,8 @@ def _needed_at_goal(problem: Problem) -> tuple[float, float]:
     if home is None:
         return math.inf, reserve
     require(set(home["waived"]) <= {"occupancy"}, "Only passing obstacles can be waived.")
-    waived = ("battery", "caller", "failure", *home["waived"])  # these bind one mission only
+    passable = ("agent_rule", "ask_rule", "avoid_rule")
+    waived = ("battery", "caller", "failure", *passable, *home["waived"])  # none keeps it from home
     end = problem.walk(problem.stops[-1], home["edges"], waived)[-1]
     require(end in problem.docks and home["draw"] >= 0, "The way home is not one.")
     return home["draw"], reserve

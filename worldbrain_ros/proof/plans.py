@@ -44,11 +44,18 @@ def contracts_for(
     ]
 
 
-def check_safe(problem: Problem, moves: Sequence[Move], charges: Sequence[Sequence[float]]) -> None:
+def check_safe(
+    problem: Problem,
+    moves: Sequence[Move],
+    charges: Sequence[Sequence[float]],
+    leaving: bool = False,
+) -> None:
     """The moves obey every rule and pass every stop, and the charge gets the robot home."""
     covered = check_contracts(problem, contracts_for(problem.start, moves, charges))
-    # A direct trip to a dock is allowed even if the charge may run out.
-    require(covered is not False or problem.direct, "The charge does not get the robot home.")
+    # A direct trip to a dock, or one that leaves a closed zone, is allowed on any charge.
+    require(
+        covered is not False or problem.direct or leaving, "The charge does not get the robot home."
+    )
 
 
 def check_optimal(

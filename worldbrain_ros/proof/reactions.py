@@ -6,7 +6,7 @@ import math
 
 from worldbrain_ros.proof.checker import Json, require
 
-_SETS_OFF = {"Act", "Drive", "GoHome", "RequestPlan"}
+_SETS_OFF = {"Act", "Drive", "GoHome", "Leave", "RequestPlan"}
 
 
 def check_reaction(reaction: Json) -> None:
@@ -22,6 +22,7 @@ def check_reaction(reaction: Json) -> None:
 
     latched = event["latched"] if kind == "Estop" else state["estop"]
     stops = (kind == "Stop" and event["mission"] in (None, own_id)) or latched > state["estop"]
+    stops |= kind == "SetHold" and event["hold"] is not None
     if stops or own_id in ended:
         require("Halt" in types, "The robot was not halted.")
     if stops and running:
@@ -32,6 +33,8 @@ def check_reaction(reaction: Json) -> None:
         require(after["estop"] == latched, "The e-stop latch is not as it was set.")
         require(not ((stops or latched) and _running(after)), "A mission runs on after a stop.")
 
+    _check_hold(reaction)
+    _check_approval(reaction, running, bool(types & {"Act", "Drive"}))
     if "Drive" in types:
         measured = (
             kind == "Sensed" and event["readings"]["pose"] and not event["readings"]["faults"]
@@ -44,6 +47,35 @@ def check_reaction(reaction: Json) -> None:
     if succeeded or learned or "arrival" in notes:
         require(kind == "Sensed" and running, "It arrived without a measurement.")
         _check_arrival(reaction, running, event["readings"], succeeded)
+
+
+def _check_hold(reaction: Json) -> None:
+    """Only its own event changes it, and under it only the operator's missions run."""
+    event, after = reaction["event"], reaction.get("next") or {}
+    hold = event["value"]["hold"] if event["type"] == "SetHold" else reaction["state"].get("hold")
+    require(after.get("hold", hold) == hold, "The hold is not as it was set.")
+    if hold and after and (mission := _running(after)):
+        require(_is_operator(mission["order"]["caller"]), "A mission runs despite the hold.")
+
+
+def _check_approval(reaction: Json, running: Json, moves: bool) -> None:
+    """Only the operator's ruling grants one, and a plan that needs one does not move without."""
+    event, before = reaction["event"], running.get("permission") or {}
+    mission = _running(reaction["next"]) if reaction.get("next") else {}
+    after = mission.get("permission") or {}
+    if after.get("granted_by") and after != before:
+        ruling = event["value"] if event["type"] == "Ruling" else {}
+        granted = ruling.get("granted") and _is_operator(ruling["by"])
+        require(granted and after["permit"] == before["permit"], "The operator did not approve it.")
+    permit = (mission.get("plan") or {}).get("permit")
+    sets_off = moves or mission.get("phase") == "driving"
+    if permit and sets_off and mission["leg"] <= permit["last_leg"]:
+        covered = after.get("granted_by") and set(permit["rules"]) <= set(after["permit"]["rules"])
+        require(covered, "It set off without approval.")
+
+
+def _is_operator(caller: str) -> bool:
+    return caller.partition(":")[0] == "operator"
 
 
 def _check_arrival(reaction: Json, running: Json, readings: Json, succeeded: bool) -> None:

@@ -18,6 +18,7 @@ from worldbrain_ros.proof.jobs.reactions import check_job_reaction
 from worldbrain_ros.proof.packed import unpack
 from worldbrain_ros.proof.plans import Move, check_optimal, check_safe
 from worldbrain_ros.proof.reactions import check_reaction
+from worldbrain_ros.proof.zones import NO_TERMS, Zones
 
 VERSIONS = (1, 2, 3)  # of a record's format. From 2, a plan must have a certificate.
 _ROUNDING = 1e-6
@@ -65,6 +66,7 @@ class RecordChecker:
             return
         situation, graph = record["situation"], self._world(record["situation"]["world"])
         inputs = {key: situation[key] for key in ("settings", "rules", "risk", "readings")}
+        inputs["zones"] = situation.get("zones")
         stated = self._resolve({**record, "situation": inputs})
         check_job_plan(vars(graph), stated)
         self.job_plans += 1
@@ -74,7 +76,8 @@ class RecordChecker:
         situation, order = data["situation"], self._resolve(data["order"])
         graph, plan = self._world(situation["world"]), self._resolve(data["decision"]["value"])
         inputs = {
-            key: self._resolve(situation[key]) for key in ("settings", "rules", "risk", "readings")
+            key: self._resolve(situation[key])
+            for key in ("settings", "rules", "risk", "readings", "floor")
         }
         if data["version"] >= 3:
             inputs["rules"] = [rule for group in inputs["rules"] for rule in group]
@@ -82,10 +85,15 @@ class RecordChecker:
             (leg["edge"] if leg["whole"] else None, graph.index.get(leg["place"]))
             for leg in plan["legs"]
         ]
+        if order.get("leaving"):
+            require(order["caller"] == "robot", "Only the robot's own trip can be one of leaving.")
+            inputs["rules"] = [rule for rule in inputs["rules"] if rule["source"] != "battery"]
+        zones = self._resolve(situation.get("zones"))
+        inputs["rules"] = [*inputs["rules"], *_under_rules(graph, zones, inputs, order, plan)]
         problem = _problem(graph, inputs, order, plan, moves)
         battery, noise = inputs["readings"]["battery"], inputs["settings"]["battery"]["noise"]
         charges = [] if battery is None else [(battery - noise, battery + noise), *plan["levels"]]
-        check_safe(problem, moves, charges)
+        check_safe(problem, moves, charges, bool(order.get("leaving")))
         _check_start(inputs, plan)
         _check_legs(graph, plan["legs"])
         _check_cost(graph, problem, plan)
@@ -140,6 +148,24 @@ class _Graph:
 
 def _fold(name: str) -> str:
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold()).strip()
+
+
+def _under_rules(
+    graph: _Graph, stored: Json | None, inputs: Json, order: Json, plan: Json
+) -> list[Json]:
+    """The constraints that the site rules put on a plan, whose legs are checked against them."""
+    legs, terms = plan["legs"], plan.get("passage", NO_TERMS)
+    if plan.get("from_dock") and all(leg["start"] == leg["end"] for leg in legs):
+        return []  # The robot stays on its dock.
+    to_dock = not order["via"] and graph.index[legs[-1]["place"]] in graph.docks
+    zones = Zones(stored, order["caller"], to_dock, terms)
+    tolerance = inputs["settings"]["mission"]["arrival_tolerance"]
+    zones.check_legs(plan, graph.index, inputs["floor"], tolerance)
+    way_out = legs[: terms["way_out"]]
+    places = [
+        graph.index.get(name, -1) for name in (plan["start"], *(leg["place"] for leg in way_out))
+    ]
+    return list(zones.constraints(places, [leg["edge"] for leg in way_out if leg["whole"]]))
 
 
 def _problem(

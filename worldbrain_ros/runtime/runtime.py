@@ -21,6 +21,7 @@ from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.mission.runner import MissionRunner
 from worldbrain_ros.runtime.mission_index import MissionIndexCache
 from worldbrain_ros.runtime.recent_audits import RecentAudits
+from worldbrain_ros.runtime.rules.book import RuleBook
 from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.situations import SituationBuilder
 from worldbrain_ros.runtime.storage import Storage
@@ -62,23 +63,27 @@ class Runtime:
             self.mission_index = MissionIndexCache(storage.missions)
             world = world or default_world()
             worlds = WorldStore(world, settings, db, carrier is not None)
-            self.sensors = SensorState(worlds.load(), settings, carrier.now if carrier else None)
+            self.job_setup = setup = JobSetup(settings, world, carrier.wall if carrier else None)
+            self.rules = book = RuleBook(storage, setup.zone, setup.wall)
+            clock = carrier.now if carrier else None
+            self.sensors = SensorState(worlds.load(), settings, clock, book)
             self.situation = SituationBuilder(self.sensors, learned).current
             self.runner = (
                 MissionRunner(carrier, self.sensors, storage, learned, settings, self.situation)
                 if carrier
                 else None
             )
-            self.editor = WorldEditor(worlds, storage, self.sensors, learned, carrier, self.runner)
-            self._add_jobs(world, carrier)
+            self.editor = WorldEditor(
+                worlds, storage, self.sensors, learned, book, carrier, self.runner
+            )
+            self._add_jobs(setup, carrier)
         except BaseException:
             db.close()
             raise
 
-    def _add_jobs(self, configured: World, carrier: Carrier | None) -> None:
+    def _add_jobs(self, setup: JobSetup, carrier: Carrier | None) -> None:
         runner, sensors, storage, settings = self.runner, self.sensors, self.storage, self.settings
-        self.job_setup = setup = JobSetup(settings, configured, carrier.wall if carrier else None)
-        self.job_recorder = recorder = JobRecorder(storage, settings, self.situation)
+        self.job_recorder = recorder = JobRecorder(storage, settings, self._situation_at)
         self.jobs = self.job_orders = None
         if carrier and runner:
             self.jobs = JobRunner(carrier, runner, sensors, storage, recorder, setup, settings)
@@ -92,6 +97,12 @@ class Runtime:
             setup.zone,
             settings.battery.noise,
         )
+
+    def _situation_at(self, wall: float | None) -> Situation:
+        """With the rules that will be in force at an instant, or else now."""
+        situation, active = self.situation(), self.editor.active
+        later = wall is not None and situation.zones and active.world is situation.world
+        return self.rules.as_of(situation, active, wall) if wall and later else situation
 
     @property
     def world(self) -> World:
@@ -134,6 +145,7 @@ PARTS: dict[object, Callable[[Runtime], object]] = {
     MissionIndexCache: lambda runtime: runtime.mission_index,
     MissionRunner | None: lambda runtime: runtime.runner,
     RecentAudits: lambda runtime: runtime.audits,
+    RuleBook: lambda runtime: runtime.rules,
     SensorState: lambda runtime: runtime.sensors,
     Storage: lambda runtime: runtime.storage,
     WorldEditor: lambda runtime: runtime.editor,

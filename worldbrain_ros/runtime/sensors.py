@@ -14,6 +14,7 @@ from worldbrain_ros.core.constraints.marks import Marks
 from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.occupancy import GridSource, crowding, crowding_rule
 from worldbrain_ros.core.constraints.rules import Costs, Rule, battery_rule, density_rule
+from worldbrain_ros.core.constraints.zones import RuleZone
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Floats, Point, Pose
 from worldbrain_ros.core.learning.knowledge import Travel
@@ -26,6 +27,8 @@ from worldbrain_ros.core.robot.occupancy_filter import Fused, OccupancyFilter
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
+from worldbrain_ros.runtime.rules.book import RuleBook
+from worldbrain_ros.runtime.rules.shown import ShownRules
 from worldbrain_ros.runtime.world_store import ActiveWorld
 
 logger = logging.getLogger(__name__)
@@ -54,8 +57,13 @@ class SensorState:
     """Any thread may feed or read it. `clock` is None where there is no robot."""
 
     def __init__(
-        self, active: ActiveWorld, settings: Settings, clock: Callable[[], float] | None
+        self,
+        active: ActiveWorld,
+        settings: Settings,
+        clock: Callable[[], float] | None,
+        book: RuleBook,
     ) -> None:
+        self._book, self._ruled = book, ShownRules()
         self._settings, self._clock = settings, clock or (lambda: 0.0)
         self.attached = clock is not None
         self._pose: tuple[Pose, float] | None = None
@@ -73,6 +81,10 @@ class SensorState:
     @property
     def world(self) -> World:
         return self.surroundings.active.world
+
+    @property
+    def zones(self) -> tuple[RuleZone, ...]:
+        return self._book.zones(self.surroundings.active, self._book.wall())
 
     def see_pose(self, pose: Pose) -> None:
         """A pose in the world's frame."""
@@ -115,7 +127,7 @@ class SensorState:
                 before,
                 obstacles=replace(before.obstacles, grids={**before.obstacles.grids, source: grid}),
             )
-            rules = {str(source): after.obstacles.rules(world, source)}
+            rules = {str(source): self.with_zones(after.obstacles).rules(world, source)}
             if source == "occupancy":
                 self._occupancy_filter = self._occupancy_filter or OccupancyFilter(world)
                 means = crowding(world, grid, here, limits)
@@ -132,6 +144,13 @@ class SensorState:
                     rules[source] = self._marks.rules()
             self._publish(after, rules)
             self.report(source, "")
+
+    def with_zones(self, obstacles: Obstacles) -> Obstacles:
+        """With the operator's closed and ask zones, through which no way past an obstacle leads."""
+        zones = self.zones if obstacles.bypass_width else ()
+        binding = (z for z in zones if z.rule.kind in ("closed", "ask") and not z.rule.by_agent)
+        shut = tuple(zone for zone in binding if zone.in_force(self._book.wall()))
+        return replace(obstacles, zones=shut) if shut else obstacles
 
     def review_marks(self, route: Collection[int | None] = ()) -> float | None:
         """Age the costmap's marks. Returns the distance to the nearest faded one on `route`.
@@ -241,11 +260,16 @@ class SensorState:
         """The current situation, without learned risks and travel times."""
         around, readings = self.surroundings, self.readings()
         costs = around.costs_when_low if readings.battery_low else around.costs
-        return Situation(costs, around.obstacles, readings, _NOTHING_LEARNED, self._settings)
+        wall = self._book.wall()
+        zones = self._book.zones(around.active, wall)
+        bare = Situation(
+            costs, around.obstacles, readings, _NOTHING_LEARNED, self._settings, zones, wall
+        )
+        return self._ruled.of(bare) if zones else bare
 
     def preview(self, active: ActiveWorld) -> Situation:
         """The situation as it would be in another active world, without what has been learned."""
-        other = SensorState(active, self._settings, None)
+        other = SensorState(active, self._settings, None, self._book)
         for source, grid in self.surroundings.obstacles.grids.items():
             other.see_grid(source, grid)
         return replace(other.situation(), readings=self.readings())

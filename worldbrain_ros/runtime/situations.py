@@ -34,4 +34,4 @@ class SituationBuilder:
         ):
             costs = (sensed.costs, replace(sensed.costs, risk=risk) if risk else sensed.costs)
         self._applied, self._costs = applied, costs
-        return Situation(costs[1], sensed.obstacles, sensed.readings, travel, settings)
+        return replace(sensed, costs=costs[1], travel=travel)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 
 from worldbrain_ros.core.constraints.keepouts import Closures, Site
+from worldbrain_ros.core.constraints.site_rules import SiteRule
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.planning.energy import harm_to_way_home
 from worldbrain_ros.core.world.graph import World
@@ -17,6 +18,7 @@ from worldbrain_ros.runtime.carrier import Carrier
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.mission.runner import MissionRunner
 from worldbrain_ros.runtime.recording.records import keep_world
+from worldbrain_ros.runtime.rules.book import RuleBook
 from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.storage import Storage
 from worldbrain_ros.runtime.world_store import ActiveWorld, Drawn, WorldStore
@@ -35,11 +37,13 @@ class WorldEditor:
         storage: Storage,
         sensors: SensorState,
         knowledge_store: KnowledgeStore,
+        book: RuleBook,
         carrier: Carrier | None,
         runner: MissionRunner | None,
     ) -> None:
         self._world_store, self._storage, self._sensors = world_store, storage, sensors
         self._knowledge_store, self._carrier, self._runner = knowledge_store, carrier, runner
+        self._book = book
         self._lock = threading.RLock()  # held to edit the world, or to start a mission in it
         self._agents_turn = threading.Lock()
         self._installing = threading.RLock()  # held briefly, to swap the active world
@@ -132,8 +136,26 @@ class WorldEditor:
             self._runner.poll()
         return stored.wait(_STORED_WITHIN_S)
 
+    def add_rule(self, rule: SiteRule, where: str) -> bool:
+        """Like a closure, it is in force before it is stored. Returns whether it is stored."""
+        self._require_own_folder()
+        stored = self._book.add(rule, self.active, where)
+        if self._runner:
+            self._runner.poll()
+        else:
+            self._storage.flush()
+        return stored.wait(_STORED_WITHIN_S)
+
+    def remove_rule(self, rule_id: str, caller: Caller) -> None:
+        self._require_own_folder()
+        self._book.remove(rule_id, caller)
+        if self._runner:
+            self._runner.poll()
+
     def reload(self) -> None:
-        """Take up edits that another process has stored, unless a robot is attached."""
+        """Take up edits and rules that another process has stored, unless a robot is attached."""
+        if self._runner is None:
+            self._book.reload()
         if self._runner is None and self._world_store.outdated:
             with self._lock, self._installing:
                 self._install(self._world_store.load(), keep_closures=False)
@@ -159,6 +181,7 @@ class WorldEditor:
         return next(filter(None, harms), "")
 
     def _install(self, active: ActiveWorld, keep_closures: bool = True) -> None:
+        self._book.lay(active)
         with self._installing:
             if keep_closures and active.closures != self.active.closures:  # set in the meantime
                 active = self._world_store.activate(active.layout, self.active.closures)

@@ -14,6 +14,7 @@ from worldbrain_ros.core.constraints.keepouts import discs_of, trespass
 from worldbrain_ros.core.constraints.lanes import Lane
 from worldbrain_ros.core.constraints.occupancy import GridSource, lines_blocked, obstacle_rules
 from worldbrain_ros.core.constraints.rules import Rule, rule
+from worldbrain_ros.core.constraints.zones import RuleZone
 from worldbrain_ros.core.geometry import Floats, Mask, Point, pairs_near
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.settings import OccupancySettings
@@ -24,7 +25,7 @@ _AROUND = 0.1 * np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1)])
 
 @dataclass(frozen=True, eq=False)
 class Obstacles:
-    """The grids, keep-outs and closed edges on the robot's floor."""
+    """The grids, keep-outs, closed edges and shut zones on the robot's floor."""
 
     floor: str
     grids: Mapping[GridSource, Grid]
@@ -32,11 +33,20 @@ class Obstacles:
     limits: OccupancySettings
     bypass_width: float = 0.0  # metres from a line within which the driver may pass an obstacle
     lanes: tuple[Lane, ...] = ()  # of the closed edges on this floor
+    zones: tuple[RuleZone, ...] = ()  # to keep out of
+
+    @cached_property
+    def every_keepout(self) -> tuple[Keepout, ...]:
+        return (*self.keepouts, *(k for zone in self.zones for k in zone.keepouts))
+
+    @cached_property
+    def every_lane(self) -> tuple[Lane, ...]:
+        return (*self.lanes, *(lane for zone in self.zones for lane in zone.lanes))
 
     @cached_property
     def discs(self) -> tuple[Floats, Floats]:
         """Each keep-out's centre and radius."""
-        return discs_of(self.keepouts)
+        return discs_of(self.every_keepout)
 
     def without_occupancy(self) -> Obstacles:
         return replace(self, grids={s: g for s, g in self.grids.items() if s != "occupancy"})
@@ -53,6 +63,8 @@ class Obstacles:
         centres, radii = self.discs
         for some, lines in pairs_near(centres, radii.max(initial=0), starts, ends):
             blocked[lines[trespass(centres[some], radii[some], starts[lines], ends[lines])]] = True
+        for area in filter(None, (zone.area for zone in self.zones)):
+            blocked |= area.touches(starts, ends)
         return blocked
 
     def rules(self, world: World, source: GridSource) -> tuple[Rule, ...]:
@@ -93,6 +105,8 @@ class Obstacles:
         centres, radii = self.discs
         for some, near in pairs_near(centres, radii.max(initial=0), points, points):
             inside[near[np.hypot(*(points[near] - centres[some]).T) <= radii[some]]] = True
+        for area in filter(None, (zone.area for zone in self.zones)):
+            inside |= area.contains(points)
         return inside
 
     def occupied(self, point: Point) -> bool:

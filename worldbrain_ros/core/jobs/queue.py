@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from worldbrain_ros.core.errors import Code
 from worldbrain_ros.core.jobs.machine.messages import Reschedule
 from worldbrain_ros.core.jobs.machine.state import Job
-from worldbrain_ros.core.jobs.schedule import Zone, current_run, first_run
+from worldbrain_ros.core.jobs.schedule import current_run, first_run
 from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.core.times import Zone
 
 
 def in_line(jobs: Iterable[Job], wall: float) -> list[Job]:

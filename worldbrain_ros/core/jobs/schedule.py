@@ -1,32 +1,21 @@
-"""Times as people give them, and when a repeating job is due.
-
-An instant is seconds since the epoch. A zone of None is the system's. A time of day that summer
-time skips falls an hour later, and of one that it repeats, the first counts.
-"""
+"""A stop's time window, and when a repeating job is due."""
 
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta, timezone, tzinfo
-
-from pydantic import TypeAdapter
+from datetime import date, timedelta
 
 from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.times import DAY_S, Zone, instant, local, on_day, time_of_day
 
-Zone = tzinfo | None
 Window = tuple[float | None, float | None]
 """The instants of a stop's `not_before` and `by`."""
 
-DAY_S = 86_400
 _JUST_PASSED_S = 3 * 3600  # A window's time of day that passed this lately means today's.
 _CORRECTION_S = 3 * 3600  # A clock that goes back by more has been wrong, and is now believed.
 _DAYS_SEARCHED = 8 * 366
-_TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", re.ASCII)
-_DATE_AND_TIME = re.compile(r"(19[789]|2\d\d)\d-\d\d-\d\d[T ]")
 
 
 @dataclass(frozen=True)
@@ -38,29 +27,6 @@ class Repeat:
     days: tuple[int, ...] = ()  # on which those hours begin, with Monday as 0. Empty is all.
     until: float | None = None
     times: int | None = None
-
-
-def time_of_day(text: str) -> int | None:
-    """Seconds after midnight, or None if the text is no time of day."""
-    if not (match := _TIME_OF_DAY.fullmatch(text.strip())):
-        return None
-    hours, minutes, seconds = (int(part or 0) for part in match.groups())
-    return 3600 * hours + 60 * minutes + seconds
-
-
-def instant(text: str, zone: Zone, since: float, field: str) -> float:
-    """An ISO 8601 time, or the first from `since` on of a time of day."""
-    if (seconds := time_of_day(text)) is not None:
-        today = local(since, zone).date()
-        return next(
-            at for n in range(3) if (at := _on(today + timedelta(n), seconds, zone)) >= since
-        )
-    with suppress(ValueError):
-        if _DATE_AND_TIME.match(text.strip()):
-            read = TypeAdapter(datetime).validate_python(text.strip())
-            return read.replace(tzinfo=read.tzinfo or zone).timestamp()
-    forms = "a time of day such as 14:30, or a time before 3000 such as 2027-03-01T14:30+01:00"
-    raise BrainError(Code.INVALID_ARGUMENT, f"{field}: {text!r:.60} is not {forms}.")
 
 
 def window(not_before: str, by: str, zone: Zone, start: float, field: str) -> Window:
@@ -78,15 +44,6 @@ def window(not_before: str, by: str, zone: Zone, start: float, field: str) -> Wi
     if opens is not None and opens > closes:
         raise BrainError(Code.INVALID_ARGUMENT, f"{field}: not_before is later than by.")
     return opens, closes
-
-
-def local(at: float, zone: Zone) -> datetime:
-    return datetime.fromtimestamp(at, timezone.utc).astimezone(zone)
-
-
-def iso(at: float, zone: Zone) -> str:
-    """To the second, and always with the offset."""
-    return local(round(at), zone).isoformat()
 
 
 def first_run(repeat: Repeat, zone: Zone, since: float) -> float | None:
@@ -116,12 +73,12 @@ def _runs(repeat: Repeat, zone: Zone, since: float) -> Iterator[float]:
             continue
         if every % DAY_S == 0:
             if _on_cycle(repeat, day, local(repeat.origin, zone).date()):
-                yield _on(day, repeat.time_of_day, zone)
+                yield on_day(day, repeat.time_of_day, zone)
             continue
-        opens = _on(day, opening, zone)
+        opens = on_day(day, opening, zone)
         origin = opens if repeat.between else repeat.origin
         at = origin + every * math.ceil((max(since, opens) - origin) / every)
-        if at < _on(day + timedelta(closing <= opening), closing, zone):
+        if at < on_day(day + timedelta(closing <= opening), closing, zone):
             yield at
 
 
@@ -131,7 +88,3 @@ def _on_cycle(repeat: Repeat, day: date, first: date) -> bool:
     if repeat.days and period % 7 == 0:
         elapsed -= day.weekday() - first.weekday()
     return elapsed % period == 0
-
-
-def _on(day: date, seconds: int, zone: Zone) -> float:
-    return (datetime.combine(day, time(), zone) + timedelta(seconds=seconds)).timestamp()

@@ -9,7 +9,8 @@ from typing import Literal
 
 from worldbrain_ros.core.constraints.keepouts import Anchor, places_at
 from worldbrain_ros.core.jobs.actions import OnFailure
-from worldbrain_ros.core.jobs.schedule import Repeat, Window, Zone, window
+from worldbrain_ros.core.jobs.schedule import Repeat, Window, window
+from worldbrain_ros.core.times import Zone
 from worldbrain_ros.core.world.graph import World
 
 

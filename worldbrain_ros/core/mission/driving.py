@@ -12,6 +12,7 @@ from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.core.mission import docking, holdups
 from worldbrain_ros.core.mission.messages import Drive, Learn, Note, Sensed
 from worldbrain_ros.core.mission.reaction import Reaction
+from worldbrain_ros.core.mission.rules import permission, speed
 from worldbrain_ros.core.mission.state import Attempt, Conditions
 from worldbrain_ros.core.planning.plan import Leg, Plan
 from worldbrain_ros.core.world.graph import arrow
@@ -30,10 +31,12 @@ def drive(reaction: Reaction, event: Sensed) -> None:
         return
     if mission.leg == 0 and attempt is None and docking.before_departure(reaction, event, plan):
         return
-    if pose is None:
+    if pose is None or speed.watch(reaction, event, pose):
         return
-    leg = plan.legs[mission.leg]
-    if holdups.watch(reaction, event, plan, pose):
+    leg, attempt = plan.legs[mission.leg], reaction.mission.attempt
+    if permission.has_lapsed(reaction):
+        reaction.replan(Cause(Code.NOT_APPROVED, "The approval has lapsed."))
+    elif holdups.watch(reaction, event, plan, pose):
         holdups.give_way(reaction, event)
     elif _leg_is_done(reaction, event, plan, pose):
         _finish_leg(reaction, event, plan, pose)
@@ -219,7 +222,7 @@ def _learn(reaction: Reaction, leg: Leg, success: bool, battery: float | None) -
         return
     others = tuple(transition for transition in blamed if transition != leg.transition)
     reaction.state = replace(reaction.state, blamed=others + (leg.transition,) * (not success))
-    began, timed = attempt.began, success and leg.whole
+    began, timed = attempt.began, success and leg.whole and not attempt.slowed
     used = None if battery is None or began.battery is None else began.battery - battery
     run = Run(
         mission=reaction.mission.order.id,

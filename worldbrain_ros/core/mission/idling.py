@@ -9,12 +9,18 @@ from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.mission import docking
 from worldbrain_ros.core.mission.messages import GoHome, Sensed
 from worldbrain_ros.core.mission.reaction import Reaction
+from worldbrain_ros.core.mission.rules import leaving
 from worldbrain_ros.core.mission.stopping import confirm_stop
 
 
 def idle(reaction: Reaction, event: Sensed) -> None:
     confirm_stop(reaction, event.readings)
     docking.while_idle(reaction, event)
+    if leaving.while_idle(reaction, event):
+        return
+    if reaction.state.hold:
+        _watch_battery_on_hold(reaction, event)
+        return
     state, readings, battery = reaction.state, event.readings, event.readings.battery
     limits = reaction.settings.battery
     allowed = limits.auto_return and not (state.parked or state.estop or event.on_a_job)
@@ -30,6 +36,15 @@ def idle(reaction: Reaction, event: Sensed) -> None:
     if due and not readings.charging and _away(reaction, event):
         reason = f"The robot stands idle away from a dock, with {battery:.0f}% left."
         reaction.commands.append(GoHome(Cause(Code.BATTERY_LOW, reason)))
+
+
+def _watch_battery_on_hold(reaction: Reaction, event: Sensed) -> None:
+    readings = event.readings
+    if readings.battery_low and not readings.charging and _away(reaction, event):
+        reason = "The battery is low, and the hold keeps the robot from a dock. Send it to one."
+        reaction.raise_alarm(Cause(Code.HELD, reason))
+    elif not readings.faults:
+        reaction.clear_alarm(Code.HELD, "The robot is at a dock, or its battery is not low.")
 
 
 def _notice_charging(reaction: Reaction, battery: float) -> None:

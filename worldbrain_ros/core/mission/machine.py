@@ -17,11 +17,14 @@ from worldbrain_ros.core.mission.messages import (
     Event,
     Note,
     Planned,
+    Ruling,
     Sensed,
+    SetHold,
     Start,
     Stop,
 )
 from worldbrain_ros.core.mission.reaction import Reaction
+from worldbrain_ros.core.mission.rules import leaving, permission, speed
 from worldbrain_ros.core.mission.state import Mission, MissionState, State
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order
@@ -35,6 +38,14 @@ _ESTOP = Cause(Code.ESTOP, "The e-stop is latched. Only the operator can release
 def step(state: State, event: Event, now: float, settings: Settings) -> tuple[State, list[Command]]:
     """The state after `event`, and what to do about it, in order."""
     reaction = Reaction(state, now, settings)
+    _react(reaction, event)
+    if not reaction.state.running:
+        speed.limit(reaction, None)
+    return reaction.state, reaction.commands
+
+
+def _react(reaction: Reaction, event: Event) -> None:
+    state = reaction.state
     match event:
         case Start():
             _start(reaction, event)
@@ -42,6 +53,10 @@ def step(state: State, event: Event, now: float, settings: Settings) -> tuple[St
             _stop(reaction, event)
         case Estop():
             _estop(reaction, event)
+        case SetHold():
+            _hold(reaction, event)
+        case Ruling():
+            permission.ruled(reaction, event)
         case Sensed():
             if event.readings.battery_low != state.battery_low:
                 reaction.state = replace(state, battery_low=event.readings.battery_low)
@@ -52,17 +67,19 @@ def step(state: State, event: Event, now: float, settings: Settings) -> tuple[St
             _reported(reaction, event)
         case ActionReport() if state.running and event.token == state.token:
             _acted(reaction, event)
-    return reaction.state, reaction.commands
 
 
 def objection_to(state: State, order: Order, replacing: bool) -> Cause | None:
     """Why the order cannot start, wherever it leads, or None."""
     if state.estop:
         return _ESTOP
+    if state.hold and order.role != "operator":
+        return state.hold.cause
     if state.running is None:
         return None
     running = state.running.order
     replacing |= bool(running.job) and not order.job  # A plain order pauses a job.
+    replacing |= bool(running.leaving)  # Any plan starts by the shortest way out.
     if (order.role, running.role) == ("agent", "operator"):
         reason = f"Mission {running.id} is the operator's. An agent can wait for it, or stop it."
         return Cause(Code.FORBIDDEN if replacing else Code.BUSY, reason)
@@ -125,6 +142,17 @@ def _estop(reaction: Reaction, event: Estop) -> None:
     )
 
 
+def _hold(reaction: Reaction, event: SetHold) -> None:
+    """Putting it on stops the robot even if it was on, since the operator may have set off."""
+    was, reaction.state = reaction.state.hold, replace(reaction.state, hold=event.hold)
+    if event.hold:
+        _stop(reaction, Stop(event.hold.cause))
+        reaction.commands.append(Note("hold", "", f"Hold on. {event.hold.reason}".strip()))
+    elif was:
+        reaction.clear_alarm(Code.HELD, "The hold is lifted.")
+        reaction.commands.append(Note("hold", "", "Hold lifted."))
+
+
 def _planned(reaction: Reaction, decision: Plan | Cause) -> None:
     mission = reaction.mission
     if isinstance(decision, Plan) and (seconds := holdups.worth_waiting(reaction, decision)) > 0:
@@ -155,9 +183,13 @@ def _planned(reaction: Reaction, decision: Plan | Cause) -> None:
 def _adopt(reaction: Reaction, plan: Plan) -> None:
     mission = reaction.mission
     reaction.new_token()
-    reaction.update(order=replace(mission.order, underway=True), trail=_trail_to(mission, plan))
+    reaction.update(trail=_trail_to(mission, plan))
     reaction.update(reopened=mission.reopened or mission.blocked_since is not None)
     reaction.update(plan=plan, leg=0, phase="driving", blocked_since=None, holdup=None)
+    if plan.permit and not permission.is_granted(reaction, plan.permit):
+        permission.ask(reaction, plan.permit)
+        return
+    reaction.update(order=replace(mission.order, underway=True))
     if plan.start and not plan.from_dock:
         reaction.reach(plan.start)
 
@@ -197,7 +229,7 @@ def _sensed(reaction: Reaction, event: Sensed) -> None:
     mission, readings = reaction.mission, event.readings
     if fault := docking.blocking_fault(reaction, readings):
         reaction.end("failed", fault)
-    elif readings.battery_low and not mission.going_home:
+    elif readings.battery_low and not (mission.going_home or mission.order.leaving):
         reason = f"The battery fell below {reaction.settings.battery.low:g}%."
         reaction.give_up_for_home(Cause(Code.BATTERY_LOW, reason), event.has_dock)
     elif (
@@ -208,6 +240,10 @@ def _sensed(reaction: Reaction, event: Sensed) -> None:
         docking.follow_action(reaction, event)
     elif mission.phase == "driving":
         drive(reaction, event)
+    elif request := mission.request:
+        permission.wait(reaction, event, request)
+    elif event.caught and leaving.should_give_up(reaction, event.caught):
+        leaving.give_up(reaction, event.caught)
     elif mission.retry_at is not None:
         may_have_opened = event.rules_changed and mission.blocked_since is not None
         if (may_have_opened and not holdups.pause(reaction)) or reaction.now >= mission.retry_at:

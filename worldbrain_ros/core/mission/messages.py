@@ -7,7 +7,7 @@ from typing import Literal
 
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.learning.runs import Run
-from worldbrain_ros.core.mission.state import Action, Mission
+from worldbrain_ros.core.mission.state import Action, Hold, Mission
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Readings
 
@@ -31,6 +31,15 @@ class Planned:
 
 
 @dataclass(frozen=True)
+class Caught:
+    """The closed zones that the robot stands in."""
+
+    rules: tuple[str, ...]  # by id
+    reason: str
+    way_out: str  # the place outside that it can reach by the fewest metres inside, if any
+
+
+@dataclass(frozen=True)
 class Sensed:
     """A snapshot of the robot's sensors and of its current leg."""
 
@@ -51,6 +60,11 @@ class Sensed:
     charge_home: float | None = None  # the most that an idle robot needs to reach a dock
     rules_changed: bool = False  # since the last decision
     on_a_job: bool = False  # which looks after the charge itself
+    in_use: bool = False  # a job has the robot, or an action may still be running
+    caught: Caught | None = None  # if it has no route to drive
+    speed_limit: float | None = None  # metres per second
+    slowed_by: str = ""  # the rule that sets it
+    permit_needless: bool = False  # the rules that it awaits approval under have ended
 
 
 @dataclass(frozen=True)
@@ -78,7 +92,23 @@ class Estop:
     latched: bool
 
 
-Event = Start | Planned | Sensed | DriverReport | ActionReport | Stop | Estop
+@dataclass(frozen=True)
+class SetHold:
+    hold: Hold | None  # None lifts it
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """The answer to a request for permission."""
+
+    id: str  # of the mission, or of its job
+    granted: bool
+    by: str
+    reason: str = ""
+    number: int | None = None  # of the request that was seen
+
+
+Event = Start | Planned | Sensed | DriverReport | ActionReport | Stop | Estop | SetHold | Ruling
 
 
 @dataclass(frozen=True)
@@ -116,6 +146,18 @@ class GoHome:
 
 
 @dataclass(frozen=True)
+class Leave:
+    """Start a mission that takes the robot out of closed zones."""
+
+    caught: Caught
+
+
+@dataclass(frozen=True)
+class LimitSpeed:
+    speed: float | None  # metres per second. None lifts the limit.
+
+
+@dataclass(frozen=True)
 class Learn:
     run: Run
 
@@ -140,9 +182,11 @@ class Note:
         "estop",
         "docking",
         "alarm",
+        "hold",
+        "approval",
     ]
     mission: str
     summary: str
 
 
-Command = Halt | Drive | Act | RequestPlan | GoHome | Learn | Ended | Note
+Command = Halt | Drive | Act | RequestPlan | GoHome | Leave | LimitSpeed | Learn | Ended | Note

@@ -22,6 +22,7 @@ from worldbrain_ros.core.settings import Settings
 
 _RETURN_PAUSES_S = (10.0, 30.0, 60.0, 180.0)  # after each consecutive failed return to a dock
 _ADVANCE = 0.05  # metres
+_STOP_EVERYTHING = (Code.STOP_REQUESTED, Code.ESTOP, Code.HELD)
 
 
 class Reaction:
@@ -73,7 +74,7 @@ class Reaction:
 
     def halt(self, cause: Cause) -> None:
         """Halt, and then watch that the robot does, unless others may be moving it by right."""
-        self.commands.append(Halt(everything=cause.code in (Code.STOP_REQUESTED, Code.ESTOP)))
+        self.commands.append(Halt(everything=cause.code in _STOP_EVERYTHING))
         if cause.code not in (Code.ARRIVED, Code.PREEMPTED) and self.state.braking is None:
             self.state = replace(self.state, braking=Braking(self.now))
 
@@ -94,7 +95,7 @@ class Reaction:
 
     def end(self, state: MissionState, cause: Cause) -> None:
         self.new_token()
-        self.update(state=state, cause=cause, attempt=None, acting=None)
+        self.update(state=state, cause=cause, attempt=None, acting=None, permission=None)
         self._back_off(state == "failed" and self.mission.order.goal is None)
         summary = f"Mission {state} ({cause.code}): {cause.reason}"
         note = Note("stop" if state == "stopped" else "outcome", self.mission.order.id, summary)
@@ -116,6 +117,8 @@ class Reaction:
 
     def give_up_for_home(self, cause: Cause, has_dock: bool) -> None:
         then = "Returning to a dock." if has_dock else "There is no dock, so the robot stays here."
+        if self.state.hold:
+            then, has_dock = "The hold keeps the robot here.", False
         self.end("failed", Cause(cause.code, f"{cause.reason} {then}"))
         if has_dock:
             self.commands.append(GoHome(cause))

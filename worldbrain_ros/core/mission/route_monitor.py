@@ -11,6 +11,7 @@ import numpy as np
 
 from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.geometry import Floats, Point, distance_to_segment, nearest_on_segment
+from worldbrain_ros.core.mission.rules.zone_monitor import ZoneMonitor
 from worldbrain_ros.core.planning.graph_entry import barred, rest_obstructed
 from worldbrain_ros.core.planning.plan import Leg, Plan
 from worldbrain_ros.core.planning.routes import describe_barriers
@@ -23,6 +24,8 @@ class RouteMonitor:
     """Checks the rest of a plan once, so that checking each pose is cheap."""
 
     def __init__(self, situation: Situation, order: Order, plan: Plan, leg: int) -> None:
+        self.zones = ZoneMonitor(situation, order, plan, leg)
+        situation = self.zones.situation
         world, costs, ahead = situation.world, situation.costs_for(order), plan.legs[leg:]
         self._situation, joining = situation, not plan.start
         self._closed, legs = _closings(situation, costs, ahead, joining)
@@ -40,8 +43,10 @@ class RouteMonitor:
         self._discs = _discs(situation, costs, ahead[0])
         self._leg, self._costs = ahead[0], costs
 
-    def closed_ahead(self, at: Point) -> tuple[str, float | None]:
+    def closed_ahead(self, at: Point, wall: float) -> tuple[str, float | None]:
         """What closes the rest of the plan and, if only obstacles do, how near the first is."""
+        if too_soon := self.zones.closes_too_soon(at, wall):
+            return too_soon, None
         if self._marks is not None:
             return self._closed, float(np.hypot(*(self._marks - at).T).min())
         for place, point in () if self._closed else self._stops.items():
@@ -55,6 +60,9 @@ class RouteMonitor:
             if math.dist(at, centre) < size:
                 return name
         situation, leg = self._situation, self._leg
+        for zone in situation.obstacles.zones:
+            if zone.area and zone.is_near(at, 0) and zone.area.contains(np.array([at]))[0]:
+                return f"the zone of rule {zone.rule.id}"
         if (
             distance_to_segment(at, leg.start, leg.end)
             <= situation.settings.mission.arrival_tolerance
@@ -109,9 +117,15 @@ def _closing(situation: Situation, costs: Costs, leg: Leg) -> str:
         if leg.edge is None
         else rest_obstructed(situation, np.array([leg.edge]), start)
     )[0]:
-        return "An obstacle or forbidden ground lies just ahead."
+        met = (z for z in situation.obstacles.zones if z.touches(start, end, np.array([-1]))[0])
+        ahead = next(
+            (f"The zone of {zone.label}" for zone in met), "An obstacle or forbidden ground"
+        )
+        return f"{ahead} lies just ahead."
     if leg.edge is not None and not leg.leaving:
         closures = [(r, edges) for r, edges in costs.barriers([leg.edge]) if r.source == "closure"]
+        zones = (zone for zone in situation.obstacles.zones if leg.edge in zone.whole)
+        closures += [(r, [leg.edge]) for zone in zones for r in zone.shut() if r.kind == "closed"]
         return " ".join(describe_barriers(world, closures))
     return ""
 
@@ -126,7 +140,7 @@ def _discs(situation: Situation, costs: Costs, leg: Leg) -> list[tuple[str, Poin
     discs = [(world.places[place], world.position(place), limits.hard_clearance) for place in near]
     centres, radii = situation.obstacles.discs
     close = compress(
-        situation.obstacles.keepouts, np.hypot(*(centres - leg.start).T) <= reach + radii
+        situation.obstacles.every_keepout, np.hypot(*(centres - leg.start).T) <= reach + radii
     )
     discs += [(k.name or "a keep-out", k.at, k.radius or 0.0) for k in close]
     room = limits.arrival_tolerance

@@ -6,15 +6,15 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from worldbrain_ros.core.errors import Cause
+from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Point
-from worldbrain_ros.core.planning.plan import Plan
+from worldbrain_ros.core.planning.plan import Permit, Plan
 from worldbrain_ros.core.planning.situation import Order
 from worldbrain_ros.core.robot.stillness import Braking
 from worldbrain_ros.core.world.graph import Transition
 
 MissionState = Literal["refused", "running", "succeeded", "failed", "stopped"]
-Phase = Literal["planning", "driving", "waiting", "undocking", "docking"]
+Phase = Literal["planning", "driving", "waiting", "undocking", "docking", "awaiting_approval"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Attempt:
     failure: str | None = None  # why, if it gave up
     turn_left: float | None = None  # the least angle still to turn, since it last came nearer
     recovered: float | None = None  # when the driver was last in a recovery
+    slowed: bool = False  # by a speed limit, so its time says nothing of the edge
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,25 @@ class Holdup:
 
 
 @dataclass(frozen=True)
+class Permission:
+    """A request for a plan's permit, and then the grant."""
+
+    permit: Permit
+    number: int  # tells it from the mission's other requests
+    deadline: float
+    granted_by: str = ""
+
+
+@dataclass(frozen=True)
+class Pace:
+    """The start of a window over which speed is measured."""
+
+    since: float
+    at: Point
+    strikes: int = 0  # windows in a row that were over the limit
+
+
+@dataclass(frozen=True)
 class Mission:
     order: Order
     state: MissionState = "running"
@@ -88,6 +108,14 @@ class Mission:
     arrived_at: Point | None = None
     closest: tuple[tuple[str, float], ...] = ()  # the least metres to each place at a replan
     reopened: bool = False  # every route was closed, and one opened by itself
+    permission: Permission | None = None
+    pace: Pace | None = None
+
+    @property
+    def request(self) -> Permission | None:
+        """The permission that it is waiting for."""
+        waits = self.state == "running" and self.phase == "awaiting_approval"
+        return self.permission if waits else None
 
     @property
     def driving(self) -> bool:
@@ -112,7 +140,7 @@ class Mission:
 
     def eta_s(self, docking_s: float) -> float | None:
         """The expected seconds to its end. Docking and undocking each take `docking_s`."""
-        if self.state != "running" or (plan := self.plan) is None:
+        if self.state != "running" or self.request or (plan := self.plan) is None:
             return None
         distance = self.attempt.nearest if self.attempt else math.inf
         manoeuvres = plan.to_dock + (self.phase == "undocking" or plan.from_dock)
@@ -137,6 +165,20 @@ class Stranded:
 
 
 @dataclass(frozen=True)
+class Hold:
+    reason: str
+    by: str
+    since: float  # on the wall clock
+
+    @property
+    def cause(self) -> Cause:
+        why = f": {self.reason.rstrip('.')}" * bool(self.reason)
+        return Cause(
+            Code.HELD, f"The robot is on hold, by {self.by}{why}. Only the operator can lift that."
+        )
+
+
+@dataclass(frozen=True)
 class State:
     mission: Mission | None = None  # the running one, else the latest that was not refused
     estop: bool = False  # latched
@@ -149,6 +191,8 @@ class State:
     braking: Braking | None = None  # from a stop until the robot is measured to be still
     alarms: tuple[Cause, ...] = ()  # what needs a person
     blamed: tuple[Transition, ...] = ()  # learned as failures since a mission last succeeded
+    hold: Hold | None = None
+    speed_limit: float | None = None  # that the driver has been given
 
     @property
     def running(self) -> Mission | None:

@@ -15,9 +15,11 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Floats, Mask
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.routes import Measure, NoRoute, Route, length_weights
+from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.proof import checker
 from worldbrain_ros.proof.plans import check_optimal, check_safe, contracts_for
+from worldbrain_ros.proof.zones import require_clear
 
 Json = dict[str, Any]
 
@@ -73,12 +75,13 @@ def covers(plan: Plan) -> bool:
 
 
 def certified(
-    costs: Costs, goals: Sequence[Sequence[int]], plan: Plan, measure: Measure, settings: Settings
+    situation: Situation, order: Order, goals: Sequence[Sequence[int]], plan: Plan, measure: Measure
 ) -> Plan:
     """The plan with its certificate of optimality. Raises BrainError if the checker rejects it.
 
     `goals` has, for each stop of the order, the places that would do.
     """
+    costs, settings = situation.costs_for(order), situation.settings
     world, index = costs.world, costs.world.names.exact
     moves = [(leg.edge if leg.whole else None, index.get(leg.place)) for leg in plan.legs]
     any_dock = len(goals[-1]) > 1
@@ -90,7 +93,8 @@ def certified(
     weights = (costs.edge_cost, costs.toll) if measure == "cost" else length_weights(costs)
     try:
         problem = checker.Problem(inputs)
-        check_safe(problem, moves, _charges(plan, settings))
+        check_safe(problem, moves, _charges(plan, settings), bool(order.leaving))
+        _check_areas(situation, plan)
         potentials = [
             _packed(costs.router.potentials(start, some, *weights))
             for start, some in zip((joins_at, *stops), goals, strict=False)
@@ -101,6 +105,14 @@ def certified(
     except checker.RejectedError as error:
         raise BrainError(Code.CHECK_FAILED, f"The checker rejected the plan: {error}") from None
     return replace(plan, certificate=certificate)
+
+
+def _check_areas(situation: Situation, plan: Plan) -> None:
+    tolerance, passage = situation.settings.mission.arrival_tolerance, plan.passage
+    for zone in situation.obstacles.zones:
+        legs = plan.legs[passage.way_out * (zone.rule.id in passage.leaves) :] if zone.area else ()
+        lines = [(leg.start, leg.end) for leg in legs if leg.metres > tolerance]
+        require_clear(zone.rule.id, zone.rule.area, lines)
 
 
 def _packed(potentials: Floats) -> str:

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+from worldbrain_ros.core.constraints.zones import RuleZone
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.planning.certificates import certified
 from worldbrain_ros.core.planning.corners import with_roundings
 from worldbrain_ros.core.planning.energy import guard, guard_trip_home
 from worldbrain_ros.core.planning.from_pose import cheapest_from
-from worldbrain_ros.core.planning.plan import Plan, lay_out
+from worldbrain_ros.core.planning.plan import Passage, Permit, Plan, lay_out
 from worldbrain_ros.core.planning.routes import (
     DROP_HARD_LIST_HINT,
     Measure,
     is_direct_trip,
 )
 from worldbrain_ros.core.planning.situation import POSE_FAULTS, Order, Situation
+from worldbrain_ros.core.planning.zones.terms import Terms, Trial, Trip, zones_binding
+from worldbrain_ros.core.planning.zones.tracks import Track
 
 
 def decide(situation: Situation, order: Order) -> Plan | Cause:
@@ -41,10 +45,10 @@ def _plan(situation: Situation, order: Order) -> Plan:
     stops = [world.names.resolve(name, "via") for name in order.via]
     if order.goal is not None:
         stops.append(world.names.resolve(order.goal, "goal"))
-    costs = situation.costs_for(order)
+    situation.costs_for(order)  # Raises for a misspelt name.
     direct = not order.via if order.goal is None else is_direct_trip(world, stops)
     at, from_dock = _origin(situation, order)
-    if readings.battery_low and not direct:
+    if readings.battery_low and not (direct or order.leaving):
         raise BrainError(Code.BATTERY_LOW, _low_battery_reason(situation))
     for stop in set(stops) - set(world.docks):
         if (point := world.position(stop)) and situation.stands_in_the_way(point, at):
@@ -56,11 +60,34 @@ def _plan(situation: Situation, order: Order) -> Plan:
     goals: list[Sequence[int]] = [[stop] for stop in stops]
     if order.goal is None:
         goals.append(docks)
+
+    def trial(bound: Situation) -> Trial[tuple[Plan, Measure]]:
+        plan, measure = _route(bound, order, at, goals, direct)
+        plan = replace(plan, from_dock=from_dock)
+        sound = plan.battery is None or plan.reserve is not None
+        return Trial((plan, measure), Track.of_plan(bound, plan, order.stay_s), plan.cost, sound)
+
+    stays = from_dock and readings.on_dock_for(order)
+    zones = [] if stays else zones_binding(situation, order.role, direct)
+    terms, found = Trip(situation, zones, at, goals, trial).settle()
+    if isinstance(found, BrainError):
+        raise found
+    (plan, measure), bound = found.value, terms.bind(situation)
+    costs = bound.costs_for(order)
+    plan = with_roundings(bound, costs, _with_terms(plan, terms, found.track), stops)
+    return certified(bound, order, goals, plan, measure)
+
+
+def _route(
+    situation: Situation, order: Order, at: Point, goals: Sequence[Sequence[int]], direct: bool
+) -> tuple[Plan, Measure]:
+    """The best route that the charge allows. A way out of a closed zone needs no way home."""
+    world, costs = situation.world, situation.costs_for(order)
     try:
         join, route = cheapest_from(situation, costs, at, goals)
     except BrainError as refusal:
         if direct and order.goal is not None:
-            _explain_closed_dock(situation, order, at, stops[0], refusal)
+            _explain_closed_dock(situation, order, at, goals[0][0], refusal)
         raise
     plan = lay_out(situation, join, route, at, direct)
     measure: Measure = "cost"
@@ -70,13 +97,37 @@ def _plan(situation: Situation, order: Order) -> Plan:
         plan = guard(
             situation, plan, world.names.exact[plan.legs[-1].place], order.underway, order.avoid
         )
-        if plan.reserve is None:
+        if plan.reserve is None and not order.leaving:
             no_way_home = plan.home is None and bool(world.docks)
             raise BrainError(
                 Code.NO_WAY_HOME if no_way_home else Code.INSUFFICIENT_CHARGE, plan.note
             )
-    plan = with_roundings(situation, costs, replace(plan, from_dock=from_dock), stops)
-    return certified(costs, goals, plan, measure, situation.settings)
+    return plan, measure
+
+
+def _with_terms(plan: Plan, terms: Terms, track: Track) -> Plan:
+    """Say in the plan which zones it keeps out of, and what it needs permission for."""
+
+    def ids(zones: Sequence[RuleZone]) -> tuple[str, ...]:
+        return tuple(zone.rule.id for zone in zones)
+
+    joining = sum(not leg.whole for leg in plan.legs)
+    way_out = max(1, joining + len(terms.way_out.edges)) if terms.way_out else 0
+    passage = Passage(ids(terms.shut), ids(terms.passed), ids(terms.left), way_out)
+    if not (asking := [z for z in terms.passed if z.rule.kind == "ask" and track.enters(z)]):
+        return replace(plan, passage=passage)
+    inside = sorted(
+        {int(line) for zone in asking for line in track.on(zone) if line < track.driven}
+    )
+    ends = max(zone.spell[1] for zone in asking)
+    permit = Permit(
+        ids(asking),
+        "; ".join(zone.label for zone in asking),
+        tuple(filter(None, (plan.legs[leg].transition for leg in inside))),
+        inside[-1],
+        None if math.isinf(ends) else ends,
+    )
+    return replace(plan, passage=passage, permit=permit)
 
 
 def _origin(situation: Situation, order: Order) -> tuple[Point, bool]:

@@ -12,10 +12,12 @@ from worldbrain_ros.core.constraints.rules import Costs, failure_rules
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.planning.from_pose import shortest_from
-from worldbrain_ros.core.planning.plan import Plan, WayHome, charge_budget, lay_out
+from worldbrain_ros.core.planning.plan import Plan, WayHome, along, charge_budget, lay_out
 from worldbrain_ros.core.planning.routes import (
     Measure,
+    NoRoute,
     Route,
+    explain_no_route,
     leading_to,
     shortest,
 )
@@ -37,7 +39,8 @@ def guard(
     if not world.docks:
         note = "This world has no dock, so no charge is kept for a way back."
     elif (home := way_home(situation, goal, underway, failed)) is None:
-        return replace(plan, note=f"No dock can be reached from {world.places[goal]}.")
+        why = rules_against_home(situation, goal)
+        return replace(plan, note=f"No dock can be reached from {world.places[goal]}.{why}")
     else:
         plan = replace(plan, home=home)
         note = "Obstacles close the way home for now." if home.obstructed else ""
@@ -107,23 +110,32 @@ def _nearer_dock(situation: Situation, order: Order, plan: Plan, at: Point) -> s
 def way_home(
     situation: Situation, goal: int, underway: bool = False, failed: Sequence[Transition] = ()
 ) -> WayHome | None:
-    """The way home from `goal`, if there is one. It counts on `failed` edges only if it must.
+    """The way home from `goal`, if there is one.
 
-    A robot that is already under way does not stop because someone walks behind it: if obstacles
-    close every way home, it keeps the charge for the way that will open when they move.
+    It counts on `failed` edges, and on an approval, only if it must. A robot that is already under
+    way does not stop because someone walks behind it: if obstacles close every way home, it keeps
+    the charge for the way that will open when they move.
     """
     world, costs = situation.world, situation.homeward
-    route = shortest(costs.plus(failure_rules(world, failed)), goal, world.docks)
-    if failed and not isinstance(route, Route):
+    asking = tuple(rule for rule in situation.costs.rules if rule.source == "ask_rule")
+    route = shortest(costs.plus(failure_rules(world, failed) + asking), goal, world.docks)
+    if (failed or asking) and not isinstance(route, Route):
         route = shortest(costs, goal, world.docks)
     if obstructed := underway and not isinstance(route, Route):
         route = shortest(costs.without("occupancy"), goal, world.docks)
     if not isinstance(route, Route):
         return None
-    metres = world.metres[route.edges].tolist()
-    forecast = situation.travel.forecast(metres, route.edges, situation.settings)
+    metres, forecast = world.metres[route.edges].tolist(), along(situation, route.edges)
     charge = max(charge_budget(forecast, situation), situation.readings.drain * sum(metres))
     return WayHome(tuple(route.edges), sum(metres), charge, obstructed)
+
+
+def rules_against_home(situation: Situation, goal: int) -> str:
+    """To add to a sentence: what closes the way home from `goal`, if a site rule has a part."""
+    costs = situation.homeward
+    if costs.without("rule") is costs:
+        return ""
+    return " ".join(["", *explain_no_route(costs, NoRoute(goal, costs.world.docks, 0))[1][1:]])
 
 
 def charge_to_dock(

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.geometry import Point
-from worldbrain_ros.core.planning.graph_entry import Join, joins
+from worldbrain_ros.core.planning.graph_entry import joins
 from worldbrain_ros.core.planning.routes import (
     NoRoute,
     Route,
@@ -16,7 +16,7 @@ from worldbrain_ros.core.planning.routes import (
     explain_no_route,
     shortest,
 )
-from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.planning.situation import Join, Situation
 
 
 def cheapest_from(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,7 +14,7 @@ from worldbrain_ros.core.constraints.rules import FAILED_THERE, Costs, Rule
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point, project
 from worldbrain_ros.core.planning.routes import describe_barriers
-from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.planning.situation import Join, Situation
 from worldbrain_ros.core.world.graph import World
 
 _AS_NEAR = 0.1  # metres by which edges may differ and still all count as the nearest
@@ -23,19 +22,10 @@ _ASLANT = np.linspace(-2.5, 2.5, 21)  # metres along an edge at which it may be 
 _ROOM = 2  # of those, on each side of the one chosen, that must be in the clear too
 
 
-@dataclass(frozen=True)
-class Join:
-    """A way onto the graph: drive to `point`, then along the rest of `edge` to `place`."""
-
-    place: int
-    point: Point
-    edge: int | None = None  # None when `point` is the place itself
-    share: float = 0.0  # the part of the edge that is left
-    leaving: bool = False  # the operator closed the edge with the robot on it
-
-
 def joins(situation: Situation, costs: Costs, at: Point) -> tuple[Join, ...] | Cause:
     """The places that the robot is at, else each open direction of the nearest edge in reach."""
+    if situation.entry:
+        return (situation.entry,)
     world, limits = costs.world, situation.settings.mission
     here = world.on_floor(situation.floor)
     gaps = world.metres_from(at)
@@ -99,7 +89,7 @@ def _cut_off_on_a_lane(situation: Situation, costs: Costs, at: Point, places: In
     """Which places lie further into a lane and have no open edge. Each is a step along it."""
     world, first = costs.world, costs.world.first_edge
     found = leads_into(
-        situation.obstacles.lanes, np.broadcast_to(at, (len(places), 2)), world.xy[places]
+        situation.obstacles.every_lane, np.broadcast_to(at, (len(places), 2)), world.xy[places]
     )
     for index in np.flatnonzero(found):
         found[index] = np.isinf(
@@ -129,10 +119,14 @@ def _join(
     clear = ~rest_obstructed(situation, edges, points)
     failed = _closed(edges, (rule for rule in costs.rules if rule.reason == FAILED_THERE))
     closed = _closed(edges, (rule for rule in costs.rules if rule.source == "closure"))
+    for zone in situation.obstacles.zones:
+        closed |= np.isin(edges, zone.whole)
     passable = reachable & np.isfinite(costs.toll[places]) & (at_end | (clear & ~failed))
     usable = passable & (at_end | ~closed)
     if on_edge and not usable.any():  # leave a closed edge by its nearer end, and by no other
-        passable &= ~leads_into(situation.obstacles.lanes, np.broadcast_to(at, ends.shape), ends)
+        passable &= ~leads_into(
+            situation.obstacles.every_lane, np.broadcast_to(at, ends.shape), ends
+        )
         left = np.where(passable, (1 - share) * world.metres[edges], np.inf)
         usable = passable & (left == left.min())
     if not usable.any():
@@ -173,7 +167,7 @@ def barred(situation: Situation, costs: Costs, at: Point, ends: Floats, places: 
     world, radius = costs.world, situation.settings.mission.arrival_tolerance
     starts, metres = np.broadcast_to(at, ends.shape), np.hypot(*(ends - at).T)
     found: Mask = (metres > _AS_NEAR) & hidden(world, situation.obstacles, at, ends, places)
-    found |= (metres > radius) & leads_into(situation.obstacles.lanes, starts, ends)
+    found |= (metres > radius) & leads_into(situation.obstacles.every_lane, starts, ends)
     hard = costs.targets("hard")
     centres = world.xy[hard[world.on_floor(situation.floor)[hard]]]
     for centre in centres[np.hypot(*(centres - at).T) <= metres.max() + radius]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
@@ -11,10 +12,9 @@ from typing import Any
 import numpy as np
 
 from worldbrain_ros.core.geometry import Point
-from worldbrain_ros.core.learning.travel import Forecast
-from worldbrain_ros.core.planning.graph_entry import Join
+from worldbrain_ros.core.learning.travel import Estimate, Forecast
 from worldbrain_ros.core.planning.routes import Route
-from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.planning.situation import Join, Situation
 from worldbrain_ros.core.world.graph import Transition
 
 
@@ -56,6 +56,27 @@ class WayHome:
 
 
 @dataclass(frozen=True)
+class Passage:
+    """How a plan treats the zones of site rules, by the rules' ids."""
+
+    keeps_out: tuple[str, ...] = ()
+    passes: tuple[str, ...] = ()  # of kind ask or avoid
+    leaves: tuple[str, ...] = ()  # of those that it keeps out of, the ones that it starts in
+    way_out: int = 0  # how many legs it takes to leave them
+
+
+@dataclass(frozen=True)
+class Permit:
+    """What a plan needs permission for before it is driven."""
+
+    rules: tuple[str, ...]  # by id
+    reason: str
+    ways: tuple[Transition, ...]  # the edges that it drives in their zones
+    last_leg: int  # after which the permission is given back
+    until: float | None = None  # the instant from which those rules ask for none
+
+
+@dataclass(frozen=True)
 class Plan:
     start: str  # the place that the robot is at, if it is at one
     legs: tuple[Leg, ...]
@@ -70,6 +91,8 @@ class Plan:
     reserve: float | None = None  # what must be left at the dock; None if that is not guarded
     note: str = ""
     from_dock: bool = False  # made for a docked robot as if it stood at the place; never driven
+    passage: Passage = Passage()
+    permit: Permit | None = None
     certificate: dict[str, Any] | None = field(default=None, compare=False, repr=False)
     times: tuple[float, ...] = field(default=(), compare=False)  # seconds to each leg's end
 
@@ -133,7 +156,7 @@ def lay_out(situation: Situation, join: Join, route: Route, at: Point, direct: b
     legs.append(replace(last, heading=world.headings.get(goal)))
 
     metres = [leg.metres for leg in legs]
-    totals = situation.travel.cumulative(metres, [leg.edge for leg in legs], settings)
+    totals = forecasts(situation, legs)
     measured = readings.drain * np.cumsum(metres)
     predicted = [charge_budget(total, situation) for total in totals]
     most = np.maximum.accumulate(np.maximum(predicted, measured))
@@ -163,6 +186,45 @@ def lay_out(situation: Situation, join: Join, route: Route, at: Point, direct: b
         goal in world.docks,
         times=tuple(total.seconds.mean for total in totals),
     )
+
+
+def forecasts(situation: Situation, legs: Sequence[Leg]) -> list[Forecast]:
+    """The time and the charge up to each leg's end, speed limits included."""
+    metres, edges = [leg.metres for leg in legs], [leg.edge for leg in legs]
+    totals = situation.travel.cumulative(metres, edges, situation.settings)
+    if not situation.slow:
+        return totals
+    added = situation.delays(
+        np.array([leg.start for leg in legs]),
+        np.array([leg.end for leg in legs]),
+        np.array([-1 if edge is None else edge for edge in edges]),
+        np.diff([total.seconds.mean for total in totals], prepend=0.0),
+    )
+    return [
+        delayed(*each, situation) for each in zip(totals, np.cumsum(added).tolist(), strict=True)
+    ]
+
+
+def along(situation: Situation, edges: Sequence[int], lead_in: float = 0.0) -> Forecast:
+    """The forecast for whole edges that have coordinates, after `lead_in` metres off the graph."""
+    world, some = situation.world, np.array(edges, dtype=np.intp)
+    metres, on = world.metres[some].tolist(), [*edges, None][: len(edges) + bool(lead_in)]
+    metres += [lead_in] * bool(lead_in)
+    total = situation.travel.forecast(metres, on, situation.settings)
+    if not situation.slow:
+        return total
+    usual = total.seconds.mean * world.metres[some] / max(sum(metres), 1e-9)
+    added = situation.delays(world.xy[world.src[some]], world.xy[world.dst[some]], some, usual)
+    return delayed(total, float(added.sum()), situation)
+
+
+def delayed(forecast: Forecast, seconds: float, situation: Situation) -> Forecast:
+    def plus(estimate: Estimate, more: float) -> Estimate:
+        return Estimate(estimate.mean + more, estimate.low + more, estimate.high + more)
+
+    charge = seconds * situation.settings.battery.percent_per_minute / 60
+    later, dearer = plus(forecast.seconds, seconds), plus(forecast.charge, charge)
+    return replace(forecast, seconds=later, charge=replace(dearer, low=forecast.charge.low))
 
 
 def charge_budget(forecast: Forecast, situation: Situation) -> float:

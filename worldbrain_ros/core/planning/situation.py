@@ -10,8 +10,9 @@ import numpy as np
 
 from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.rules import Costs, Rule, caller_rules, failure_rules, rule
+from worldbrain_ros.core.constraints.zones import RuleZone
 from worldbrain_ros.core.errors import Cause, Code
-from worldbrain_ros.core.geometry import Point, Pose
+from worldbrain_ros.core.geometry import Floats, Ints, Point, Pose
 from worldbrain_ros.core.learning.knowledge import Travel
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import Transition, World
@@ -37,6 +38,9 @@ class Order:
     redock: bool = False  # docking has failed, so being on a dock does not fulfil the order
     spent: tuple[str, ...] = ()  # docks that have been given up on
     job: str = ""  # the one that this is a trip of, if any
+    purpose: str = ""
+    stay_s: float = 0.0  # expected at the goal
+    leaving: tuple[str, ...] = ()  # the rules whose zones it only takes the robot out of
 
     @property
     def role(self) -> str:
@@ -64,6 +68,17 @@ class Readings:
         return bool(self.docked or self.dock) and not elsewhere and order.goal in (None, self.dock)
 
 
+@dataclass(frozen=True)
+class Join:
+    """A way onto the graph: drive to `point`, then along the rest of `edge` to `place`."""
+
+    place: int
+    point: Point
+    edge: int | None = None  # None when `point` is the place itself
+    share: float = 0.0  # the part of the edge that is left
+    leaving: bool = False  # the operator closed the edge with the robot on it
+
+
 @dataclass(frozen=True, eq=False)
 class Situation:
     costs: Costs  # under the robot's and the operator's rules
@@ -71,6 +86,10 @@ class Situation:
     readings: Readings
     travel: Travel
     settings: Settings
+    zones: tuple[RuleZone, ...] = ()  # of every site rule, whoever it binds and in force or not
+    wall: float = 0.0  # the instant that their spells are compared with
+    slow: tuple[RuleZone, ...] = ()  # those whose limits lengthen a trip
+    entry: Join | None = None  # the only way onto the graph, for a robot that has a zone to leave
 
     @property
     def world(self) -> World:
@@ -82,9 +101,25 @@ class Situation:
         return self.obstacles.floor
 
     @property
-    def homeward(self) -> Costs:
-        """The costs for a direct trip to a dock, which the battery rule does not bind."""
+    def drivable(self) -> Costs:
+        """The costs for a robot, the battery rule aside."""
         return self.costs.without("battery").plus(_undrivable(self.world))
+
+    @property
+    def homeward(self) -> Costs:
+        """Under only what could keep the robot from a dock."""
+        return self.drivable.without("agent_rule", "ask_rule", "avoid_rule")
+
+    def delays(self, starts: Floats, ends: Floats, edges: Ints, seconds: Floats) -> Floats:
+        """The seconds that speed limits add to lines which usually take `seconds`."""
+        added, slowest = np.zeros(len(seconds)), seconds
+        length = np.nan_to_num(np.hypot(*(ends - starts).T))
+        for zone in self.slow:
+            limited = length / (zone.rule.max_speed or math.inf)
+            share = np.nan_to_num(zone.metres_on(starts, ends, edges)) / np.maximum(length, 1e-9)
+            added += share * np.maximum(limited - seconds, 0)
+            slowest = np.maximum(slowest, limited * (share > 0))
+        return np.asarray(np.minimum(added, slowest - seconds))
 
     def without_obstacles(self) -> Situation:
         """As it would be if whatever the occupancy grid shows were gone."""
@@ -103,7 +138,7 @@ class Situation:
     def costs_for(self, order: Order) -> Costs:
         """The costs for driving an order, the battery rule aside."""
         asked = caller_rules(self.world, order.hard, order.soft)
-        return self.homeward.plus(asked + failure_rules(self.world, order.avoid))
+        return self.drivable.plus(asked + failure_rules(self.world, order.avoid))
 
 
 @lru_cache(maxsize=1)

@@ -160,7 +160,7 @@ def _audit(
     unknown = sensors.unknowns(situation.readings)
     sections = partial(_sections, situation, knowledge, sensors)
     try:
-        question = ask(situation, request)
+        question = ask(situation, request, caller)
     except BrainError as error:
         reasoned = unanswerable(situation, error, unknown)
         unasked = sections(reasoned, _NOT_CHECKED)

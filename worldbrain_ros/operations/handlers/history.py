@@ -15,7 +15,7 @@ from worldbrain_ros.store.journal.journal import Record
 
 KINDS = (
     "decision, start, arrival, replan, wait, refusal, stop, outcome, estop, docking, alarm, world, "
-    "closures, knowledge, job, job_plan"
+    "closures, knowledge, job, job_plan, hold, rule, approval"
 )
 _LONGEST_SUMMARY = 500
 

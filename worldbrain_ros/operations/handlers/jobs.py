@@ -14,9 +14,9 @@ from worldbrain_ros.core.jobs.itinerary import Impossible, Itinerary, JobQuestio
 from worldbrain_ros.core.jobs.machine.messages import Verb
 from worldbrain_ros.core.jobs.machine.state import Job
 from worldbrain_ros.core.jobs.planning import decide
-from worldbrain_ros.core.jobs.schedule import Zone, iso
 from worldbrain_ros.core.jobs.spec import JobSpec
 from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.times import Zone, iso
 from worldbrain_ros.operations.handlers.missions import NO_ROBOT
 from worldbrain_ros.operations.job_request import (
     PlanRequest,
@@ -68,14 +68,18 @@ class PlanResponse(TypedDict):
 
 
 def plan_job(
-    request: PlanRequest, situation: Situation, setup: JobSetup, recorder: JobRecorder
+    request: PlanRequest,
+    caller: Caller,
+    situation: Situation,
+    setup: JobSetup,
+    recorder: JobRecorder,
 ) -> PlanResponse:
     """Plan a job of many stops: their order, their times and any charging. Nothing moves.
 
     If it cannot be done, feasible is false, and reason names the stop and the limit.
     """
     try:
-        spec = spec_of(request, situation, setup)
+        spec = replace(spec_of(request, situation, setup), caller=str(caller))
     except BrainError as error:
         if error.code is not Code.UNKNOWN_PLACE:
             raise

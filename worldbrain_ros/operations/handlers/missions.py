@@ -17,7 +17,7 @@ from worldbrain_ros.core.settings import Access
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.formats.limits import at_most
-from worldbrain_ros.operations.operation import Name, Request, Wait
+from worldbrain_ros.operations.operation import Name, Request, Text, Wait
 from worldbrain_ros.operations.route_query import Hard, Soft
 from worldbrain_ros.operations.views import Limits, PoseView, cut_short, limits, pose_view
 from worldbrain_ros.runtime.caller import ROBOT, Caller
@@ -27,6 +27,8 @@ from worldbrain_ros.runtime.jobs.view import JobRow
 from worldbrain_ros.runtime.mission.repeats import require_repeat
 from worldbrain_ros.runtime.mission.runner import MissionRunner, new_mission_id
 from worldbrain_ros.runtime.mission.view import MissionView, view
+from worldbrain_ros.runtime.rules.book import RuleBook
+from worldbrain_ros.runtime.rules.view import ApprovalView, HoldView, RuleView, hold_view, rule_view
 from worldbrain_ros.runtime.runtime import Deployment
 from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.storage import Storage
@@ -38,6 +40,7 @@ NO_ROBOT = Cause(
 _UNMOVED = 0.1  # metres
 _REPEATED = "This request_id was used before, so nothing new was started. This is that mission."
 _OWN_RETURN = "mission is the robot's own return to a dock. Any order it ended is previous_mission."
+_OWN_EXIT = "mission is the robot's own way out of a closed zone. previous_mission came before it."
 
 
 class ExecuteRequest(Request):
@@ -48,6 +51,7 @@ class ExecuteRequest(Request):
     )
     hard: Hard = Field([])
     soft: Soft = Field([])
+    purpose: Text = Field("", description="Why. The operator sees it, and may have to approve.")
     wait_s: Wait = 0
     replace: bool = Field(False, description="End a running mission, if this one can start.")
     request_id: Name = Field(
@@ -75,6 +79,7 @@ def execute(
     with wait_s. Only "succeeded" means that it arrived. "refused", "failed" and "stopped" come
     with a code and a reason. A mission is refused unless the charge covers it and the way back.
     A docked robot undocks by itself, and a trip to a dock ends with docking. It pauses a job.
+    In phase "awaiting_approval" it waits for the operator.
     """
     if runner is None:
         return view(Mission(_order(editor.world, request, caller), "refused", NO_ROBOT))
@@ -103,6 +108,7 @@ def _order(world: World, request: ExecuteRequest, caller: Caller) -> Order:
         caller=str(caller),
         agent=caller.id if caller.role == "agent" else "",
         request_id=request.request_id,
+        purpose=request.purpose,
     )
 
 
@@ -132,6 +138,10 @@ class StatusResponse(Limits):
     docked: Annotated[bool | None, Field(description="Null where unknown.")]
     charging: Annotated[bool | None, Field(description="Null where unknown.")]
     estop: bool
+    hold: Annotated[bool | None, Field(description="While true, only the operator moves it.")]
+    held: HoldView | None
+    rules: list[RuleView]
+    approval: ApprovalView | None
     alarms: Annotated[list[Alarm], Field(description="What needs a person now.")]
     mission: Annotated[MissionView | None, Field(description="The running one, else the latest.")]
     previous_mission: MissionView | None
@@ -149,6 +159,7 @@ def status(
     storage: Storage,
     deployment: Deployment,
     board: JobBoard,
+    book: RuleBook,
 ) -> StatusResponse:
     """Where the robot is, its battery, its constraints and its mission.
 
@@ -161,7 +172,9 @@ def status(
     situation = sensors.situation()
     readings, (seq, head) = situation.readings, storage.journal.head()
     mission = runner.latest if runner else None
-    returning = _OWN_RETURN if mission and mission["caller"] == ROBOT else ""
+    latest, hold = (runner.state.mission, runner.state.hold) if runner else (None, None)
+    own = _OWN_EXIT if latest and latest.order.leaving else _OWN_RETURN
+    returning = own if mission and mission["caller"] == ROBOT else ""
     notes = (
         returning,
         sensors.surroundings.active.notice,
@@ -171,13 +184,19 @@ def status(
     return {
         "carrier": deployment.carrier,
         "world": situation.world.name,
-        "place": place_of_robot(situation, runner.state.mission if runner else None),
+        "place": place_of_robot(situation, latest),
         "pose": pose_view(readings.pose),
         "battery": readings.battery,
         "battery_low": readings.battery_low,
         "docked": readings.docked,
         "charging": readings.charging,
         "estop": bool(runner and runner.state.estop),
+        "hold": hold is not None if runner else None,
+        "held": hold_view(hold, book.zone),
+        "rules": [
+            rule_view(zone, situation.world, situation.wall, book.zone) for zone in situation.zones
+        ],
+        "approval": runner.approval if runner else None,
         "alarms": [
             {"code": alarm.code.value, "reason": alarm.reason}
             for alarm in (*(runner.state.alarms if runner else ()), *board.alarms())

@@ -165,7 +165,7 @@ def reason(
     """
     unknown = sensors.unknowns(situation.readings)
     try:
-        question = ask(situation, request)
+        question = ask(situation, request, caller)
     except BrainError as error:
         return unanswerable(situation, error, unknown)
     response = respond(question, question.answer(), knowledge, unknown)

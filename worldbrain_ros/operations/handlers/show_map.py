@@ -15,6 +15,7 @@ from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.operations.operation import Name
 from worldbrain_ros.operations.route_query import RouteRequest, ask
 from worldbrain_ros.report.picture.snapshot import route_in, snapshot
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.mission.runner import MissionRunner
 
 
@@ -30,7 +31,7 @@ class MapResponse(TypedDict):
 
 
 def show_map(
-    request: MapRequest, situation: Situation, runner: MissionRunner | None
+    request: MapRequest, caller: Caller, situation: Situation, runner: MissionRunner | None
 ) -> MapResponse:
     """Draw the graph, the map, the constraints, the robot and a route, as a PNG image.
 
@@ -38,7 +39,7 @@ def show_map(
     """
     world, route = situation.world, []
     if request.goal:
-        question = ask(situation, request)
+        question = ask(situation, request, caller)
         costs, answer = question.binding, question.answer()
         if isinstance(answer, Route):
             route = answer.places(world)

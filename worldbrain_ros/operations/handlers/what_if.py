@@ -19,8 +19,9 @@ from worldbrain_ros.formats.limits import at_most
 from worldbrain_ros.operations.edges import EdgeOrPair, EdgeRequest, as_edge
 from worldbrain_ros.operations.handlers.why_not import ALL_BUT_DOCKS
 from worldbrain_ros.operations.operation import MOST_LISTED, MOST_NAMED, Name, Request
-from worldbrain_ros.operations.route_query import RouteRequest, ask, laid_out
+from worldbrain_ros.operations.route_query import RouteRequest, ask, laid_out, terms_for
 from worldbrain_ros.operations.views import ForecastView, forecast_view
+from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.sensors import SensorState
 
 
@@ -73,15 +74,22 @@ class WhatIfResponse(TypedDict):
     unknown: Annotated[list[str], Field(description="Inputs that are missing or stale.")]
 
 
-def what_if(request: WhatIfRequest, situation: Situation, sensors: SensorState) -> WhatIfResponse:
+def what_if(
+    request: WhatIfRequest, caller: Caller, situation: Situation, sensors: SensorState
+) -> WhatIfResponse:
     """Plan a route as things stand, and again under a supposition, and compare the two.
 
     Suppose another battery level, more hard or soft places, closed edges, or lifted constraints.
     Each side has its predicted time and charge, and whether the charge covers the way home. It
     changes nothing: execute still goes by the robot's real battery and constraints.
     """
-    actual = _outlook(situation, RouteRequest(start=request.start, goal=request.goal))
-    supposed = _outlook(_suppose(situation, request), request)
+    actual = _outlook(situation, RouteRequest(start=request.start, goal=request.goal), caller)
+    if request.lift and situation.zones:  # Settle the rules first, or they would come back.
+        situation = replace(
+            terms_for(situation, request, caller).bind(situation), zones=(), entry=None
+        )
+        situation = replace(situation, obstacles=replace(situation.obstacles, zones=()))
+    supposed = _outlook(_suppose(situation, request), request, caller)
     figures = [_figures(outlook) for outlook in (supposed, actual)]
     cost, metres, seconds, charge = (
         None if a is None or b is None else round(a - b, 9) for a, b in zip(*figures, strict=True)
@@ -149,7 +157,7 @@ def _lift(in_force: Costs, costs: Costs, lifts: list[Lift]) -> Costs:
     return costs
 
 
-def _outlook(situation: Situation, request: RouteRequest) -> Outlook:
+def _outlook(situation: Situation, request: RouteRequest, caller: Caller) -> Outlook:
     outlook: Outlook = {
         "status": "unknown",
         "code": "",
@@ -162,7 +170,7 @@ def _outlook(situation: Situation, request: RouteRequest) -> Outlook:
         "note": "",
     }
     try:
-        question = ask(situation, request)
+        question = ask(situation, request, caller)
     except BrainError as error:
         if error.code is Code.UNKNOWN_PLACE:
             raise

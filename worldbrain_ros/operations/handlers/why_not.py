@@ -11,6 +11,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from worldbrain_ros.core.constraints.rules import Costs, Kind, Rule
+from worldbrain_ros.core.constraints.zones import RULE_SOURCES
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.planning.routes import NoRoute, Route
 from worldbrain_ros.core.planning.situation import Situation
@@ -28,8 +29,10 @@ from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.operations.handlers.reason import STEPS_FOR_AN_AGENT
 from worldbrain_ros.operations.operation import MOST_LISTED, Name, Names
 from worldbrain_ros.operations.route_query import Question, RouteRequest, ask
+from worldbrain_ros.runtime.caller import Caller
 
 ALL_BUT_DOCKS = "every place but the docks"
+_MOST_RULES = 5  # named in the text
 
 
 class WhyNotRequest(RouteRequest):
@@ -84,14 +87,14 @@ class WhyNotResponse(TypedDict):
     ]
 
 
-def why_not(request: WhyNotRequest, situation: Situation) -> WhyNotResponse:
+def why_not(request: WhyNotRequest, caller: Caller, situation: Situation) -> WhyNotResponse:
     """Explain why reason does not give the route you expected. It changes nothing.
 
     Name that route by via or by path. It gives its cost term by term beside the chosen route's,
     or what forbids it, and a smallest set of constraints without which it would be chosen. With
     neither via nor path, it says what would open any route to the goal.
     """
-    question, expectation = _expectation(situation, request)
+    question, expectation = _expectation(situation, request, caller)
     world, answer = question.costs.world, question.answer()
     chosen = _terms(question.binding, answer) if isinstance(answer, Route) else None
     # The battery rule forbids the goal itself, so it is in every set, and once is enough.
@@ -140,18 +143,20 @@ def why_not(request: WhyNotRequest, situation: Situation) -> WhyNotResponse:
     return response
 
 
-def _expectation(situation: Situation, request: WhyNotRequest) -> tuple[Question, ExpectedRoute]:
+def _expectation(
+    situation: Situation, request: WhyNotRequest, caller: Caller
+) -> tuple[Question, ExpectedRoute]:
     names = situation.world.names
     via = [request.via] if isinstance(request.via, str) else request.via
     if not request.path:
-        question = ask(situation, request)
+        question = ask(situation, request, caller)
         stops = (*(names.resolve(name, "via") for name in via), question.goal)
         return question, ExpectedRoute(question.start, stops, exact=False)
     if via:
         raise BrainError(Code.INVALID_ARGUMENT, "Give via or path, not both.")
     path = [names.resolve(name, "path") for name in request.path]
     start = request.path[0] if request.start is None else request.start
-    question = ask(situation, request.model_copy(update={"start": start}))
+    question = ask(situation, request.model_copy(update={"start": start}), caller)
     if (path[0], path[-1]) != (question.start, question.goal):
         reason = "path: it must begin at the start and end at the goal. For a part of it, use via."
         raise BrainError(Code.INVALID_ARGUMENT, reason)
@@ -235,6 +240,8 @@ def _why(response: WhyNotResponse) -> list[str]:
         "undecided": "The search reached its bound before it found a lifting, or ruled one out.",
     }
     sentences.append(remedy[response["lifting"]])
+    rules = dict.fromkeys(c["reason"] for c in (*forbidden, *lift) if c["source"] in RULE_SOURCES)
+    sentences += [f"That is under {label}." for label in list(rules)[:_MOST_RULES]]
     if max(len(lift), len(forbidden)) > MOST_LISTED:
         sentences.append(f"Lists are cut at {MOST_LISTED}.")
     return sentences

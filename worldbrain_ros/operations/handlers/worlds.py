@@ -10,9 +10,8 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from worldbrain_ros.core.constraints.keepouts import Anchor, Closures, Site
-from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.world.graph import World, arrow
+from worldbrain_ros.core.constraints.keepouts import Closures, Site
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.formats.limits import at_most
 from worldbrain_ros.formats.spec import (
     KeepoutSpec,
@@ -22,7 +21,7 @@ from worldbrain_ros.formats.spec import (
     world_from_spec,
     world_to_spec,
 )
-from worldbrain_ros.operations.edges import EdgeOrPair, EdgeRequest, as_edge
+from worldbrain_ros.operations.edges import EdgeOrPair, anchored
 from worldbrain_ros.operations.operation import MOST_LISTED, MOST_NAMED, Integer, Name, Request
 from worldbrain_ros.operations.views import Limits, limits
 from worldbrain_ros.runtime.caller import Caller
@@ -212,12 +211,7 @@ class ClosuresRequest(Request):
     )
 
     def anchored_in(self, world: World) -> Closures:
-        places = [world.names.resolve(name, "places") for name in self.places]
-        edges = [pair for edge in self.edges for pair in _directions(world, as_edge(edge))]
-        return Closures(
-            tuple(Anchor.of(world, place).keepout() for place in places),
-            tuple((Anchor.of(world, a), Anchor.of(world, b)) for a, b in edges),
-        )
+        return anchored(world, self.places, self.edges)
 
 
 class ClosuresResponse(Limits):
@@ -238,10 +232,3 @@ def set_closures(
     stored = editor.set_closures(request.anchored_in, caller)
     note = "" if stored else f"They are in force, and not yet stored. {storage.fault}".strip()
     return {**limits(sensors.situation().costs), "note": note}
-
-
-def _directions(world: World, edge: EdgeRequest) -> list[tuple[int, int]]:
-    if found := edge.directions(world, "edges"):
-        return found
-    missing = arrow((world.names.canonical(edge.start), world.names.canonical(edge.to)))
-    raise BrainError(Code.INVALID_ARGUMENT, f"edges: there is no edge {missing}.")

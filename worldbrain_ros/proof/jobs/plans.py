@@ -13,6 +13,7 @@ from itertools import pairwise
 
 from worldbrain_ros.proof.checker import Json, Problem, require
 from worldbrain_ros.proof.jobs.tours import check_tour
+from worldbrain_ros.proof.zones import NO_TERMS, Zones
 
 _ROUNDING = 1e-6
 _SAME_SPOT = 0.05  # metres by which a place may lie off a stop's anchor
@@ -36,10 +37,17 @@ def check_job_plan(graph: Json, record: Json) -> None:
     _check_order(question, [stop for stop, _ in calls if stop is not None])
 
     hops = _possible_hops(question, claim) if tour["optimal"] else _taken_hops(points)
-    onward = _onward(graph, record)
+    onward = homeward = _onward(graph, record, ())
+    if record["situation"].get("zones"):
+        homeward = _onward(graph, record, ("agent_rule",))
     for origin, targets in hops.items():
         starts = dict(claim["entries"]) if origin == 0 else {places[origin - 1]: 0.0}
-        true = _cheapest(onward, starts, {places[target - 1] for target in targets})
+        goals = {places[target - 1] for target in targets}
+        true = _cheapest(onward, starts, set(goals))
+        if homeward is not onward:
+            docks = goals.intersection(graph["docks"])
+            to_docks = _cheapest(homeward, starts, set(docks))
+            true |= {dock: to_docks[dock] for dock in docks if dock in to_docks}
         for target in targets:
             stated, cost = tour["problem"]["cost"][origin][target], true.get(places[target - 1])
             right = stated == cost or math.isclose(
@@ -114,12 +122,15 @@ def _possible_hops(question: Json, claim: Json) -> dict[int, list[int]]:
     return hops
 
 
-def _onward(graph: Json, record: Json) -> dict[int, list[tuple[int, float]]]:
+def _onward(graph: Json, record: Json, exempt: Sequence[str]) -> dict[int, list[tuple[int, float]]]:
     """The allowed edges out of each place, with their costs."""
     situation, itinerary = record["situation"], record["decision"]["value"]
     require(set(record["claim"]["waived"]) <= {"occupancy"}, "Only obstacles can be waived.")
     waived = ("battery", *record["claim"]["waived"])
-    rules = [rule for group in situation["rules"] for rule in group if rule["source"] not in waived]
+    terms = record["claim"].get("zones", NO_TERMS)
+    zones = Zones(situation.get("zones"), record["question"]["spec"]["caller"], False, terms)
+    groups = (*situation["rules"], zones.constraints(terms["places"], terms["edges"]))
+    rules = [rule for group in groups for rule in group if rule["source"] not in (*waived, *exempt)]
     require(
         len(itinerary["hard"]) == len(record["question"]["spec"]["hard"]), "It drops a hard place."
     )

@@ -13,7 +13,8 @@ from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.jobs.eta import Outlook
 from worldbrain_ros.core.jobs.itinerary import Impossible
 from worldbrain_ros.core.jobs.machine.state import Job
-from worldbrain_ros.core.jobs.schedule import Repeat, Zone, iso
+from worldbrain_ros.core.jobs.schedule import Repeat
+from worldbrain_ros.core.times import Zone, iso
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.report.pages import html

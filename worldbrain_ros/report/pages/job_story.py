@@ -12,8 +12,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from worldbrain_ros.core.jobs.itinerary import Impossible, Itinerary
 from worldbrain_ros.core.jobs.machine.messages import JobNote
 from worldbrain_ros.core.jobs.machine.state import Job
-from worldbrain_ros.core.jobs.schedule import Zone
 from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.times import Zone
 from worldbrain_ros.report.pages.evidence import Evidence
 from worldbrain_ros.report.pages.mission_page import Story
 from worldbrain_ros.report.pages.mission_story import read_story

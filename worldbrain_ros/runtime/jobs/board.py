@@ -9,15 +9,22 @@ from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.jobs.eta import Moment, Outlook, outlooks
 from worldbrain_ros.core.jobs.machine.state import Job
 from worldbrain_ros.core.jobs.queue import in_line
-from worldbrain_ros.core.jobs.schedule import Zone
 from worldbrain_ros.core.planning.situation import Readings
+from worldbrain_ros.core.times import Zone
 from worldbrain_ros.runtime.jobs.recorder import JobRecorder
 from worldbrain_ros.runtime.jobs.runner import JobRunner
 from worldbrain_ros.runtime.jobs.view import JobRow, JobView, job_view, row
 from worldbrain_ros.runtime.mission.runner import MissionRunner
 from worldbrain_ros.store.tables import Jobs
 
-_ROUTINE = (Code.NEEDS_CONFIRMATION, Code.PAUSED, Code.STOP_REQUESTED, Code.REPLACED, Code.ESTOP)
+_ROUTINE = (
+    Code.NEEDS_CONFIRMATION,
+    Code.PAUSED,
+    Code.STOP_REQUESTED,
+    Code.REPLACED,
+    Code.ESTOP,
+    Code.HELD,
+)
 
 
 class JobBoard:
@@ -74,7 +81,7 @@ class JobBoard:
             return []
         with self._jobs.lock:
             live, clock, mission = (
-                list(self._jobs.live.values()),
+                list(map(self._jobs.as_seen, self._jobs.live.values())),
                 self._jobs.clock,
                 self._runner.latest,
             )

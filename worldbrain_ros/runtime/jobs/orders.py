@@ -71,13 +71,13 @@ class JobOrders:
             state, cause = self._runner.state, objection_to(job, control)
             if verb == "resume" and not cause:
                 late = caller.stops_seen not in (None, state.stops)
-                cause = _ESTOP if state.estop else _STOPPED if late else None
+                cause = _ESTOP if state.estop else _STOPPED if late else self._held(job, caller)
             if cause:
                 raise BrainError(cause.code, cause.reason)
             jobs.send(job.id, control, caller)
             if verb in ("pause", "cancel", "skip"):
                 self._recorder.halted()
-            for other in tuple(jobs.live.values()) if verb == "resume" else ():
+            for other in tuple(jobs.live.values()) if verb == "resume" and not state.hold else ():
                 if caller.role in ("operator", other.spec.role):
                     jobs.send(other.id, m.Unhold(), caller)
         self._settle()
@@ -100,12 +100,21 @@ class JobOrders:
     def _objection(self, job: Job) -> Cause | None:
         if self._runner.state.estop:
             return _ESTOP
+        if (hold := self._runner.state.hold) and job.spec.role != "operator":
+            return hold.cause
         if (
             sum(each.live and each.spec.role == job.spec.role for each in self.jobs.cached())
             >= MOST_LIVE
         ):
             return Cause(Code.BUSY, f"The queue takes {MOST_LIVE} such jobs. Cancel one first.")
         return None
+
+    def _held(self, job: Job, caller: Caller) -> Cause | None:
+        """Under the hold, only the operator's own jobs can be resumed."""
+        if (hold := self._runner.state.hold) is None or job.spec.role == "operator":
+            return None
+        remedy = f"Job {job.id} is an agent's, so lift the hold first."
+        return hold.cause if caller.role == "agent" else Cause(Code.HELD, remedy)
 
     def _earlier(self, job: Job) -> Job | None:
         key = job.spec.request_id

@@ -29,7 +29,7 @@ _HALT_FLAG = "jobs-halted"
 
 class JobRecorder:
     def __init__(
-        self, storage: Storage, settings: Settings, situation: Callable[[], Situation]
+        self, storage: Storage, settings: Settings, situation: Callable[[float | None], Situation]
     ) -> None:
         self._storage, self._situation = storage, situation
         self._table = KeyValueTable(storage.db, "charging")
@@ -42,7 +42,7 @@ class JobRecorder:
         storage = self._storage
         try:
             storage.try_flush()  # so that the plan knows what the last trip taught
-            situation = watched(self._situation())
+            situation = watched(self._situation(question.wall if question.ahead else None))
             decision = plan_job(situation, question)
             data = plan_data(situation, question, decision, storage.journal)
             with storage.write():

@@ -66,7 +66,7 @@ class JobRunner(Supervisor):
         self._ended: dict[str, Job] = {}
         self._work: deque[Callable[[], None]] = deque()
         self._worker = ThreadPoolExecutor(1, "jobs") if carrier.threaded else None
-        self._site = 0, sensors.surroundings.active
+        self._site: tuple[int, object] = 0, None
         self._began, self._reviewed = carrier.now(), -math.inf
         acting = self.active is not None and self.active.phase == "acting"
         self._tasks = TaskSender(carrier, setup, storage, settings, left_running=acting)
@@ -80,6 +80,8 @@ class JobRunner(Supervisor):
                 recorder.halted()
             elif runner.state.estop:
                 self._stop_all(_ESTOP, ROBOT)
+            elif runner.state.hold:
+                self._stop_all(runner.state.hold.cause, ROBOT)
         storage.try_flush()
         runner.supervisor = self
 
@@ -93,9 +95,9 @@ class JobRunner(Supervisor):
 
     @property
     def site(self) -> int:
-        """A number that changes with the world and with the operator's closures."""
-        if (active := self._sensors.surroundings.active) is not self._site[1]:
-            self._site = self._site[0] + 1, active
+        """A number that changes with the world, the closures and the rules in force."""
+        if (site := (self._sensors.surroundings.active, self._sensors.zones)) != self._site[1]:
+            self._site = self._site[0] + 1, site
         return self._site[0]
 
     def find(self, job_id: str) -> Job | None:
@@ -124,8 +126,15 @@ class JobRunner(Supervisor):
         """Return when that job ends or needs someone, or after `seconds` of real time."""
         with self.lock:
             self.lock.wait_for(
-                lambda: job_id not in self.live or self.live[job_id].needs_someone, seconds
+                lambda: job_id not in self.live or self.as_seen(self.live[job_id]).needs_someone,
+                seconds,
             )
+
+    def as_seen(self, job: Job) -> Job:
+        """A job whose trip awaits approval is waiting, although its machine sees only a trip."""
+        trip = self._runner.state.running
+        asks = trip and trip.request and trip.order.id == job.mission and job.active
+        return replace(job, state="waiting", cause=trip.cause) if trip and asks else job
 
     def close(self) -> None:
         with self.lock:
@@ -170,6 +179,9 @@ class JobRunner(Supervisor):
         if after.stops != before.stops:
             ending = after.mission and after.mission.cause
             cause = event.cause if isinstance(event, missions.Stop) else None
+            cause = cause or (
+                event.hold.cause if isinstance(event, missions.SetHold) and event.hold else None
+            )
             cause = cause or (ending if before.running and ending else _ESTOP)
             if cause.code not in _NO_STOP:
                 self._stop_all(cause, ROBOT)
@@ -208,7 +220,8 @@ class JobRunner(Supervisor):
         if job is None or (job.active and job.phase in ("driving", "planning")):
             return False
         state = self._runner.state
-        free = not (state.running or state.estop or self._runner.editing)
+        held = state.hold and job.spec.role != "operator"
+        free = not (state.running or state.estop or held or self._runner.editing)
         tick = m.Tick(
             self._sensors.readings(), free, line[0].rank(wall) if line else None, self.site
         )
@@ -248,6 +261,8 @@ class JobRunner(Supervisor):
             return False
         if run := queue.next_run(job, after, new_mission_id(), self._setup.zone, wall):
             steps.append(self._derive(run, m.Submitted()))
+            if hold := self._runner.state.hold:  # Each run then needs an order of its own.
+                steps.append(self._derive(steps[-1].next, m.Interrupt(hold.cause)))
         for step in steps:
             self._keep(step.next)
         self._recorder.reacted(steps, caller)

@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from worldbrain_ros.core.constraints.keepouts import Anchor
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.jobs.actions import DeclaredAction, Value
-from worldbrain_ros.core.jobs.schedule import Zone
 from worldbrain_ros.core.jobs.spec import Task, locate
 from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.core.times import Zone
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
 

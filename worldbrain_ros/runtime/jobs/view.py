@@ -14,7 +14,7 @@ from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.jobs.eta import Outlook
 from worldbrain_ros.core.jobs.machine.serving import doubt
 from worldbrain_ros.core.jobs.machine.state import Job, JobPhase, JobState, Progress, StopState
-from worldbrain_ros.core.jobs.schedule import Zone, iso
+from worldbrain_ros.core.times import Zone, iso
 from worldbrain_ros.core.world.names import listing
 
 _NEVER_REACHED = Cause(Code.SKIPPED, "The job did not get that far.")

@@ -10,11 +10,13 @@ from functools import cached_property
 
 from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.geometry import Point
-from worldbrain_ros.core.mission.messages import Sensed
+from worldbrain_ros.core.mission.messages import Caught, Sensed
 from worldbrain_ros.core.mission.route_monitor import RouteMonitor
+from worldbrain_ros.core.mission.rules.zone_monitor import caught_in, permit_is_needless
 from worldbrain_ros.core.mission.state import Mission, State
 from worldbrain_ros.core.planning.energy import charge_to_dock
 from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.planning.zones.ways_out import is_inside
 from worldbrain_ros.core.robot.dock import dock_gaps
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.runtime.carrier import Carrier, Navigator
@@ -40,10 +42,11 @@ class MissionMonitor:
         self._route_monitor: tuple[tuple[object, ...], RouteMonitor] | None = None
         self._home: tuple[Point, float, float | None] | None = None  # from where, when, the charge
         self._decided_under: Costs | None = None
+        self._caught: tuple[tuple[object, ...], Caught] | None = None
 
     def deciding(self) -> None:
         """Call it just before each decision."""
-        self._decided_under = self._sensors.surroundings.costs
+        self._decided_under = self._sensors.situation().costs
 
     def track(self, mission: Mission | None) -> None:
         """Bring what the sensors' state derives from time and motion up to date."""
@@ -62,7 +65,7 @@ class MissionMonitor:
         if self._navigator:
             self._navigator.look_again(metres)
 
-    def sense(self, state: State, on_a_job: bool) -> Sensed:
+    def sense(self, state: State, on_a_job: bool, in_use: bool) -> Sensed:
         situation, mission = self._sensors.situation(), state.running
         world, pose = situation.world, situation.readings.pose
         gaps = dock_gaps(world, situation.floor, pose.point) if pose else {}
@@ -79,10 +82,26 @@ class MissionMonitor:
             recovering=self._navigator is not None and self._navigator.recovering(),
             other_dock=mission is not None and len(gaps) - len(mission.order.spent) > 1,
             charge_home=self._charge_home(pose.point, state) if pose and gaps else None,
-            rules_changed=self._sensors.surroundings.costs is not self._decided_under,
+            rules_changed=situation.costs is not self._decided_under,
             on_a_job=on_a_job,
+            in_use=in_use,
         )
-        return self._ahead(sensed, situation, mission) if mission and mission.driving else sensed
+        if mission and mission.driving:
+            return self._ahead(sensed, situation, mission)
+        if mission and mission.request:
+            needless = permit_is_needless(situation, mission.request.permit)
+            return replace(sensed, permit_needless=needless)
+        if pose and situation.obstacles.zones and not _at_a_dock(sensed, self._settings):
+            return replace(sensed, caught=self._caught_at(situation, pose.point))
+        return sensed
+
+    def _caught_at(self, situation: Situation, at: Point) -> Caught | None:
+        if not (zones := [z for z in situation.obstacles.zones if is_inside(situation, z, at)]):
+            return None
+        key = (situation.costs, *zones, *(round(axis / _HOME_RENEWED_M) for axis in at))
+        if (kept := self._caught) is None or kept[0] != key:
+            kept = self._caught = key, caught_in(situation, zones, at)
+        return kept[1]
 
     @cached_property
     def _navigator(self) -> Navigator | None:
@@ -102,7 +121,14 @@ class MissionMonitor:
         plan, pose = mission.plan, situation.readings.pose
         if plan is None or pose is None:
             return sensed
-        key = (situation.costs, situation.obstacles, mission.order.id, plan, mission.leg)
+        key = (
+            situation.costs,
+            situation.obstacles,
+            situation.zones,
+            mission.order.id,
+            plan,
+            mission.leg,
+        )
         if (kept := self._route_monitor) is None or kept[0] != key:
             kept = self._route_monitor = (
                 key,
@@ -111,7 +137,8 @@ class MissionMonitor:
         route_monitor, means = kept[1], self._sensors.surroundings.occupancy
         place = situation.world.names.exact.get(plan.legs[mission.leg].place)
         occupancy = math.nan if means is None or place is None else float(means[place])
-        closed_ahead, obstacle_distance = route_monitor.closed_ahead(pose.point)
+        closed_ahead, obstacle_distance = route_monitor.closed_ahead(pose.point, situation.wall)
+        slowest = route_monitor.zones.slowest(pose.point)
         return replace(
             sensed,
             occupancy=None if math.isnan(occupancy) else occupancy,
@@ -119,4 +146,12 @@ class MissionMonitor:
             obstacle_distance=obstacle_distance,
             closed_home=route_monitor.closed_home,
             too_near=route_monitor.too_near(pose.point),
+            speed_limit=slowest.rule.max_speed if slowest else None,
+            slowed_by=slowest.label if slowest else "",
         )
+
+
+def _at_a_dock(sensed: Sensed, settings: Settings) -> bool:
+    """A robot there stays, since leaving a closed zone would take it off charge."""
+    near = sensed.dock_distance is not None and sensed.dock_distance <= settings.docking.reach
+    return near or bool(sensed.readings.docked)

@@ -9,7 +9,7 @@ from typing import Any
 
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.mission.messages import Ended, Learn, Note
-from worldbrain_ros.core.mission.state import Mission, State
+from worldbrain_ros.core.mission.state import Hold, Mission, State
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.runtime.caller import ROBOT
@@ -23,16 +23,17 @@ from worldbrain_ros.runtime.recording.records import (
     watched,
 )
 from worldbrain_ros.runtime.storage import Storage
-from worldbrain_ros.store.forms.convert import dump, validate
+from worldbrain_ros.store.forms.convert import dump, load, validate
 from worldbrain_ros.store.forms.v1 import MissionRow
 from worldbrain_ros.store.tables import KeyValueTable
+from worldbrain_ros.terminal import printable
 
 logger = logging.getLogger(__name__)
-_LATCHES = ("estop", "parked", "battery_low", "dock")  # the state that outlives a restart
+_LATCHES = ("estop", "parked", "battery_low", "dock")  # With the hold, these outlive a restart.
 
 
 def _latches(state: State) -> dict[str, Any]:
-    return {name: getattr(state, name) for name in _LATCHES}
+    return {name: getattr(state, name) for name in _LATCHES} | {"hold": dump(state.hold)}
 
 
 class MissionRecorder:
@@ -61,7 +62,8 @@ class MissionRecorder:
                     "stop", ROBOT, f"Mission stopped (interrupted): {reason}", {}, mission["id"]
                 )
                 self._latches.put("", "latches", latches)
-        state = State(**{name: latches[name] for name in _LATCHES})
+        hold = latches["hold"] and load(Hold, latches["hold"])
+        state = State(**{name: latches[name] for name in _LATCHES}, hold=hold)
         latest = stored_view(storage.missions.latest())
         foreign = latest and latest["state"] == "running"  # another process is driving it
         return state, None if foreign else latest
@@ -119,7 +121,7 @@ class MissionRecorder:
         notes = [command for command in reaction.commands if isinstance(command, Note)]
         for note in notes:  # Each is a record, and the last one carries the reaction.
             if note.kind != "alarm":  # The runner logs those, without waiting for the disk.
-                self._storage.db.after_commit(partial(logger.info, "%s", note.summary))
+                self._storage.db.after_commit(partial(logger.info, "%s", printable(note.summary)))
             data = reaction_data(reaction, self._storage.journal) if note is notes[-1] else {}
             self._storage.record(note.kind, caller, note.summary, data, note.mission, when)
 

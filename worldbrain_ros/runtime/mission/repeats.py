@@ -49,5 +49,6 @@ def _arguments(start: Start, names: Names) -> dict[str, Any]:
         "via": [names.canonical(name) for name in order.via],
         "hard": {names.canonical(name) for name in order.hard},
         "soft": {names.canonical(name) for name in order.soft},
+        "purpose": order.purpose,
         "replace": start.replace,
     }

@@ -13,28 +13,45 @@ from contextlib import contextmanager
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.mission import messages as m
 from worldbrain_ros.core.mission.machine import MAY_CLEAR, objection_to, step
+from worldbrain_ros.core.mission.rules import permission
+from worldbrain_ros.core.mission.state import Hold
 from worldbrain_ros.core.planning.decide import decide, only_marks
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.runtime.caller import ROBOT
-from worldbrain_ros.runtime.carrier import Carrier, Navigator
+from worldbrain_ros.runtime.carrier import Carrier, Navigator, SpeedLimiter
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.mission.agent_heartbeats import AgentHeartbeats
 from worldbrain_ros.runtime.mission.monitor import MissionMonitor
 from worldbrain_ros.runtime.mission.recorder import MissionRecorder
 from worldbrain_ros.runtime.mission.view import MissionView, stored_view, view
 from worldbrain_ros.runtime.recording.records import RecordedReaction
+from worldbrain_ros.runtime.rules.view import ApprovalView, approval_view
 from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.storage import Storage
+from worldbrain_ros.terminal import printable
 
 logger = logging.getLogger(__name__)
 _REMEMBERED = 256  # ended missions cached, for callers that still wait and for a failing disk
 _ESTOP_FLAG = "estop"  # keeps a latch that the database had no room for
+_HOLD_FLAG = "hold"  # likewise
 
 
 def new_mission_id() -> str:
     return uuid.uuid4().hex[:12]
+
+
+def _own_trip(command: m.GoHome | m.Leave) -> m.Start:
+    order = Order(new_mission_id(), None, caller=ROBOT)
+    if isinstance(command, m.GoHome):
+        order = dataclasses.replace(order, redock=bool(command.spent), spent=command.spent)
+        return m.Start(order, cause=command.cause)
+    caught = command.caught
+    cause = Cause(Code.INSIDE_CLOSED_AREA, f"It leaves the zone of {caught.reason}.")
+    return m.Start(
+        dataclasses.replace(order, goal=caught.way_out, leaving=caught.rules), cause=cause
+    )
 
 
 class Supervisor:
@@ -92,6 +109,9 @@ class MissionRunner:
         self.state, self._from_last_run = self._recorder.reopen()
         if storage.flagged(_ESTOP_FLAG):
             self.state = dataclasses.replace(self.state, estop=True, parked=True)
+        if storage.flagged(_HOLD_FLAG) and not self.state.hold:
+            hold = Hold("its reason could not be stored", "operator", carrier.wall())
+            self.state = dataclasses.replace(self.state, hold=hold, parked=True)
         sensors.enter_dock(self.state.dock)
         if self.state.battery_low:
             sensors.restore_low_battery()
@@ -107,8 +127,14 @@ class MissionRunner:
 
     @property
     def latest(self) -> MissionView | None:
-        mission = self.state.mission
-        return view(mission, self._settings.docking_s) if mission else self._from_last_run
+        state = self.state
+        if state.mission is None:
+            return self._from_last_run
+        return view(state.mission, self._settings.docking_s, state.speed_limit)
+
+    @property
+    def approval(self) -> ApprovalView | None:
+        return approval_view(self.state.running, self._carrier.now())
 
     def start(self, order: Order, replace: bool, stops_seen: int | None) -> None:
         """Plan an order in this thread, store the decision, and only then act on it."""
@@ -152,6 +178,25 @@ class MissionRunner:
         self._storage.flag(_ESTOP_FLAG, raised=False)
         self.store()
         return latched
+
+    def set_hold(self, hold: Hold | None, caller: object) -> None:
+        """A Halt has gone out, and a crash can no longer lose the hold, when this returns."""
+        with self.lock:
+            self._step(m.SetHold(hold), str(caller))
+        self._storage.flag(_HOLD_FLAG, raised=hold is not None)
+        self.store()
+
+    def rule(self, ruling: m.Ruling) -> MissionView:
+        """Answer a request for approval. Raises BrainError if it is not waiting for that."""
+        with self.lock:
+            if cause := permission.objection_to(self.state, ruling):
+                raise BrainError(cause.code, cause.reason)
+            self._step(ruling, ruling.by)
+            ruled_on = self.latest
+        assert ruled_on is not None
+        self._advance()
+        self.supervisor.poll()
+        return self.find(ruled_on["id"]) or ruled_on
 
     def poll(self) -> None:
         """Check the sensors. Call it often, and after each new pose."""
@@ -215,7 +260,9 @@ class MissionRunner:
         state = self.state
         event: m.Event
         try:
-            event = self._monitor.sense(state, self.supervisor.guards_charge)
+            above = self.supervisor
+            in_use = above.has_robot or above.holds_base
+            event = self._monitor.sense(state, above.guards_charge, in_use)
         except Exception as error:  # The robot must not drive unmonitored.
             logger.exception("Monitoring the route failed")
             event = m.Stop(Cause(Code.INTERNAL, f"Watching the route failed: {error!r}"))
@@ -305,11 +352,12 @@ class MissionRunner:
                     self._step(m.DriverReport(token, "unavailable", reason), ROBOT)
             case m.RequestPlan():
                 self._plan_request = command
-            case m.GoHome(cause, spent):
-                order = Order(new_mission_id(), None, caller=ROBOT, redock=bool(spent), spent=spent)
-                self._step(m.Start(order, cause=cause), ROBOT)
+            case m.GoHome() | m.Leave():
+                self._step(_own_trip(command), ROBOT)
+            case m.LimitSpeed(speed) if isinstance(self._carrier.driver, SpeedLimiter):
+                self._carrier.driver.limit_speed(speed)
             case m.Note("alarm", _, summary):
-                logger.warning("%s", summary)
+                logger.warning("%s", printable(summary))
             case m.Ended(ended):
                 self._ended[ended.order.id] = view(ended)
                 if len(self._ended) > _REMEMBERED:

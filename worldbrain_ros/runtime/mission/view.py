@@ -29,9 +29,11 @@ class MissionView(TypedDict):
     request_id: str
     eta_s: Annotated[float | None, Field(description="Seconds left. Null unless it has a plan.")]
     job: Annotated[str, Field(description="The job that it is a trip of, if any.")]
+    purpose: str
+    speed_limit: Annotated[float | None, Field(description="In m/s, while a slow rule applies.")]
 
 
-def view(mission: Mission, docking_s: float = 0.0) -> MissionView:
+def view(mission: Mission, docking_s: float = 0.0, speed_limit: float | None = None) -> MissionView:
     order, plan, cause = mission.order, mission.plan, mission.cause
     eta_s = mission.eta_s(docking_s)
     return {
@@ -49,10 +51,18 @@ def view(mission: Mission, docking_s: float = 0.0) -> MissionView:
         "request_id": order.request_id,
         "eta_s": None if eta_s is None else round(eta_s, 1),
         "job": order.job,
+        "purpose": order.purpose,
+        "speed_limit": speed_limit,
     }
 
 
 def stored_view(stored: dict[str, Any] | None) -> MissionView | None:
     if not stored:
         return None
-    return {"job": "", **validate(MissionRow, stored), "eta_s": None}
+    return {
+        "job": "",
+        "purpose": "",
+        **validate(MissionRow, stored),
+        "eta_s": None,
+        "speed_limit": None,
+    }

@@ -13,6 +13,8 @@ import numpy as np
 
 from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.rules import Costs, Rule
+from worldbrain_ros.core.constraints.site_rules import SiteRule
+from worldbrain_ros.core.constraints.zones import RuleZone
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.learning.knowledge import Travel
@@ -21,6 +23,7 @@ from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.mission.state import State
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Readings, Situation
+from worldbrain_ros.core.planning.zones.terms import as_shown
 from worldbrain_ros.core.search.router import Router
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import Keepout
@@ -134,7 +137,7 @@ class RecordReader:
         grids = {source: _grid(grid, lethal) for source, grid in data["grids"].items()}
         keepouts = tuple(load(Keepout, keepout) for keepout in data["keepouts"])
         tallies = {edge: load(Tally, tally) for edge, tally in data["travel"]["edges"]}
-        return Situation(
+        situation = Situation(
             Costs(self._router[1], rules, dict(data["risk"]), settings.cost.soft),
             Obstacles(
                 data["floor"],
@@ -148,6 +151,23 @@ class RecordReader:
             Travel(tallies, load(Tally, data["travel"]["robot"])),
             settings,
         )
+        return _with_zones(situation, data["zones"]) if "zones" in data else situation
+
+
+def _with_zones(situation: Situation, data: Mapping[str, Any]) -> Situation:
+    zones = tuple(
+        RuleZone(
+            load(SiteRule, zone["rule"]),
+            situation.floor,
+            np.array(zone["places"], dtype=np.intp),
+            np.array(zone["edges"], dtype=np.intp),
+            np.array(zone["whole"], dtype=np.intp),
+            spell=(-math.inf if begins is None else begins, math.inf if ends is None else ends),
+            label=zone["label"],
+        )
+        for zone, (begins, ends) in zip(data["laid"], data["spells"], strict=True)
+    )
+    return as_shown(replace(situation, zones=zones, wall=data["wall"]))
 
 
 def _grid(data: Mapping[str, Any], lethal: int) -> Grid:

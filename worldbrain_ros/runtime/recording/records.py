@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from worldbrain_ros.core.constraints.rules import Rule
+from worldbrain_ros.core.constraints.zones import RULE_SOURCES
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.learning.knowledge import WatchedTravel
 from worldbrain_ros.core.learning.travel import Tally
@@ -99,7 +101,8 @@ def keep_world(world: World, journal: Journal) -> Any:
 def situation_data(situation: Situation, backdrop: Any, packer: Packer) -> Json:
     costs, obstacles, travel = situation.costs, situation.obstacles, situation.travel
     keep, lethal = packer.keep_large, obstacles.limits.blocked
-    groups = groupby(costs.rules, lambda rule: rule.source in _SENSED and rule.source)
+    given = costs.without(*RULE_SOURCES).rules  # A decision derives the others from the zones.
+    groups = groupby(given, lambda rule: rule.source in _SENSED and rule.source)
     tallies = travel.read if isinstance(travel, WatchedTravel) else travel.edges
     return {
         "world": packer.refer(keep_world(costs.world, packer.journal)),
@@ -115,7 +118,21 @@ def situation_data(situation: Situation, backdrop: Any, packer: Packer) -> Json:
             "edges": _tally_groups(tuple(tallies.items()), packer),
             "robot": dump(travel.robot),
         },
-    }
+    } | ({"zones": _zones_data(situation, packer)} if situation.zones else {})
+
+
+def _zones_data(situation: Situation, packer: Packer) -> Json:
+    zones = situation.zones
+
+    def laid() -> list[Json]:
+        return [
+            {"rule": dump(zone.rule), "label": zone.label}
+            | {key: getattr(zone, key).tolist() for key in ("places", "edges", "whole")}
+            for zone in zones
+        ]
+
+    spells = [[None if math.isinf(end) else end for end in zone.spell] for zone in zones]
+    return {"wall": situation.wall, "laid": packer.keep(laid, zones), "spells": packer.keep(spells)}
 
 
 def _tally_groups(tallies: tuple[tuple[int, Tally], ...], packer: Packer) -> list[Any]:

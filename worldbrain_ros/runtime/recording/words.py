@@ -48,6 +48,13 @@ def words() -> str:
 
 def own_words(order: Order | None, plan: Plan) -> str:
     """What the records of one plan add to the dictionary. It stays the same while it is driven."""
-    asked = order and (order.id, order.goal, order.caller, order.agent, order.request_id)
+    asked = order and (
+        order.id,
+        order.goal,
+        order.caller,
+        order.agent,
+        order.request_id,
+        order.purpose,
+    )
     lists = order and (order.hard[:_MOST_NAMES], order.soft[:_MOST_NAMES])
     return dumps([asked, lists, plan.start, *(leg.place for leg in plan.legs[:_MOST_NAMES])])

@@ -11,7 +11,7 @@ from pydantic import AfterValidator
 from typing_extensions import NotRequired, TypedDict
 
 from worldbrain_ros.core import errors, geometry
-from worldbrain_ros.core.constraints import keepouts
+from worldbrain_ros.core.constraints import keepouts, site_rules
 from worldbrain_ros.core.learning import knowledge, risk, runs, travel
 from worldbrain_ros.core.mission import messages, state
 from worldbrain_ros.core.planning import plan, situation
@@ -67,6 +67,34 @@ class Site(TypedDict):
 class Closures(TypedDict):
     places: list[Keepout]
     edges: list[tuple[Anchor, Anchor]]
+
+
+@form_of(site_rules.Hours)
+class Hours(TypedDict):
+    between: tuple[int, int]
+    days: list[int]
+
+
+@form_of(site_rules.SiteRule)
+class SiteRule(TypedDict):
+    id: str
+    kind: str
+    reason: str
+    by: str
+    places: list[Keepout]
+    edges: list[tuple[Anchor, Anchor]]
+    area: list[Pair]
+    floor: str
+    max_speed: float | None
+    until: float | None
+    hours: list[Hours]
+
+
+@form_of(state.Hold)
+class Hold(TypedDict):
+    reason: str
+    by: str
+    since: float
 
 
 # What is learned
@@ -188,6 +216,9 @@ class Order(TypedDict):
     redock: NotRequired[bool]
     spent: NotRequired[list[str]]
     job: NotRequired[str]
+    purpose: NotRequired[str]
+    stay_s: NotRequired[float]
+    leaving: NotRequired[list[str]]
 
 
 @form_of(travel.Estimate)
@@ -226,6 +257,23 @@ class WayHome(TypedDict):
     obstructed: bool
 
 
+@form_of(plan.Passage)
+class Passage(TypedDict):
+    keeps_out: list[str]
+    passes: list[str]
+    leaves: list[str]
+    way_out: int
+
+
+@form_of(plan.Permit)
+class Permit(TypedDict):
+    rules: list[str]
+    reason: Sentence
+    ways: list[Transition]
+    last_leg: int
+    until: float | None
+
+
 @form_of(plan.Plan)
 class Plan(TypedDict):
     start: str
@@ -241,6 +289,8 @@ class Plan(TypedDict):
     reserve: float | None
     note: Sentence
     from_dock: NotRequired[bool]
+    passage: NotRequired[Passage]
+    permit: NotRequired[Permit | None]
 
 
 # The mission machine's state
@@ -263,6 +313,7 @@ class Attempt(TypedDict):
     failure: Sentence | None
     turn_left: NotRequired[float | None]
     recovered: NotRequired[float | None]
+    slowed: NotRequired[bool]
 
 
 @form_of(state.Action)
@@ -283,6 +334,21 @@ class Holdup(TypedDict):
     since: float
     metres: float
     watched: bool
+
+
+@form_of(state.Permission)
+class Permission(TypedDict):
+    permit: Permit
+    number: int
+    deadline: float
+    granted_by: str
+
+
+@form_of(state.Pace)
+class Pace(TypedDict):
+    since: float
+    at: Pair
+    strikes: int
 
 
 @form_of(state.Mission)
@@ -309,6 +375,8 @@ class Mission(TypedDict):
     arrived_at: NotRequired[Pair | None]
     closest: NotRequired[list[tuple[str, float]]]
     reopened: NotRequired[bool]
+    permission: NotRequired[Permission | None]
+    pace: NotRequired[Pace | None]
 
 
 @form_of(state.Stranded)
@@ -339,6 +407,8 @@ class State(TypedDict):
     braking: NotRequired[Braking | None]
     alarms: NotRequired[list[Cause]]
     blamed: NotRequired[list[Transition]]
+    hold: NotRequired[Hold | None]
+    speed_limit: NotRequired[float | None]
 
 
 # Its events
@@ -357,6 +427,13 @@ class Start(TypedDict):
 class Planned(TypedDict):
     token: int
     decision: Plan | Cause
+
+
+@form_of(messages.Caught)
+class Caught(TypedDict):
+    rules: list[str]
+    reason: Sentence
+    way_out: str
 
 
 @form_of(messages.Sensed)
@@ -378,6 +455,11 @@ class Sensed(TypedDict):
     charge_home: NotRequired[float | None]
     rules_changed: NotRequired[bool]
     on_a_job: NotRequired[bool]
+    in_use: NotRequired[bool]
+    caught: NotRequired[Caught | None]
+    speed_limit: NotRequired[float | None]
+    slowed_by: NotRequired[Sentence]
+    permit_needless: NotRequired[bool]
 
 
 @form_of(messages.DriverReport)
@@ -403,6 +485,20 @@ class Stop(TypedDict):
 @form_of(messages.Estop)
 class Estop(TypedDict):
     latched: bool
+
+
+@form_of(messages.SetHold)
+class SetHold(TypedDict):
+    hold: Hold | None
+
+
+@form_of(messages.Ruling)
+class Ruling(TypedDict):
+    id: str
+    granted: bool
+    by: str
+    reason: Sentence
+    number: int | None
 
 
 # Its commands
@@ -434,6 +530,16 @@ class RequestPlan(TypedDict):
 class GoHome(TypedDict):
     cause: Cause
     spent: NotRequired[list[str]]
+
+
+@form_of(messages.Leave)
+class Leave(TypedDict):
+    caught: Caught
+
+
+@form_of(messages.LimitSpeed)
+class LimitSpeed(TypedDict):
+    speed: float | None
 
 
 @form_of(messages.Learn)
@@ -472,6 +578,7 @@ class MissionRow(TypedDict):
     caller: str
     request_id: str
     job: NotRequired[str]
+    purpose: NotRequired[str]
 
 
 class Tagged(TypedDict):

@@ -6,7 +6,7 @@ travel tallies. Rules and tallies come in groups, so that a change in one repeat
 
 from typing import Any
 
-from typing_extensions import TypedDict
+from typing_extensions import NotRequired, TypedDict
 
 from worldbrain_ros.store.forms import v1
 
@@ -23,6 +23,20 @@ class Travel(TypedDict):
     robot: v1.Tally
 
 
+class RuleZone(TypedDict):
+    rule: v1.SiteRule
+    label: v1.Sentence
+    places: list[int]
+    edges: list[int]
+    whole: list[int]
+
+
+class Zones(TypedDict):
+    wall: float
+    laid: list[RuleZone]
+    spells: list[tuple[float | None, float | None]]  # of each. Null is without beginning or end.
+
+
 class Situation(TypedDict):
     world: Any  # a world file, which has a version of its own
     settings: dict[str, Any]  # by parameter name
@@ -33,6 +47,7 @@ class Situation(TypedDict):
     backdrop: Any  # a v1.Grid or null. It is for pictures, and may be older than the decision.
     keepouts: list[v1.Keepout]
     lanes: list[tuple[v1.Pair, v1.Pair]]
+    zones: NotRequired[Zones]  # if there are site rules
     readings: v1.Readings
     travel: Travel
 

@@ -13,7 +13,14 @@ from worldbrain_ros.core.planning.situation import Order
 _FRESH_S = 2.0  # for which a plan is not doubted, so that a noisy gauge cannot keep it planning
 _SAME_SPOT_S = 1.0  # of travel
 _SHORT_OF_CHARGE = (Code.BATTERY_LOW, Code.INSUFFICIENT_CHARGE)
-_NO_WAY = (Code.BLOCKED, Code.NO_PROGRESS, Code.NO_ROUTE, Code.NO_WAY_HOME, Code.STRAYED)
+_NO_WAY = (
+    Code.BLOCKED,
+    Code.NO_PROGRESS,
+    Code.NO_ROUTE,
+    Code.NO_WAY_HOME,
+    Code.STRAYED,
+    Code.DENIED,
+)
 _NO_DOCKING = (Code.DOCKING_FAILED, Code.NOT_CHARGING)
 _OF_THE_JOB = (*_SHORT_OF_CHARGE, *_NO_WAY, Code.WINDOW_MISSED, Code.UNKNOWN_PLACE)
 """Any other cause is a fault of the robot's. It pauses the job, since a person can mend it."""
@@ -77,6 +84,8 @@ def _travel(reaction: JobReaction, call: Call | None) -> None:
         redock=elsewhere,
         spent=job.spent if elsewhere or (itinerary and itinerary.ends_at_dock) else (),
         job=job.id,
+        purpose=job.spec.purpose or job.spec.name,
+        stay_s=0.0 if call is None or call.stop is None else job.spec.stops[call.stop].stay_s,
     )
     reaction.commands.append(Travel(order))
     if call is None:
@@ -152,7 +161,7 @@ def _trip_failed(reaction: JobReaction, trip: TripEnded, call: Call) -> None:
         reaction.pause(cause)
     elif cause.code in _SHORT_OF_CHARGE:
         charging.fell_short(reaction, call.stop, cause)
-    elif call.stop in job.missed or job.spec.stops[call.stop].optional:
+    elif call.stop in job.missed or job.spec.stops[call.stop].optional or cause.code == Code.DENIED:
         reason = f"Stop {reaction.label(call.stop)} was not reached. {cause.reason}"
         reaction.give_up_on(call.stop, Cause(cause.code, reason))
     else:

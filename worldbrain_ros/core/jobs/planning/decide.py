@@ -14,7 +14,9 @@ from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.jobs.itinerary import Call, Impossible, Itinerary, JobQuestion
 from worldbrain_ros.core.jobs.planning.layout import Layout
 from worldbrain_ros.core.jobs.planning.reasons import explain
+from worldbrain_ros.core.jobs.spec import locate
 from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.planning.zones.terms import Terms, zones_binding
 from worldbrain_ros.core.tours.claims import as_claim
 from worldbrain_ros.core.tours.problem import Obstacle, Tour
 from worldbrain_ros.core.tours.solve import solve
@@ -23,21 +25,49 @@ from worldbrain_ros.proof.jobs.tours import check_tour
 
 _MAY_CLEAR = (Code.BLOCKED, Code.NO_WAY_HOME, Code.OFF_GRAPH, Code.BATTERY_LOW)
 _OBSTRUCTED = "Obstacles close a route for now. The plan counts on their moving."
+_MAY_ASK = "It cannot keep out of every ask rule, so a trip may wait for approval."
 _UNMEASURED = "Where a place has no coordinates, the weight of its edges is taken as metres."
 
 
 def plan_job(situation: Situation, question: JobQuestion) -> Itinerary | Impossible:
     """A checked itinerary, or the reason why there is none."""
-    answer = _plan(situation, question, waived=False)
-    problems = answer.left_out if isinstance(answer, Itinerary) else (answer,)
+    answer = _under_rules(situation, question, waived=False)
     may_move = question.underway or question.ahead or situation.settings.occupancy.costmap
     obstructed = situation.costs.without("occupancy") is not situation.costs
-    if may_move and obstructed and any(each.cause.code in _MAY_CLEAR for each in problems):
-        return _plan(situation.without_obstacles(), question, waived=True)
+    if may_move and obstructed and any(each.cause.code in _MAY_CLEAR for each in _problems(answer)):
+        return _under_rules(situation.without_obstacles(), question, waived=True)
     return answer
 
 
-def _plan(situation: Situation, question: JobQuestion, waived: bool) -> Itinerary | Impossible:
+def _problems(answer: Itinerary | Impossible) -> tuple[Impossible, ...]:
+    return answer.left_out if isinstance(answer, Itinerary) else (answer,)
+
+
+def _under_rules(
+    situation: Situation, question: JobQuestion, waived: bool
+) -> Itinerary | Impossible:
+    """By the rules in force at its start. Each trip is held to them again when it is driven."""
+    world, pose = situation.world, situation.readings.pose
+    start = None if question.start is None else world.names.find(question.start)
+    at = world.position(start) if start is not None else pose.point if pose else None
+    stops = locate(world, [question.spec.stops[stop].at for stop in question.pending])
+    strictest = Terms.strictest(zones_binding(situation, question.spec.role, False), situation.wall)
+    levels = [strictest, *[strictest.passing(strictest.optional)] * bool(strictest.optional)]
+    for terms in levels:
+        try:
+            variants = list(terms.starting_at(situation, at, [s for s in stops if s is not None]))
+        except BrainError as refusal:
+            answer: Itinerary | Impossible = Impossible(Cause(refusal.code, refusal.message))
+            continue
+        for variant in variants:
+            if not _problems(answer := _plan(variant.bind(situation), question, variant, waived)):
+                return answer
+    return answer
+
+
+def _plan(
+    situation: Situation, question: JobQuestion, terms: Terms, waived: bool
+) -> Itinerary | Impossible:
     try:
         layout = Layout(situation, question)
     except BrainError as refusal:
@@ -48,11 +78,23 @@ def _plan(situation: Situation, question: JobQuestion, waived: bool) -> Itinerar
     if isinstance(tour := solve(layout.problem), Obstacle):
         return explain(layout, tour)
     claim = _claim(layout, tour, waived)
+    if situation.zones:
+        way = terms.way_out
+        claim["zones"] = {
+            "keeps_out": [zone.rule.id for zone in terms.shut],
+            "passes": [zone.rule.id for zone in terms.passed],
+            "leaves": [zone.rule.id for zone in terms.left],
+            "places": [way.join.place, *situation.world.dst[list(way.edges)].tolist()]
+            if way
+            else [],
+            "edges": list(way.edges) if way else [],
+        }
     try:
         check_tour(claim["tour"])
     except RejectedError as error:
         return Impossible(Cause(Code.CHECK_FAILED, f"The checker rejected the plan: {error}"))
     unmeasured = question.start is not None and bool(np.isnan(situation.world.metres).any())
+    asks = any(zone.rule.kind == "ask" for zone in terms.passed)
     return Itinerary(
         tuple(_calls(layout, tour)),
         question.wall,
@@ -64,7 +106,7 @@ def _plan(situation: Situation, question: JobQuestion, waived: bool) -> Itinerar
         bool(layout.docks),
         layout.hard,
         layout.soft,
-        " ".join([_OBSTRUCTED] * waived + [_UNMEASURED] * unmeasured),
+        " ".join([_OBSTRUCTED] * waived + [_UNMEASURED] * unmeasured + [_MAY_ASK] * asks),
         claim,
     )
 

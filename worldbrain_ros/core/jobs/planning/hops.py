@@ -6,8 +6,10 @@ import math
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from worldbrain_ros.core.constraints.rules import Costs
-from worldbrain_ros.core.planning.plan import charge_budget
+from worldbrain_ros.core.planning.plan import charge_budget, delayed
 from worldbrain_ros.core.planning.situation import Situation
 
 _FEW = 4  # targets, for which a search to each is quicker than one of the whole world
@@ -25,20 +27,32 @@ class Hop(NamedTuple):
 class Hops:
     """Where a place has no coordinates, the weight of its edges stands for their metres."""
 
-    def __init__(self, situation: Situation, costs: Costs) -> None:
+    def __init__(self, situation: Situation, costs: Costs, to_dock: Costs | None = None) -> None:
         self._situation, self._costs = situation, costs
+        self._to_dock = Hops(situation, to_dock) if to_dock and to_dock is not costs else None
         self._edges: dict[int, Hop] = {}
 
     def stretch(self, cost: float, metres: float, edge: int | None) -> Hop:
         situation = self._situation
         forecast = situation.travel.forecast([metres], [edge], situation.settings)
+        if situation.slow and edge is not None:
+            world, usual = situation.world, np.array([forecast.seconds.mean])
+            start, end = world.xy[world.src[[edge]]], world.xy[world.dst[[edge]]]
+            start = end + (start - end) * min(1.0, metres / max(world.metres[edge], 1e-9))
+            added = situation.delays(start, end, np.array([edge]), usual)
+            forecast = delayed(forecast, float(added[0]), situation)
         charge = max(charge_budget(forecast, situation), situation.readings.drain * metres)
         return Hop(cost, forecast.seconds.mean, charge)
 
     def leaving(self, start: int, targets: Collection[int]) -> dict[int, Hop]:
         """By target. Those that no allowed route reaches are left out."""
+        hops = {}
+        if self._to_dock:
+            docks = self._situation.world.docks
+            hops = self._to_dock.leaving(start, [place for place in targets if place in docks])
+            targets = [place for place in targets if place not in docks]
         found = self._searched if len(targets) <= _FEW else self._from_tree
-        return dict(found(start, targets))
+        return hops | dict(found(start, targets))
 
     def _searched(self, start: int, targets: Collection[int]) -> Iterator[tuple[int, Hop]]:
         costs = self._costs

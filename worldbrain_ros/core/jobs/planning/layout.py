@@ -9,11 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from worldbrain_ros.core.constraints.rules import caller_rules
+from worldbrain_ros.core.constraints.zones import RuleZone
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.jobs.itinerary import Impossible, JobQuestion
 from worldbrain_ros.core.jobs.planning.hops import Hop, Hops
 from worldbrain_ros.core.jobs.spec import locate
-from worldbrain_ros.core.planning.energy import way_home
+from worldbrain_ros.core.planning.energy import rules_against_home, way_home
 from worldbrain_ros.core.planning.graph_entry import joins
 from worldbrain_ros.core.planning.situation import POSE_FAULTS, Situation
 from worldbrain_ros.core.tours.problem import Battery, Demand, Problem
@@ -38,12 +39,13 @@ class Layout:
             raise BrainError(Code.NO_ROUTE, reason)
         self.hard = tuple(self._hard())
         self.soft = tuple(name for name in spec.soft if name in world.names.exact)
-        standing = situation.homeward if question.start is None else situation.costs
+        standing = situation.drivable if question.start is None else situation.costs
         self.costs = standing.without("battery").plus(caller_rules(world, self.hard, self.soft))
+        self.to_dock = self.costs.without("agent_rule")
         self.level = situation.readings.battery
         if question.ahead and self.level is not None:
             self.level = max(self.level, 100 - settings.battery.noise)
-        self._hops = Hops(situation, self.costs)
+        self._hops = Hops(situation, self.costs, self.to_dock)
         self.entries = dict(self._entries())  # by place: the way from the start onto the graph
 
         self.barred: list[Impossible] = []
@@ -104,14 +106,23 @@ class Layout:
                 cause = Cause(
                     Code.UNKNOWN_PLACE, f"The place of stop {stops[index].label} {_GONE}."
                 )
+            elif zone := self._shut_zone_at(place):
+                cause = Cause(
+                    Code.BLOCKED, f"Stop {stops[index].label} lies in the zone of {zone.label}."
+                )
             elif (floor := self._floor(place)) is None:
                 reason = f"No dock can be reached from stop {stops[index].label}."
-                cause = Cause(Code.NO_WAY_HOME, reason)
+                cause = Cause(Code.NO_WAY_HOME, reason + rules_against_home(self.situation, place))
             else:
                 admitted[index], self.floors[index] = place, floor
                 continue
             self.barred.append(Impossible(cause, index))
         return admitted
+
+    def _shut_zone_at(self, place: int) -> RuleZone | None:
+        role, is_dock = self.question.spec.role, place in self.situation.world.docks
+        zones = self.situation.obstacles.zones
+        return next((z for z in zones if place in z.places and z.binds(role, is_dock)), None)
 
     def _floor(self, place: int) -> float | None:
         """The least charge with which a mission would take the robot there. None: no way home."""

@@ -64,7 +64,7 @@ def _cut_off(layout: Layout, point: int) -> Cause:
     for origin, goal in (*pairs, *((place, other) for other in others)):
         if isinstance(route := cheapest(layout.costs, origin, [[goal]]), NoRoute):
             return _no_route(layout, route)
-    onward = cheapest(layout.costs, place, [layout.docks]) if layout.ends_at_dock else None
+    onward = cheapest(layout.to_dock, place, [layout.docks]) if layout.ends_at_dock else None
     if isinstance(onward, NoRoute):
         return Cause(Code.NO_WAY_HOME, _no_route(layout, onward).reason)
     return Cause(Code.NO_ROUTE, "No order of the stops fits the routes that are open.")
@@ -75,7 +75,7 @@ def _no_finish(layout: Layout, obstacle: Obstacle) -> Cause:
         reserve = layout.situation.settings.battery.reserve
         reason = f"After the last stop, no dock is in reach with the reserve of {reserve:g}%."
         return Cause(Code.INSUFFICIENT_CHARGE, reason)
-    routes = (cheapest(layout.costs, place, [layout.docks]) for place in layout.places)
+    routes = (cheapest(layout.to_dock, place, [layout.docks]) for place in layout.places)
     why = next((_no_route(layout, r).reason for r in routes if isinstance(r, NoRoute)), "")
     return Cause(Code.NO_WAY_HOME, f"No dock can be reached after the last stop. {why}".strip())
 

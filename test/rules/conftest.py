@@ -1,0 +1,3 @@
+from job_rig import robot
+
+__all__ = ["robot"]

@@ -1,0 +1,1 @@
+"""Planning under site rules: the zones that a trip keeps out of, passes through, or leaves."""

@@ -1,0 +1,97 @@
+"""The shortest ways out of zones that the robot is caught in."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from worldbrain_ros.core.constraints.zones import RuleZone
+from worldbrain_ros.core.errors import Cause
+from worldbrain_ros.core.geometry import Floats, Ints, Point, project
+from worldbrain_ros.core.planning.graph_entry import joins
+from worldbrain_ros.core.planning.situation import Join, Situation
+
+_AS_SHORT = 0.5  # metres by which a way may be longer than the shortest, and still be taken
+_MOST_WAYS = 8
+
+
+@dataclass(frozen=True)
+class WayOut:
+    join: Join
+    edges: tuple[int, ...]
+    place: int  # the first that lies outside
+
+
+def is_inside(situation: Situation, zone: RuleZone, at: Point) -> bool:
+    """On its ground, or on an edge between two of its places."""
+    world = situation.world
+    if not zone.is_near(at, situation.settings.mission.arrival_tolerance):
+        return False
+    if zone.contains(np.array([at]))[0]:
+        return True
+    if not (zone.keepouts and len(zone.whole)):
+        return False
+    src, dst = world.src[zone.whole], world.dst[zone.whole]
+    between = np.isin(src, zone.places) & np.isin(dst, zone.places)
+    gaps = project(at, world.xy[src], world.xy[dst])[1][between & world.on_floor(zone.floor)[src]]
+    return bool((gaps <= situation.settings.mission.arrival_tolerance).any())
+
+
+def starts_inside(situation: Situation, zone: RuleZone, at: Point) -> bool:
+    """Also if the robot stands just outside, and would join the graph inside."""
+    world, tolerance = situation.world, situation.settings.mission.arrival_tolerance
+    if not zone.is_near(at, tolerance):
+        return False
+    starts, ends = world.xy[world.src[zone.edges]], world.xy[world.dst[zone.edges]]
+    share, gaps = project(at, starts, ends)
+    points = np.concatenate([starts + share[:, None] * (ends - starts), world.xy[zone.places]])
+    near = np.concatenate([gaps, np.hypot(*(world.xy[zone.places] - at).T)]) <= tolerance
+    return is_inside(situation, zone, at) or bool(zone.contains(points[near]).any())
+
+
+def ways_out(
+    situation: Situation, zones: Sequence[RuleZone], at: Point, shunned: Collection[int] = ()
+) -> list[WayOut]:
+    """Those with the fewest metres inside `zones`, shortest first. They obey every other rule.
+
+    `situation` is not bound by `zones`. No way passes a place of `shunned` while it is inside.
+    """
+    world, costs = situation.world, situation.drivable
+    if isinstance(ways := joins(situation, costs, at), Cause):
+        return []
+
+    def metres(starts: Floats, ends: Floats, edges: Ints) -> Floats:
+        return np.asarray(np.max([zone.metres_on(starts, ends, edges) for zone in zones], axis=0))
+
+    inside = np.zeros(len(world.places), dtype=bool)
+    inside[np.concatenate([zone.places for zone in zones])] = True
+    allowed = np.isfinite(costs.edge_cost + costs.toll[world.dst])
+    allowed &= ~(inside[world.dst] & np.isin(world.dst, list(shunned)))
+    edges = np.flatnonzero(inside[world.src] & allowed)
+    lengths = metres(world.xy[world.src[edges]], world.xy[world.dst[edges]], edges)
+    length = dict(zip(edges.tolist(), lengths.tolist(), strict=True))
+
+    queue: list[tuple[float, int, int, tuple[int, ...]]] = []
+    for index, way in enumerate(ways):
+        points = np.array([at, way.point, world.xy[way.place]])
+        on = np.array([-1, -1 if way.edge is None else way.edge])
+        heapq.heappush(queue, (metres(points[:-1], points[1:], on).sum(), way.place, index, ()))
+    found: list[WayOut] = []
+    seen, limit = set(), math.inf
+    while queue and len(found) < _MOST_WAYS and queue[0][0] <= limit:
+        so_far, place, index, route = heapq.heappop(queue)
+        if place in seen:
+            continue
+        seen.add(place)
+        if not inside[place]:
+            found.append(WayOut(ways[index], route, place))
+            limit = min(limit, so_far + _AS_SHORT)
+        for edge in range(world.first_edge[place], world.first_edge[place + 1]):
+            if edge in length:
+                step = so_far + length[edge], int(world.dst[edge]), index, (*route, edge)
+                heapq.heappush(queue, step)
+    return found

@@ -1,0 +1,1 @@
+"""The operations that put a person in charge: the hold, site rules and approvals."""
