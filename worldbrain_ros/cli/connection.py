@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import argparse
 import math
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.store.folders import default_state_dir
 
 if TYPE_CHECKING:
+    from worldbrain_ros.brain import Brain
     from worldbrain_ros.dispatch import Connection
+
+User = Literal["operator", "agent", "console"]
 
 
 def add_state_options(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +39,11 @@ def add_connection_options(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="a parameter, such as docks=[12] or battery.low=25; repeatable",
     )
+    parser.set_defaults(map=None)
+
+
+def add_map_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--map", metavar="FILE", help="with --sim, a map_server map of the site")
 
 
 def state_dir(args: argparse.Namespace) -> Path:
@@ -49,30 +57,52 @@ def state_dir(args: argparse.Namespace) -> Path:
 @contextmanager
 def connect(args: argparse.Namespace, *, agent: bool = False) -> Iterator[Connection]:
     """The brain that the options name, called as the operator or as an agent."""
+    with connections(args) as open_connection:
+        yield open_connection("agent" if agent else "operator")
+
+
+@contextmanager
+def connections(args: argparse.Namespace) -> Iterator[Callable[[User], Connection]]:
+    """Opens any number of connections to the one brain that the options name."""
     from worldbrain_ros.dispatch import Dispatcher
     from worldbrain_ros.runtime.caller import Caller
 
     _refuse_conflicts(args)
-    caller = Caller("agent" if agent else "operator")
-    if args.ros:
-        with needing_ros():
-            from worldbrain_ros.ros.client import NodeConnection
-        with closing(NodeConnection(args.namespace, agent, args.ros_args)) as connection:
-            yield connection
-    elif args.sim:
-        from worldbrain_ros.sim.simulation import Simulation
+    with ExitStack() as stack:
+        brain = None if args.ros else _start_brain(args, stack)
 
-        # MCP clients start several simulators at once, and those share the default folder.
-        options = args.world, state_dir(args), _parameters(args.param)
-        sim = Simulation(*options, threaded=True, shares_state=not args.state)
-        with closing(sim):
-            sim.run_in_background(args.sim_speed or 1.0)
-            yield Dispatcher(sim.brain, caller)
-    else:
-        from worldbrain_ros.brain import Brain
+        def open_connection(user: User) -> Connection:
+            agent, name = user == "agent", "console" if user == "console" else ""
+            if brain:
+                return Dispatcher(brain, Caller("agent" if agent else "operator", name))
+            with needing_ros():
+                from worldbrain_ros.ros.client import NodeConnection
+            node = NodeConnection(args.namespace, agent, args.ros_args, name, patient=not name)
+            return stack.enter_context(closing(node))
 
-        with Brain(args.world, state_dir(args), _parameters(args.param)) as brain:
-            yield Dispatcher(brain, caller)
+        yield open_connection
+
+
+def _start_brain(args: argparse.Namespace, stack: ExitStack) -> Brain:
+    from worldbrain_ros.brain import Brain
+
+    options = args.world, state_dir(args), _parameters(args.param)
+    if not args.sim:
+        return stack.enter_context(Brain(*options))
+    from worldbrain_ros.sim.simulation import Simulation
+
+    grid = None
+    if args.map:
+        from worldbrain_ros.formats.map_server import load_map
+
+        grid = load_map(args.map)
+    # MCP clients start several simulators at once, and those share the default folder.
+    sim = Simulation(*options, threaded=True, shares_state=not args.state)
+    stack.callback(sim.close)
+    if grid:
+        sim.sensors.see_grid("occupancy", grid)
+    sim.run_in_background(args.sim_speed or 1.0)
+    return sim.brain
 
 
 @contextmanager
@@ -93,6 +123,8 @@ def _refuse_conflicts(args: argparse.Namespace) -> None:
         reason = "With --ros, the world, the state folder and the parameters are the node's."
     elif args.sim_speed and not args.sim:
         reason = "--sim-speed needs --sim."
+    elif args.map and not args.sim:
+        reason = "--map needs --sim."
     elif (args.namespace or args.ros_args) and not args.ros:
         reason = "--namespace and --ros-args need --ros."
     else:

@@ -11,6 +11,7 @@ from worldbrain_ros import __version__
 from worldbrain_ros.cli.commands import (
     audit,
     call,
+    console,
     doctor,
     insights,
     job,
@@ -23,7 +24,7 @@ from worldbrain_ros.cli.commands import (
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.terminal import escape_unencodable
 
-VERBS = (mcp, call, job, world, audit, journal, report, insights, doctor, mcp_config)
+VERBS = (mcp, console, call, job, world, audit, journal, report, insights, doctor, mcp_config)
 
 
 def build_parser() -> argparse.ArgumentParser:

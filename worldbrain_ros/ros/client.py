@@ -53,6 +53,7 @@ class _Pending:
     queue: Queue = "query"
     urgent: bool = False
     drives: bool = False
+    halts: bool = False
     withheld: str = ""  # the whole arguments, while only their start is sent
     reply: Any = None  # rclpy's future, once it is sent
 
@@ -63,10 +64,23 @@ class NodeConnection(Connection):
     DDS can deliver a request before the reply's endpoints are matched, and then drops the reply
     although the request was carried out. So whenever heartbeats start, this sends an empty call as
     a handshake, and holds real calls back until one has been answered.
+
+    Args:
+        name: Its caller id. The default is a new one.
+        patient: Whether a call waits for a node that is away. If not, only one that halts does.
     """
 
-    def __init__(self, namespace: str, agent: bool, ros_args: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        namespace: str,
+        agent: bool,
+        ros_args: Sequence[str] = (),
+        name: str = "",
+        *,
+        patient: bool = True,
+    ) -> None:
         self._id, self._started = uuid.uuid4().hex[:8], time.monotonic()
+        self._name, self._patient = name or self._id, patient
         self._role = Call.Request.AGENT if agent else Call.Request.OPERATOR
         self._ros = rclpy.Context()
         try:
@@ -108,7 +122,7 @@ class NodeConnection(Connection):
             # The node refuses a text that is too long by its length alone.
             arguments=to_json(arguments)[: operation.size + 1] if operation else "",
             caller=self._role,
-            caller_id=self._id,
+            caller_id=self._name,
         )
         wait = arguments.get("wait_s")
         timeout_s = min(
@@ -119,14 +133,13 @@ class NodeConnection(Connection):
             # Receiving so much holds the node up. The start alone shows whether it would refuse.
             call.withheld, request.arguments = request.arguments, request.arguments[:1000]
         if operation and (tool in TOOLS or self._role == Call.Request.OPERATOR):
-            call.queue, call.urgent, call.drives = (
-                operation.queue,
-                operation.urgent,
-                operation.drives,
-            )
+            call.queue, call.drives = operation.queue, operation.drives
+            holds = str(call.queue) == "hold" and arguments.get("on") is True
+            call.halts = call.queue == "immediate" or holds
+            call.urgent = operation.urgent and (self._patient or call.halts)
         with self._lock:
             self._pending.append(call)
-            if call.queue == "immediate":
+            if call.halts:
                 for earlier in self._unsent():
                     if earlier.drives:
                         self._fail(earlier, Code.STOP_REQUESTED, "A stop came before it was sent.")
@@ -141,7 +154,7 @@ class NodeConnection(Connection):
         self._executor.wake()
         self._thread.join()
         if self._presence:
-            self._presence.publish(AgentPresence(id=self._id, present=False))
+            self._presence.publish(AgentPresence(id=self._name, present=False))
             self._presence.wait_for_all_acked(Duration(seconds=0.2))
         self._executor.shutdown()
         self._node.destroy_node()
@@ -212,18 +225,23 @@ class NodeConnection(Connection):
 
     def _poll(self) -> None:
         if self._presence:
-            self._presence.publish(AgentPresence(id=self._id, present=True))
+            self._presence.publish(AgentPresence(id=self._name, present=True))
         with self._lock:
             self._send_pending()
             now = time.monotonic()
             for call in list(self._pending):
                 if call.reply is None:
-                    if now > max(call.asked + _DISCOVERY_S, self._started + _FIRST_DISCOVERY_S):
+                    if now > self._send_by(call):
                         self._fail(call, Code.NODE_UNREACHABLE, self._absent())
                 elif now - max(self._last_heartbeat, call.asked) > _SILENCE_S:
                     self._fail(call, Code.NODE_UNREACHABLE, self._unanswered("fell silent"))
                 elif now - call.asked > call.timeout_s:
                     self._fail(call, Code.NODE_UNREACHABLE, self._unanswered("took too long"))
+
+    def _send_by(self, call: _Pending) -> float:
+        if not (self._patient or call.halts):
+            return call.asked + _FRESH_S
+        return max(call.asked + _DISCOVERY_S, self._started + _FIRST_DISCOVERY_S)
 
     def _fail(self, call: _Pending, code: Code, reason: str) -> None:
         self._pending.remove(call)

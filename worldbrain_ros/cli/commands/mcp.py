@@ -5,27 +5,47 @@ from __future__ import annotations
 import argparse
 import gc
 import importlib.util
+import logging
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from worldbrain_ros.agent.stdio import claim_stdout
-from worldbrain_ros.cli.connection import add_connection_options, connect
+from worldbrain_ros.cli.commands import console
+from worldbrain_ros.cli.connection import add_connection_options, add_map_option, connections
 from worldbrain_ros.core.errors import BrainError, Code
+
+logger = logging.getLogger(__name__)
 
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("mcp", help="serve the tools to an MCP client on stdio")
     add_connection_options(parser)
+    add_map_option(parser)
+    parser.add_argument(
+        "--console", action="store_true", help="also serve the operator's page; links on stderr"
+    )
+    console.add_console_options(parser)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
+    given = [name for name in console.OPTIONS if getattr(args, name) is not None]
+    if given and not args.console:
+        raise BrainError(Code.INVALID_ARGUMENT, f"--{given[0].replace('_', '-')} needs --console.")
     require_sdk()
     wire = claim_stdout()
     with ExitStack() as stack:
         with _gc_frozen():
-            connection = stack.enter_context(connect(args, agent=True))
+            open_connection = stack.enter_context(connections(args))
+            connection = open_connection("agent")
+            if args.console:
+                try:
+                    serving = stack.enter_context(console.listening(args, sys.stderr))
+                    stack.enter_context(serving(open_connection("console")))
+                except BrainError as error:  # A client may start this twice, on the same port.
+                    logger.error("The agent is served, but with NO CONSOLE. %s", error.message)
             # Only now: the SDK is slow to import, and DDS finds the node meanwhile.
             from worldbrain_ros.agent.server import serve
         serve(connection, wire)

@@ -32,8 +32,8 @@ class Evidence:
     problems: list[str] = field(default_factory=list)  # with the chain, or with the replay
 
     @classmethod
-    def of_chain(cls, journal: Journal) -> Evidence:
-        chain = journal.verify()
+    def of_chain(cls, journal: Journal, since: str | None = None) -> Evidence:
+        chain = journal.verify(since=since)
         return cls(head=chain.head, problems=[problem.what for problem in chain.problems])
 
     def add(self, journal: Journal, subject: str) -> None:

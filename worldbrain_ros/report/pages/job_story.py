@@ -54,9 +54,12 @@ class JobStory:
     situation: Situation | None = None  # at the job's last plan
 
 
-def read_job_story(journal: Journal, missions: Missions, job: Job) -> JobStory:
+def read_job_story(
+    journal: Journal, missions: Missions, job: Job, evidence: Evidence | None = None
+) -> JobStory:
     """`job` is from the table, which the chain does not cover. The records replace it."""
-    story, reader = JobStory(job, Evidence.of_chain(journal)), RecordReader(journal.resolve)
+    story = JobStory(job, evidence or Evidence.of_chain(journal))
+    reader = RecordReader(journal.resolve)
     story.evidence.add(journal, job.id)
     for record in filter(jobs.is_of_a_job, journal.records(job.id)):
         with suppress(*UNREADABLE):  # The replay has listed it among the problems.

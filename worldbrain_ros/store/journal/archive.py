@@ -9,6 +9,7 @@ and then the list of archives, so they miss no record that is archived in betwee
 from __future__ import annotations
 
 import gzip
+import json
 import logging
 import os
 import zlib
@@ -21,7 +22,7 @@ from typing import Any, NamedTuple
 from worldbrain_ros.proof.chain import GENESIS
 from worldbrain_ros.proof.limits import MOST_BYTES, gib
 from worldbrain_ros.proof.lines import HEADER, Line
-from worldbrain_ros.store.codec import pack
+from worldbrain_ros.store.codec import pack, quote
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.failures import explained, failure
 from worldbrain_ros.store.journal.jsonl import read_file, with_blobs
@@ -83,6 +84,32 @@ class Archives:
             *(first, last, *tags),
         )
         return [Span(*row) for row in rows]
+
+    def span_before(self, mission: str) -> Span | None:
+        """The last archive that is older than all of a mission's records. `mission` is quoted."""
+        rows = self._db.query(
+            "SELECT first, last, hash FROM archives WHERE last <"
+            " (SELECT coalesce(min(last), 1e19) FROM archive_tags WHERE tag = ?)"
+            " ORDER BY last DESC LIMIT 1",
+            f"mission {mission}",
+        )
+        return Span(*rows[0]) if rows else None
+
+    def latest_of_each(self, before: int) -> Iterator[Line]:
+        """The last record of each mission, if its seq is below `before`. Newest first."""
+        live = self._db.query("SELECT max(seq), mission FROM records GROUP BY mission")
+        for seq, mission in sorted(live, reverse=True):
+            if seq < before and mission != '""':
+                yield from self.live("seq = ?", seq)
+        seen = {'""', *(mission for _, mission in live)}
+        for span in reversed(self.spans(1, before - 1)):
+            records = [entry for entry in self.read(span) if not entry.is_blob]
+            for seq, entry in reversed(list(enumerate(records, span.first))):
+                if (mission := _mission_of(entry)) not in seen:
+                    seen.add(mission)
+                    later = self.spans(span.last + 1, 2**63 - 1, [f"mission {mission}"])
+                    if seq < before and not later:
+                        yield entry
 
     def read(self, span: Span) -> Iterator[Line]:
         file = self.file(span)
@@ -228,3 +255,10 @@ def _sync(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _mission_of(entry: Line) -> str:
+    """Quoted. Empty for a damaged record, which is for `Journal.verify` to report."""
+    with suppress(ValueError, TypeError, KeyError, RecursionError):
+        return quote(json.loads(entry.body)["mission"])
+    return '""'

@@ -180,15 +180,24 @@ class Journal:
             return self._matching(self._entries(), {})
         return self._matching(self._entries(quote(mission)), {"mission": mission})
 
-    def verify(self, head: str | None = None) -> ChainReport:
-        """Checks every record and blob, and that `head`, a hash kept elsewhere, is in the chain."""
+    def latest_of_each(self, before: int | None) -> Iterator[Record]:
+        """Each mission's or job's latest record, if that is older than `before`. Newest first."""
+        return map(self._parse, self._archives.latest_of_each(before or _END))
+
+    def verify(self, head: str | None = None, since: str | None = None) -> ChainReport:
+        """Checks every record and blob, and that `head`, a hash kept elsewhere, is in the chain.
+
+        With `since`, a mission's id, the archives from before that mission are left out.
+        """
         chain, name = Chain(head), self._db.name
+        if since is not None and (earlier := self._archives.span_before(quote(since))):
+            chain.skip_dropped(earlier.last, earlier.hash)
         for (seq,) in self._db.query(
             "SELECT seq FROM records WHERE seq <= (SELECT coalesce(max(last), 0) FROM archives)"
         ):
             chain.report(seq, name, f"Record {seq} is in the live table, where it does not belong.")
         with self._whole:
-            walk = self._archives.walk(1, self._tip().seq)
+            walk = self._archives.walk(chain.seq + 1, self._tip().seq)
             for archived, items in groupby(walk, lambda item: isinstance(item, Span)):
                 if archived:
                     self._verify_archives(chain, items)

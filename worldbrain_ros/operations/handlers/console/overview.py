@@ -1,0 +1,105 @@
+"""Everything on the console's page that changes from moment to moment."""
+
+from __future__ import annotations
+
+import uuid
+import zlib
+from functools import lru_cache
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from worldbrain_ros.core.constraints.rules import Costs
+from worldbrain_ros.core.jobs.schedule import iso
+from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.mission.state import Mission
+from worldbrain_ros.operations.handlers.console.layers import Points, points, unordered_pairs
+from worldbrain_ros.operations.handlers.missions import StatusRequest, StatusResponse, status
+from worldbrain_ros.runtime.jobs.board import JobBoard
+from worldbrain_ros.runtime.jobs.setup import JobSetup
+from worldbrain_ros.runtime.jobs.view import JobRow, JobView
+from worldbrain_ros.runtime.mission.runner import MissionRunner
+from worldbrain_ros.runtime.runtime import Deployment
+from worldbrain_ros.runtime.sensors import SensorState
+from worldbrain_ros.runtime.storage import Storage
+from worldbrain_ros.runtime.world_store import ActiveWorld
+
+MOST_BLOCKED, MOST_LEGS = 500, 2000
+
+
+class Versions(TypedDict):
+    """When one changes, read that again: world_layer, grid_layer, list_rules or past_work."""
+
+    world: str
+    grid: str
+    rules: str
+    history: str
+
+
+class Overview(TypedDict):
+    status: StatusResponse
+    now: Annotated[str, Field(description="In the robot's time zone.")]
+    queue: list[JobRow]
+    job: Annotated[JobView | None, Field(description="The first that has not ended.")]
+    route: Annotated[Points, Field(description="What is left of the mission, from the robot.")]
+    blocked: Annotated[list[Points], Field(description="Closed edges. Long lists are cut short.")]
+    versions: Versions
+
+
+def overview(
+    runner: MissionRunner | None,
+    sensors: SensorState,
+    storage: Storage,
+    deployment: Deployment,
+    board: JobBoard,
+    setup: JobSetup,
+) -> Overview:
+    """The status, the queue, the route and the closed edges at once, for a live display."""
+    now = status(StatusRequest(), runner, sensors, storage, deployment, board)
+    around, job = sensors.surroundings, board.current()
+    grid = around.obstacles.grids.get("occupancy")
+    return {
+        "status": now,
+        "now": iso(setup.wall(), setup.zone),
+        "queue": board.rows(),
+        "job": board.view(job) if job and job.live else None,
+        "route": _route(now, runner.state.running if runner else None),
+        "blocked": _blocked(around.costs, around.active.floor),
+        "versions": {
+            "world": _world_version(around.active),
+            "grid": _grid_version(grid) if grid else "",
+            "rules": "",
+            "history": now["journal"]["hash"][:16],
+        },
+    }
+
+
+def _route(now: StatusResponse, mission: Mission | None) -> list[list[float]]:
+    if mission is None or mission.plan is None:
+        return []
+    legs = mission.plan.legs[mission.leg : mission.leg + MOST_LEGS]
+    ahead = points(np.array([leg.end for leg in legs]))
+    return [[pose["x"], pose["y"]], *ahead] if ahead and (pose := now["pose"]) else ahead
+
+
+@lru_cache(maxsize=1)
+def _blocked(costs: Costs, floor: str) -> list[list[list[float]]]:
+    world, closed = costs.world, costs.targets("closed")
+    pairs = unordered_pairs(world.src[closed], world.dst[closed])
+    drawn = world.on_floor(floor) & ~np.isnan(world.xy[:, 0])
+    return [points(ends) for ends in world.xy[pairs[drawn[pairs].all(axis=1)][:MOST_BLOCKED]]]
+
+
+@lru_cache(maxsize=1)
+def _world_version(active: ActiveWorld) -> str:
+    """An ActiveWorld never changes, and is replaced only when something does."""
+    return uuid.uuid4().hex[:16]
+
+
+@lru_cache(maxsize=1)
+def _grid_version(grid: Grid) -> str:
+    """By content, since a map server or a costmap may send the same grid again and again."""
+    layout = repr((grid.cells.shape, grid.resolution, grid.origin)).encode()
+    return f"{zlib.crc32(np.ascontiguousarray(grid.cells).data, zlib.crc32(layout)):08x}"

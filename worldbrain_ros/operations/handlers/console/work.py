@@ -1,0 +1,183 @@
+"""The missions and jobs of the past, and whether their records verify."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby, islice
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.jobs.machine.state import Job
+from worldbrain_ros.core.jobs.schedule import iso
+from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.core.world.names import listing
+from worldbrain_ros.operations.handlers.console.layers import Points, positions
+from worldbrain_ros.operations.operation import Integer, Name, Request
+from worldbrain_ros.report.pages.evidence import Evidence
+from worldbrain_ros.report.pages.job_story import read_job_story
+from worldbrain_ros.report.pages.mission_story import read_story
+from worldbrain_ros.runtime.jobs.setup import JobSetup
+from worldbrain_ros.runtime.storage import Storage
+
+MOST_RECORDS, MOST_PLACES = 500, 5000  # of one mission or job
+_LONGEST_SUMMARY = 500
+
+
+class WorkItem(TypedDict):
+    id: str
+    type: Literal["mission", "job"]
+    title: str
+    caller: str
+    purpose: str
+    state: str
+    code: str
+    reason: str
+    time: Annotated[str, Field(description="Of its latest record, in the robot's time zone.")]
+
+
+class PastWorkRequest(Request):
+    before: Integer | None = Field(
+        None, ge=1, description="To read on: next_before of the last page."
+    )
+    limit: int = Field(20, ge=1, le=50, description="How many to read.")
+
+
+class PastWork(TypedDict):
+    items: Annotated[list[WorkItem], Field(description="Newest first.")]
+    next_before: Annotated[int | None, Field(description="Null when there are no older ones.")]
+
+
+def past_work(request: PastWorkRequest, storage: Storage, setup: JobSetup) -> PastWork:
+    """The missions and jobs so far, the refused ones too. A job's trips count as part of it."""
+
+    def item(subject: str, time: float) -> WorkItem | None:
+        if mission := storage.missions.get(subject):
+            return None if mission.get("job") else _mission(mission, iso(time, setup.zone))
+        job = storage.jobs.get(subject)
+        return _job(job, iso(time, setup.zone)) if job and job.state != "queued" else None
+
+    every = (
+        (record.seq, found)
+        for record in storage.journal.latest_of_each(request.before)
+        if (found := item(record.mission, record.time))
+    )
+    page = list(islice(every, request.limit + 1))
+    return {
+        "items": [found for _, found in page[: request.limit]],
+        "next_before": page[-2][0] if len(page) > request.limit else None,
+    }
+
+
+def _mission(mission: Mapping[str, Any], time: str) -> WorkItem:
+    return {
+        "id": mission["id"],
+        "type": "mission",
+        "title": f"To {mission['goal'] or 'a dock'}",
+        "caller": mission["caller"],
+        "purpose": mission.get("purpose", ""),
+        "state": mission["state"],
+        "code": mission["code"],
+        "reason": mission["reason"],
+        "time": time,
+    }
+
+
+def _job(job: Job, time: str) -> WorkItem:
+    stops = listing([stop.at.name for stop in job.spec.stops], 4)
+    return {
+        "id": job.id,
+        "type": "job",
+        "title": job.spec.name or (f"Stops at {stops}" if stops else "A job"),
+        "caller": job.spec.caller,
+        "purpose": job.spec.purpose,
+        "state": job.state,
+        "code": job.cause.code.value if job.cause else "",
+        "reason": job.cause.reason if job.cause else "",
+        "time": time,
+    }
+
+
+class WorkRecordRequest(Request):
+    id: Name = Field(description="A mission's or a job's.")
+
+
+class WorkEntry(TypedDict):
+    seq: int
+    time: str
+    kind: str
+    caller: str
+    summary: str
+
+
+class WorkRecord(TypedDict):
+    item: WorkItem
+    route: Annotated[Points, Field(description="The places, where they stood at the time.")]
+    places: Annotated[list[str], Field(description="Those passed, then any still planned.")]
+    records: Annotated[list[WorkEntry], Field(description="Oldest first.")]
+    verifies: bool
+    verdict: str
+
+
+def work_record(
+    request: WorkRecordRequest, storage: Storage, setup: JobSetup, world: World
+) -> WorkRecord:
+    """One mission or job, with its route and its records.
+
+    Each call checks the hash chain and replays those records, so it can take seconds.
+    """
+    journal, trips = storage.journal, list[Mapping[str, Any]]()
+    mission, job = storage.missions.get(request.id), storage.jobs.get(request.id)
+    if not (mission or job):
+        reason = f"id: there is no mission or job {request.id!r}. past_work lists them."
+        raise BrainError(Code.INVALID_ARGUMENT, reason)
+    evidence = Evidence.of_chain(journal, since=request.id)
+    try:
+        if mission:
+            trip = read_story(journal, mission, evidence)
+            trips, planned = [trip.mission], trip.decisions
+        elif job:
+            story = read_job_story(journal, storage.missions, job, evidence)
+            job, trips = story.job, story.trips
+            planned = story.last_trip.decisions if story.last_trip else []
+        world = planned[-1].situation.world if planned else world
+    except BrainError as error:  # A record is too damaged to be read at all.
+        evidence.problems.append(error.message)
+    if not evidence.timeline:
+        evidence.problems.append("The journal has no record of it.")
+    timeline = sorted(evidence.timeline)
+    time = iso(timeline[-1].time if timeline else setup.wall(), setup.zone)
+    places = [name for name, _ in groupby(n for trip in trips for n in trip["path"])][:MOST_PLACES]
+    return {
+        "item": _job(job, time) if job else _mission((trips or [mission or {}])[0], time),
+        "route": positions(world, places),
+        "places": places,
+        "records": [
+            {
+                "seq": entry.seq,
+                "time": iso(entry.time, setup.zone),
+                "kind": entry.kind,
+                "caller": entry.caller,
+                "summary": entry.summary[:_LONGEST_SUMMARY],
+            }
+            for entry in timeline[-MOST_RECORDS:]
+        ],
+        "verifies": not evidence.problems,
+        "verdict": _verdict(evidence.problems, evidence.replayed, len(timeline)),
+    }
+
+
+def _verdict(problems: Sequence[str], replayed: Mapping[str, int], records: int) -> str:
+    cut = f" The last {MOST_RECORDS} of {records} records are listed." * (records > MOST_RECORDS)
+    if problems:
+        more = f" That is the first of {len(problems)} problems." * (len(problems) > 1)
+        return f"The journal fails its checks. {problems[0]}{more}{cut}"
+    counts = {
+        "Decisions made again, with the same result": replayed["identical"],
+        "Decisions of another release that passed the checker": replayed["checked"],
+    }
+    return (
+        "The hash chain is intact." + "".join(f" {k}: {n}." for k, n in counts.items() if n) + cut
+    )
