@@ -131,6 +131,11 @@ class Arguments:
     def audit_bundle(self) -> Json:
         return {"digest": "0" * 64}
 
+    overview = world_layer = grid_layer = past_work = _nothing
+
+    def work_record(self) -> Json:
+        return {"id": self._name()}
+
 
 TOOLS = [name for name in vars(Arguments) if not name.startswith("_") and name != "of"]
 
