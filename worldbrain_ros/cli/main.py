@@ -18,13 +18,27 @@ from worldbrain_ros.cli.commands import (
     journal,
     mcp,
     mcp_config,
+    operator,
     report,
     world,
 )
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.terminal import escape_unencodable
 
-VERBS = (mcp, console, call, job, world, audit, journal, report, insights, doctor, mcp_config)
+VERBS = (
+    operator,
+    mcp,
+    console,
+    call,
+    job,
+    world,
+    audit,
+    journal,
+    report,
+    insights,
+    doctor,
+    mcp_config,
+)
 
 
 def build_parser() -> argparse.ArgumentParser:
