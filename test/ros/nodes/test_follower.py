@@ -6,6 +6,7 @@ import pytest
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import Path
 from puppet import Puppet, shared_rig, then
+from std_msgs.msg import Float64
 from worldbrain_interfaces.msg import Mission
 
 from testbed.probe import until
@@ -17,6 +18,7 @@ class Stage:
         self.robot, self.beat = Puppet(probe), None
         self.commands = probe.record(TwistStamped, "cmd_vel")
         self._paths = probe.node.create_publisher(Path, "worldbrain/path", LATCHED)
+        self.limits = probe.node.create_publisher(Float64, "worldbrain/speed_limit", LATCHED)
         beats = probe.node.create_publisher(Mission, "worldbrain/mission", 10)
         probe.node.create_timer(0.05, lambda: self.beat and beats.publish(self.beat))
 
@@ -31,6 +33,16 @@ class Stage:
         self.robot.at, self.robot.frame, self.beat = (0, 0), "map", Mission(driving=True)
         self.send((0, 0), (5, 0))
         return then(self.commands, lambda command: command.twist.linear.x > 0, "a forward command")
+
+    def settles_at(self, speed):
+        """Wait for ten such commands in a row. Returns the speeds commanded meanwhile."""
+        start = len(self.commands)
+
+        def settled():
+            speeds = [command.twist.linear.x for command in self.commands[start:]]
+            return speeds[-10:] == [speed] * 10 and speeds
+
+        return until(settled, f"a speed of {speed}")
 
     def stands(self):
         """Wait for ten zeros in a row."""
@@ -98,3 +110,17 @@ def test_it_leaves_cmd_vel_to_others_once_it_has_stopped(stage):
         return last.twist == Twist() and age > 0.5
 
     until(silent, "cmd_vel to fall silent")
+
+
+def test_a_speed_limit_holds_at_once_and_never_raises_the_speed(stage):
+    stage.drive()
+    stage.beat = Mission(driving=True, json='{"speed_limit": 0.2}')  # before the topic is heard
+    stage.settles_at(0.2)
+    stage.limits.publish(Float64(data=0.1))
+    assert set(stage.settles_at(0.1)) <= {0.2, 0.1}  # with no ramp between
+    for bad in (math.nan, 0.0, -1.0):
+        stage.limits.publish(Float64(data=bad))
+        assert max(stage.settles_at(0.0)) <= 0.1
+    for high in (5.0, math.inf):
+        stage.limits.publish(Float64(data=high))
+        assert max(stage.settles_at(0.3)) == 0.3
