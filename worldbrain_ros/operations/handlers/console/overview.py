@@ -12,15 +12,15 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from worldbrain_ros.core.constraints.rules import Costs
-from worldbrain_ros.core.jobs.schedule import iso
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.mission.state import Mission
+from worldbrain_ros.core.times import iso
 from worldbrain_ros.operations.handlers.console.layers import Points, points, unordered_pairs
 from worldbrain_ros.operations.handlers.missions import StatusRequest, StatusResponse, status
 from worldbrain_ros.runtime.jobs.board import JobBoard
-from worldbrain_ros.runtime.jobs.setup import JobSetup
 from worldbrain_ros.runtime.jobs.view import JobRow, JobView
 from worldbrain_ros.runtime.mission.runner import MissionRunner
+from worldbrain_ros.runtime.rules.book import RuleBook
 from worldbrain_ros.runtime.runtime import Deployment
 from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.storage import Storage
@@ -54,15 +54,15 @@ def overview(
     storage: Storage,
     deployment: Deployment,
     board: JobBoard,
-    setup: JobSetup,
+    book: RuleBook,
 ) -> Overview:
     """The status, the queue, the route and the closed edges at once, for a live display."""
-    now = status(StatusRequest(), runner, sensors, storage, deployment, board)
+    now = status(StatusRequest(), runner, sensors, storage, deployment, board, book)
     around, job = sensors.surroundings, board.current()
     grid = around.obstacles.grids.get("occupancy")
     return {
         "status": now,
-        "now": iso(setup.wall(), setup.zone),
+        "now": iso(book.wall(), book.zone),
         "queue": board.rows(),
         "job": board.view(job) if job and job.live else None,
         "route": _route(now, runner.state.running if runner else None),
@@ -70,7 +70,7 @@ def overview(
         "versions": {
             "world": _world_version(around.active),
             "grid": _grid_version(grid) if grid else "",
-            "rules": "",
+            "rules": " ".join(rule["id"] + "+" * rule["in_force"] for rule in now["rules"]),
             "history": now["journal"]["hash"][:16],
         },
     }

@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.jobs.machine.state import Job
-from worldbrain_ros.core.jobs.schedule import iso
+from worldbrain_ros.core.times import iso
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.operations.handlers.console.layers import Points, positions
