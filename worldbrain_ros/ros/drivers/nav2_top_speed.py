@@ -48,7 +48,7 @@ class TopSpeed:
         if self._pending and not self._pending[1].done():
             self._pending[0].remove_pending_request(self._pending[1])
         future = client.call_async(request)
-        future.add_done_callback(lambda done: done.result() and then(done.result()))
+        future.add_done_callback(lambda done: then(done.result()))
         self._pending = client, future
 
     def _on_names(self, getter: Any, answer: Any) -> None:

@@ -43,8 +43,8 @@ def hold(args: argparse.Namespace) -> int:
     arguments = {"on": not args.off, **given(args, "reason")}
     if args.off:
         with reach(args) as connection:
-            answer = connection.call("set_hold", arguments)
-        say_sentences("The hold is off.", answer["note"])
+            note = connection.call("set_hold", arguments)["note"]
+        say_sentences("The hold is off.", note)
         say_if_stored(args)
         return 0
     answer = _halt(args, "set_hold", arguments)
