@@ -95,6 +95,8 @@ export const Empty = ({ icon, children }) =>
 /** A route's places, with the middle of a long one left out. */
 export function Path({ names }) {
   const shown =
-    names.length > 9 ? [...names.slice(0, 4), `${names.length - 7} more`, ...names.slice(-3)] : names;
+    names.length > 9
+      ? [...names.slice(0, 4), `${names.length - 7}\u00a0more`, ...names.slice(-3)]
+      : names;
   return html`<p class="path">${shown.join(" → ")}</p>`;
 }

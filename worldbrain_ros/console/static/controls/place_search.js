@@ -4,7 +4,11 @@ import { html, useId, useMemo, useState } from "../lib/preact.js";
 import { useStore } from "../lib/store.js";
 
 const MOST_SHOWN = 6;
-const folded = (text) => text.toLowerCase().replace(/[\s_-]+/g, " ").trim();
+const folded = (text) =>
+  text
+    .toLowerCase()
+    .replace(/[\s_-]+/g, " ")
+    .trim();
 
 function matches(places, text) {
   const query = folded(text);

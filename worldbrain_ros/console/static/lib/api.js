@@ -5,6 +5,7 @@
 
 import { useEffect, useRef, useState } from "./preact.js";
 import { secret } from "./secret.js";
+import { useStore } from "./store.js";
 import { plain } from "./words.js";
 
 const PATIENCE_MS = 60_000;
@@ -13,20 +14,20 @@ const questionLanes = [Promise.resolve(), Promise.resolve()];
 let ordersOut = 0;
 
 /** Sends at once. Throws an Error whose message can be shown. */
-export async function call(name, request = {}, signal = AbortSignal.timeout(PATIENCE_MS)) {
+export async function call(name, request = {}, patience = PATIENCE_MS) {
   let response, answer;
   try {
     response = await fetch(`api/call/${name}`, {
       method: "POST",
       headers: { Authorization: `Bearer ${secret()}`, "Content-Type": "application/json" },
       body: JSON.stringify(request),
-      signal,
+      signal: AbortSignal.timeout(patience),
     });
     answer = await response.json();
   } catch {
     throw new Error("No answer came from the robot.");
   }
-  if (!response.ok) throw new Error(plain(answer.reason));
+  if (!response.ok) throw new Error(plain(answer.reason.replace(`${name}: `, "")));
   return answer;
 }
 
@@ -76,15 +77,16 @@ export function useTask() {
  */
 export function useAnswer(name, request, version) {
   const key = request && JSON.stringify(request);
+  const live = useStore((s) => s.link === "live");
   const [result, setResult] = useState({});
   useEffect(() => {
-    if (!request) return;
+    if (!request || !live) return;
     let wanted = true;
     ask(name, request, () => wanted).then(
       (answer) => wanted && setResult({ key, answer }),
       (error) => wanted && setResult({ key, error: error.message }),
     );
     return () => (wanted = false);
-  }, [key, version]);
+  }, [key, version, live]);
   return key && result.key === key ? result : {};
 }

@@ -4,7 +4,8 @@ export function needs({ status, queue, job: current }) {
   if (!status) return [];
   const { approval } = status;
   const found = [];
-  if (approval) found.push({ kind: "approval", key: `${approval.id}/${approval.number}`, approval });
+  if (approval)
+    found.push({ kind: "approval", key: `${approval.id}/${approval.number}`, approval });
 
   const stuck = queue.filter((job) => job.needs_someone && job.code !== "awaiting_approval");
   // Resuming one job lets the queue behind it go on, so that needs no cards of its own.

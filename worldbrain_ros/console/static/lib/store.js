@@ -65,7 +65,8 @@ export const useOperator = () => useStore((s) => s.role === "operator");
 
 /**
  * Lends the map to a panel while `shown`. A tool may have `onPlace(name)`, `onPoint([x, y])`,
- * a `hint`, and things to draw: `pins`, `area`, `point`, `route` and `focus`.
+ * a `hint`, and things to draw: `pins`, `point`, `route`, and an `area` with its `look`.
+ * The map moves to show the points in `focus`.
  */
 export function useMapTool(shown, makeTool, inputs) {
   useLayoutEffect(() => {

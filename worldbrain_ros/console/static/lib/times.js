@@ -13,7 +13,10 @@ function offsetMs(iso) {
 /** A Date whose UTC fields read as the robot's wall clock. */
 const onTheWall = (iso) => new Date(Date.parse(iso) + (offsetMs(iso) || offsetMs(store.now)));
 
-export const clock = (iso, seconds = false) => onTheWall(iso).toISOString().slice(11, seconds ? 19 : 16);
+export const clock = (iso, seconds = false) =>
+  onTheWall(iso)
+    .toISOString()
+    .slice(11, seconds ? 19 : 16);
 
 /** Such as "14:30", "tomorrow 06:00" or "Mon 4 Jan 06:00". */
 export function when(iso) {

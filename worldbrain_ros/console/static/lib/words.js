@@ -13,14 +13,23 @@ export function who(caller) {
   return known[role] ?? "the robot itself";
 }
 
+const ID = "[0-9a-f]{8,12}(?:-\\d+)?\\b";
+const PLAINER = [
+  [`\\b(closed|avoid|slow|ask) rule ${ID}`, (_, kind) => `the rule “${RULE_KINDS[kind].word}”`],
+  [`\\b(Job|Mission|Rule) ${ID}`, (_, noun) => `The ${noun.toLowerCase()}`],
+  [`\\b(job|mission|rule) ${ID}`, "a $1"],
+  ["\\b(?:the )?((?:operator|agent):[\\w-]+)", (_, caller) => who(caller)],
+  ["^(?:operator|agent)(?= )", (caller) => who(caller)],
+  ["^(?:the operator|an agent)", (start) => capital(start)],
+  ["\\d{4}-\\d\\d-\\d\\dT[\\d:]{8}[+-]\\d\\d:\\d\\d", (iso) => (Date.parse(iso) ? when(iso) : iso)],
+  [" \\([a-z_]+\\):", ":"],
+  ["(^|: )(?:goal|id|number|place|places|edges|area): ", "$1"],
+  ["^stops\\.(\\d+)\\S*: ", (_, index) => `Stop ${Number(index) + 1}: `],
+].map(([pattern, words]) => [new RegExp(pattern, "g"), words]);
+
 /** One of the robot's sentences, less the ids and codes that are meant for programs. */
-export function plain(sentence) {
-  return (sentence ?? "")
-    .replace(/\b(Job|Mission|Rule) [0-9a-f]{6,12}(-\d+)?\b/g, (_, noun) => `The ${noun.toLowerCase()}`)
-    .replace(/\b(job|mission|rule) [0-9a-f]{6,12}(-\d+)?\b/g, "a $1")
-    .replace(/\b(?:the )?((?:operator|agent):[\w-]+)/g, (_, caller) => who(caller))
-    .replace(/ \([a-z_]+\):/g, ":");
-}
+export const plain = (sentence) =>
+  PLAINER.reduce((text, [pattern, words]) => text.replace(pattern, words), sentence ?? "");
 
 /** For each state of a job, a mission or a stop: its word, and its colour. */
 export const STATES = {
@@ -40,7 +49,7 @@ export const STATES = {
 
 export const RULE_KINDS = {
   closed: { word: "Closed", means: "The robot never goes there." },
-  avoid: { word: "Avoid", means: "The robot goes round, unless that is much longer." },
+  avoid: { word: "Avoid", means: "The robot goes there only if there is no other way." },
   slow: { word: "Slow", means: "The robot keeps under a speed there." },
   ask: { word: "Ask first", means: "The robot goes round if it can, or else waits for approval." },
 };
@@ -49,18 +58,26 @@ export const ruleTitle = (rule) =>
   RULE_KINDS[rule.kind].word + (rule.max_speed ? ` ${rule.max_speed} m/s` : "");
 
 export function ruleTimes(rule) {
-  const next = rule.changes_at && rule.hours && `${rule.in_force ? "ends" : "starts"} ${when(rule.changes_at)}`;
-  return capital(dotted(rule.hours, next, rule.until && `until ${when(rule.until)}`) || "until lifted");
+  const next =
+    rule.changes_at &&
+    rule.hours &&
+    `${rule.in_force ? "ends" : "starts"} ${when(rule.changes_at)}`;
+  return capital(
+    dotted(rule.hours, next, rule.until && `until ${when(rule.until)}`) || "until lifted",
+  );
 }
 
 /** What the robot is doing, as `{title, detail, ends}`. */
 export function activity({ status, job }) {
   const mission = status.mission?.state === "running" ? status.mission : null;
-  const working = ["running", "waiting"].includes(job?.state) && (!mission || mission.job) ? job : null;
+  const working =
+    ["running", "waiting"].includes(job?.state) && (!mission || mission.job) ? job : null;
   const work = working ?? mission;
-  if (status.estop) return { title: "Emergency stop", detail: "Nothing moves until it is released." };
+  if (status.estop)
+    return { title: "Emergency stop", detail: "Nothing moves until it is released." };
   if (!work) return resting(status);
-  const waits = working?.state === "waiting" || /^(awaiting_approval|waiting)$/.test(mission?.phase);
+  const waits =
+    working?.state === "waiting" || /^(awaiting_approval|waiting)$/.test(mission?.phase);
   return {
     title: mission ? onATrip(mission) : atAStop(working, status),
     detail: dotted(`For ${who(work.caller)}`, working?.name, work.purpose),
@@ -90,6 +107,7 @@ function atAStop(job, status) {
 function resting(status) {
   const at = status.place ? ` at ${status.place}` : "";
   const last = status.mission;
+  if (status.carrier === "none") return { title: "No robot is attached", detail: "" };
   if (status.hold) return { title: `On hold${at}`, detail: "Only the operator's orders move it." };
   if (!status.pose) return { title: "Position unknown", detail: status.unknown[0] ?? "" };
   if (last?.state === "stopped") return { title: `Stopped${at}`, detail: plain(last.reason) };
@@ -97,5 +115,8 @@ function resting(status) {
     return { title: `Did not reach ${last.goal || "a dock"}`, detail: plain(last.reason) };
   }
   const title = status.charging ? "Charging" : status.docked ? "Docked" : "Standing by";
-  return { title: title + at, detail: status.battery_low ? "The battery is low." : "Ready for work." };
+  return {
+    title: title + at,
+    detail: status.battery_low ? "The battery is low." : "Ready for work.",
+  };
 }

@@ -73,8 +73,10 @@ export const CanvasLayer = L.Layer.extend({
       y: (y) => (top - y) * scale,
       /** Whether a box of pixels, given by any two opposite corners, is at least partly in view. */
       shows: (x1, y1, x2, y2) =>
-        Math.max(x1, x2) >= 0 && Math.min(x1, x2) <= width &&
-        Math.max(y1, y2) >= 0 && Math.min(y1, y2) <= height,
+        Math.max(x1, x2) >= 0 &&
+        Math.min(x1, x2) <= width &&
+        Math.max(y1, y2) >= 0 &&
+        Math.min(y1, y2) <= height,
       colour: (name) => style.getPropertyValue(`--${name}`),
       font: style.fontFamily,
     });

@@ -10,7 +10,11 @@ const LINK_WORDS = { connecting: "Connecting", live: "Live", lost: "Not live" };
 function Legend() {
   const asking = useStore((s) => Boolean(s.status?.approval));
   const entries = [
-    [useStore((s) => s.route.length > 1), asking ? "asking" : "route", asking ? "Route asked for" : "Route"],
+    [
+      useStore((s) => s.route.length > 1),
+      asking ? "asking" : "route",
+      asking ? "Route asked for" : "Route",
+    ],
     [useStore((s) => s.blocked.length > 0), "blocked", "Blocked"],
     [useStore((s) => s.world?.keepouts.length > 0), "keepout", "Keep-out"],
     [useStore((s) => s.rules.some((rule) => !rule.in_force)), "dormant", "Not in force now"],
@@ -27,11 +31,14 @@ function Caption() {
   if (!world) return html`<p class="caption">Waiting for the map…</p>`;
   if (tool?.hint) return html`<p class="caption" role="status">${tool.hint}</p>`;
   const unplaced = world.places.every(({ x }) => x === null);
-  return unplaced && html`<p class="caption">No place has a position, so there is nothing to draw.</p>`;
+  return (
+    unplaced && html`<p class="caption">No place has a position, so there is nothing to draw.</p>`
+  );
 }
 
 export function MapView() {
   const link = useStore((s) => s.link);
+  const simulated = useStore((s) => s.link === "live" && s.status.carrier === "sim");
   const drawing = useStore((s) => Boolean(s.tool?.onPoint));
   const [following, setFollowing] = useState(false);
   const [tall, setTall] = useState(false);
@@ -43,7 +50,7 @@ export function MapView() {
   }, []);
   return html`<section class="map ${tall ? "tall" : ""} ${drawing ? "drawing" : ""}" aria-label="Map">
     <div ref=${element} role="application" aria-label="Map. Arrow keys pan, plus and minus zoom."></div>
-    <p class="liveness">${LINK_WORDS[link]}</p>
+    <p class="liveness"><span>${LINK_WORDS[link]}</span>${simulated && html`<small>simulator</small>`}</p>
     <${Caption} />
     <${Legend} />
     <div class="map-buttons">

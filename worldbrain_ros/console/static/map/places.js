@@ -5,7 +5,7 @@ import { ruleTitle } from "../lib/words.js";
 
 const CROWD = 250; // With more places than this in view, only the ones that matter are named.
 const LONGEST_NAME = 26;
-const LINE = 16;
+const LINE = 13;
 const BOLT = new Path2D("M1 -6L-4 1H-.5L-1 6L4 -1H.5z");
 
 export function paintPlaces(context, view) {
@@ -29,15 +29,16 @@ export function paintPlaces(context, view) {
 
   const label = labeller(context, view, crowded ? marked : inView);
   const [ink, muted] = [view.colour("ink"), view.colour("muted")];
-  context.font = `600 12px ${view.font}`;
-  for (const { name, x, y } of marked.slice(0, CROWD)) label(name, x, y, 22, ink);
+  const size = view.width < 500 ? 9.5 : 11.5;
+  context.font = `600 ${size + 1}px ${view.font}`;
+  for (const { name, x, y } of marked.slice(0, CROWD)) label(name, x, y, 21, ink);
   for (const rule of rules) {
     const top = topOf(rule);
     if (top) label(ruleTitle(rule), view.x(top[0]), view.y(top[1]), -11, view.colour(rule.kind));
   }
-  context.font = `500 11px ${view.font}`;
+  context.font = `500 ${size}px ${view.font}`;
   for (const place of crowded ? [] : inView) {
-    if (!matters(place)) label(place.name, place.x, place.y, 16, muted);
+    if (!matters(place)) label(place.name, place.x, place.y, size + 4, muted);
   }
 }
 
@@ -80,7 +81,9 @@ function labeller(context, view, dots) {
   const taken = dots.slice(0, CROWD).map(({ x, y }) => ({ x, y, width: 6, height: 6 }));
   const clear = (a) =>
     taken.every(
-      (b) => 2 * Math.abs(a.x - b.x) > a.width + b.width || 2 * Math.abs(a.y - b.y) > a.height + b.height,
+      (b) =>
+        2 * Math.abs(a.x - b.x) > a.width + b.width ||
+        2 * Math.abs(a.y - b.y) > a.height + b.height,
     );
   context.strokeStyle = view.colour("floor");
   context.lineWidth = 3.5;
@@ -88,9 +91,11 @@ function labeller(context, view, dots) {
   return (name, x, y, gap, colour) => {
     if (!view.shows(x, y - LINE, x, y + LINE)) return;
     const text = name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME - 1)}…` : name;
-    const width = context.measureText(text).width + 6;
+    const width = context.measureText(text).width + 4;
     const within = Math.min(Math.max(x, width / 2), view.width - width / 2);
-    const box = [y + gap, y - gap].map((at) => ({ x: within, y: at, width, height: LINE })).find(clear);
+    const box = [y + gap, y - gap]
+      .map((at) => ({ x: within, y: at, width, height: LINE }))
+      .find(clear);
     if (!box) return;
     taken.push(box);
     context.fillStyle = colour;

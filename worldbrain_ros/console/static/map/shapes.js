@@ -21,11 +21,12 @@ export function ruleShapes(rule) {
   return shapes.bindTooltip(tip, { sticky: true, direction: "top" });
 }
 
-export function sketchShapes({ area = [], point, route = [] }) {
+export function sketchShapes({ area = [], point, route = [], look = "" }) {
   const options = { interactive: false, pane: "routes" };
-  const corner = (at) => L.circleMarker(latLng(at), { ...options, radius: 6, className: "corner" });
+  const corner = (at) =>
+    L.circleMarker(latLng(at), { ...options, radius: 6, className: `corner ${look}` });
   return [
-    area.length > 1 && L.polygon(area.map(latLng), { ...options, className: "sketch" }),
+    area.length > 1 && L.polygon(area.map(latLng), { ...options, className: `sketch ${look}` }),
     route.length > 1 && line(route, "preview"),
     ...area.map(corner),
     point && corner(point),

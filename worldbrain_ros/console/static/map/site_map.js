@@ -9,7 +9,12 @@ import { line, robotMarker, ruleShapes, sketchShapes } from "./shapes.js";
 const { L } = window;
 const FINGER_PX = 28;
 const PANES = { ground: 300, routes: 410, places: 450 }; // Leaflet has the rules at 400.
-const FIT = { paddingTopLeft: [24, 28], paddingBottomRight: [60, 28], maxZoom: 7.5, animate: false };
+const FIT = {
+  paddingTopLeft: [12, 14],
+  paddingBottomRight: [56, 14],
+  maxZoom: 7.5,
+  animate: false,
+};
 
 export class SiteMap {
   #following = false;
@@ -73,7 +78,8 @@ export class SiteMap {
     if (!bounds.isValid()) return;
     // A map that reaches far beyond the places would shrink them to a speck.
     const walls = grid && L.latLngBounds(grid.corners.map(latLng));
-    const whole = walls && bounds.pad(0.6).contains(walls) ? bounds.extend(walls) : bounds.pad(0.08);
+    const whole =
+      walls && bounds.pad(0.6).contains(walls) ? bounds.extend(walls) : bounds.pad(0.08);
     this.follow(false);
     this.map.fitBounds(whole, FIT);
     this.#fitted = true;

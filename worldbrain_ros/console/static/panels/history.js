@@ -9,7 +9,7 @@ import { useMapTool, useStore } from "../lib/store.js";
 import { clock, when } from "../lib/times.js";
 import { capital, dotted, plain, who } from "../lib/words.js";
 
-const useVersion = () => useStore((s) => `${s.link === "live"}/${s.versions.history}`);
+const useVersion = () => useStore((s) => s.versions.history);
 
 /** The newest page of a list, kept fresh. Once older pages are added, the list stands still. */
 function Paged({ name, request, field, empty, row }) {
@@ -31,7 +31,10 @@ function Paged({ name, request, field, empty, row }) {
 }
 
 const about = (item) =>
-  dotted(capital(when(item.time)), `${item.type === "job" ? "job" : "trip"} for ${who(item.caller)}`);
+  dotted(
+    capital(when(item.time)),
+    `${item.type === "job" ? "job" : "trip"} for ${who(item.caller)}`,
+  );
 
 const workRow = (open) => (item) =>
   html`<li key=${item.id}><button class="item" onClick=${() => open(item)}>
@@ -47,13 +50,29 @@ const refusalRow = ({ seq, time, caller, summary, repeats }) =>
   </li>`;
 
 function Record({ listed, close }) {
-  const { answer: record, error } = useAnswer("work_record", { id: listed.id }, useVersion());
+  // Checking a record is slow, so only one that is still growing is read again.
+  const version = useVersion();
+  const growing = useStore(
+    ({ status, queue }) =>
+      status?.mission?.id === listed.id || queue.some(({ id }) => id === listed.id),
+  );
+  const { answer: record, error } = useAnswer("work_record", { id: listed.id }, growing && version);
   useMapTool(
     true,
     () => {
       const { route = [], places = [] } = record ?? {};
-      const pins = places.length ? [[places[0], "A"], [places.at(-1), "B"]] : [];
-      return { hint: route.length > 1 && "Dotted: the route of this record", route, focus: route, pins };
+      const pins = places.length
+        ? [
+            [places[0], "A"],
+            [places.at(-1), "B"],
+          ]
+        : [];
+      return {
+        hint: route.length > 1 && "Dotted: the route of this record",
+        route,
+        focus: route,
+        pins,
+      };
     },
     [record],
   );
@@ -64,7 +83,9 @@ function Record({ listed, close }) {
     ${item.reason && html`<p>${plain(item.reason)}</p>`}
     ${error && html`<p class="notice bad" role="status">${error}</p>`}
     ${!error && !record && html`<${Empty}>Checking the record…<//>`}
-    ${record && html`
+    ${
+      record &&
+      html`
       ${record.places.length > 0 && html`<${Path} names=${record.places} />`}
       <div class="notice verdict ${record.verifies ? "good" : "bad"}">
         <${Icon} name=${record.verifies ? "check" : "alarm"} />
@@ -73,9 +94,11 @@ function Record({ listed, close }) {
       </div>
       <ol class="steps" aria-label="Records">
         ${record.records.map(
-          ({ time, summary }) => html`<li><span>${plain(summary)}</span><time>${clock(time, true)}</time></li>`,
+          ({ time, summary }) =>
+            html`<li><span>${plain(summary)}</span><time>${clock(time, true)}</time></li>`,
         )}
-      </ol>`}`;
+      </ol>`
+    }`;
 }
 
 export function History({ shown }) {
@@ -85,9 +108,11 @@ export function History({ shown }) {
   if (opened) return html`<${Record} listed=${opened} close=${() => open(null)} />`;
   return html`<${Heading} title="History" focus=${opened === null} />
     <${Choice} label="Show" options=${{ work: "Jobs and trips", refused: "Refusals" }} value=${list} set=${setList} />
-    ${list === "work"
-      ? html`<${Paged} key="work" name="past_work" request=${{}} field="items" row=${workRow(open)}
+    ${
+      list === "work"
+        ? html`<${Paged} key="work" name="past_work" request=${{}} field="items" row=${workRow(open)}
           empty="Nothing yet. Each job and trip will be listed here, with its route." />`
-      : html`<${Paged} key="refused" name="history" request=${{ kind: "refusal" }} field="records"
-          row=${refusalRow} empty="Nothing has been refused." />`}`;
+        : html`<${Paged} key="refused" name="history" request=${{ kind: "refusal" }} field="records"
+          row=${refusalRow} empty="Nothing has been refused." />`
+    }`;
 }

@@ -36,7 +36,8 @@ function schedule({ start, startAt, every, days, from, to }) {
 function Plan({ answer: plan, error }) {
   if (error) return html`<p class="notice bad">${error}</p>`;
   if (!plan) return html`<p class="hint">Planning…</p>`;
-  if (!plan.feasible) return html`<p class="notice warn">It could not be done now. ${plain(plan.reason)}</p>`;
+  if (!plan.feasible)
+    return html`<p class="notice warn">It could not be done now. ${plain(plan.reason)}</p>`;
   return html`<h3>The plan: about ${duration(plan.eta_s)}</h3>
     <ol class="steps">
       ${plan.stops.map(
@@ -56,14 +57,21 @@ function Plan({ answer: plan, error }) {
 
 function Schedule({ draft, bind }) {
   return html`<${Choice} label="Start" options=${{ now: "Now", later: "Later" }} ...${bind("start")} />
-    ${draft.start === "later" && html`<${Field} label="Start at, by the robot's clock" type="datetime-local"
-      required ...${bind("startAt")} />`}
+    ${
+      draft.start === "later" &&
+      html`<${Field} label="Start at, by the robot's clock" type="datetime-local"
+      required ...${bind("startAt")} />`
+    }
     <${Select} label="Repeat" options=${REPEATS} ...${bind("every")} />
     ${draft.every && html`<${Days} ...${bind("days")} />`}
-    ${draft.every && draft.every < DAY_S && html`<div class="row">
+    ${
+      draft.every &&
+      draft.every < DAY_S &&
+      html`<div class="row">
       <${Field} label="Only from" type="time" ...${bind("from")} />
       <${Field} label="Only until" type="time" ...${bind("to")} />
-    </div>`}`;
+    </div>`
+    }`;
 }
 
 export function JobForm({ shown, close }) {
@@ -72,16 +80,25 @@ export function JobForm({ shown, close }) {
   const actions = useStore((s) => s.world?.actions) ?? [];
   const outlook = useStore((s) => [s.versions.world, s.versions.rules].join());
   const { stops, name, purpose } = draft;
-  const job = { stops: stops.map((s) => stopRequest(s, actions)), order: draft.order, finish: draft.finish };
+  const job = {
+    stops: stops.map((s) => stopRequest(s, actions)),
+    order: draft.order,
+    finish: draft.finish,
+  };
   // A confirmation's words change no plan, so typing them asks for none.
-  const outline = { ...job, stops: job.stops.map((stop) => ({ ...stop, confirm: stop.confirm && "?" })) };
+  const outline = {
+    ...job,
+    stops: job.stops.map((stop) => ({ ...stop, confirm: stop.confirm && "?" })),
+  };
   const plan = useAnswer("plan_job", stops.length ? outline : null, outlook);
 
   const edit = (how) => change((old) => ({ stops: how(old.stops) }));
   const add = (at) => edit((all) => [...all, newStop(at)]);
   const planned = plan.answer?.feasible ? plan.answer.stops.filter(({ id }) => id) : stops;
   const pins = planned.map(({ at }, n) => [at, `${n + 1}`]);
-  useMapTool(shown, () => ({ hint: "Tap places to add stops", onPlace: add, pins }), [JSON.stringify(pins)]);
+  useMapTool(shown, () => ({ hint: "Tap places to add stops", onPlace: add, pins }), [
+    JSON.stringify(pins),
+  ]);
 
   async function submit() {
     await order("submit_job", { ...job, name, purpose, ...schedule(draft) });
@@ -92,7 +109,10 @@ export function JobForm({ shown, close }) {
     <${PlaceSearch} label="Add a stop" onPick=${add} />
     <ol class="stack tight" aria-label="Stops" hidden=${!stops.length}>
       ${stops.map(
-        (stop, n) => html`<${StopEditor} key=${stop.key} stop=${stop} number=${n + 1} actions=${actions}
+        (
+          stop,
+          n,
+        ) => html`<${StopEditor} key=${stop.key} stop=${stop} number=${n + 1} actions=${actions}
           change=${(changes) => edit((all) => all.map((s, m) => (m === n ? { ...s, ...changes } : s)))}
           moveUp=${() => edit((all) => [...all.slice(0, n - 1), all[n], all[n - 1], ...all.slice(n + 1)])}
           remove=${() => edit((all) => all.filter((s) => s.key !== stop.key))} />`,

@@ -22,9 +22,16 @@ export function stopRequest({ at, wait, confirm, action, given, optional }, acti
 function argument(allowed = "") {
   const [, listed] = /^one of (.*?)(, by default .*)?$/.exec(allowed) ?? [];
   if (allowed.startsWith("true or false")) {
-    return { choices: [["true", "Yes"], ["false", "No"]], read: (text) => text === "true" };
+    return {
+      choices: [
+        ["true", "Yes"],
+        ["false", "No"],
+      ],
+      read: (text) => text === "true",
+    };
   }
-  if (!listed) return /^a (whole )?number/.test(allowed) ? { type: "number", read: Number } : { read: String };
+  if (!listed)
+    return /^a (whole )?number/.test(allowed) ? { type: "number", read: Number } : { read: String };
   const quoted = [...listed.matchAll(/'([^']*)'|"([^"]*)"/g)].map((match) => match[1] ?? match[2]);
   const choices = (quoted.length ? quoted : listed.split(", ")).map((choice) => [choice, choice]);
   return { choices, read: quoted.length ? String : JSON.parse };
@@ -63,11 +70,14 @@ export function StopEditor({ stop, number, actions, change, moveUp, remove }) {
       <${Button} look="bare" icon="up" label="Move stop ${number} up" off=${number === 1} onClick=${moveUp} />
       <${Button} look="bare" icon="cross" label="Remove stop ${number}" onClick=${remove} />
     </div>
-    ${stop.open && html`
+    ${
+      stop.open &&
+      html`
       ${actions.length > 0 && html`<${Action} stop=${stop} actions=${actions} change=${change} />`}
       <${Field} label="Wait, in seconds" type="number" ...${bind("wait")} />
       <${Field} label="Ask a person to confirm" placeholder="Take the parcel" maxlength="500"
         ...${bind("confirm")} />
-      <${Check} label="Leave it out if it cannot be reached" ...${bind("optional")} />`}
+      <${Check} label="Leave it out if it cannot be reached" ...${bind("optional")} />`
+    }
   </li>`;
 }

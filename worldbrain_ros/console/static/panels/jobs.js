@@ -16,9 +16,11 @@ const Stops = ({ job }) =>
       ${job.stops.map(
         (stop) => html`<li class=${stop.state}>
           <span><b>${stop.at}</b><small>${plain(stop.reason)}</small></span>
-          ${stop.state === "pending" && stop.eta_s != null
-            ? html`<time>${fromNow(stop.eta_s)}</time>`
-            : html`<${State} state=${stop.state} />`}
+          ${
+            stop.state === "pending" && stop.eta_s != null
+              ? html`<time>${fromNow(stop.eta_s)}</time>`
+              : html`<${State} state=${stop.state} />`
+          }
         </li>`,
       )}
     </ol>`;
@@ -28,7 +30,9 @@ function Controls({ row, job }) {
   const control = (action, more) => () => order("control_job", { id: row.id, action, ...more });
   const halted = row.state === "paused" || (row.state === "queued" && row.needs_someone);
   const stop = job?.started_at && nextStop(job);
-  const question = job?.series ? "Cancel this job, and all its later runs?" : "Cancel this job for good?";
+  const question = job?.series
+    ? "Cancel this job, and all its later runs?"
+    : "Cancel this job for good?";
   return html`<div class="row">
       <${Act} icon=${halted ? "play" : "hold"} task=${task} does=${control(halted ? "resume" : "pause")}>
         ${halted ? "Resume" : "Pause"}
@@ -55,9 +59,12 @@ function Job({ row, current, operator }) {
       ${dotted(`For ${who(row.caller)}`, `${count(row.stops_left, "stop")} left`, timing, job?.series && "repeats")}
     </p>
     ${row.reason && html`<p>${plain(row.reason)}</p>`}
-    ${!current && html`<${Button} look="link" aria-expanded=${opened} onClick=${() => setOpened(!opened)}>
+    ${
+      !current &&
+      html`<${Button} look="link" aria-expanded=${opened} onClick=${() => setOpened(!opened)}>
       ${opened ? "Hide the stops" : "Show the stops"}
-    <//>`}
+    <//>`
+    }
     ${error && html`<p class="notice bad">${error}</p>`}
     ${job && html`<${Stops} job=${job} />`}
     ${operator && html`<${Controls} row=${row} job=${job} />`}

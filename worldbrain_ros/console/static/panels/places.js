@@ -13,7 +13,12 @@ const MOST_LISTED = 60;
 const SOURCES = { robot: "Where the robot is", point: "Somewhere else" };
 
 function NewPlace({ shown, show }) {
-  const [{ name, source, x, y }, change, bind] = useDraft({ name: "", source: "point", x: "", y: "" });
+  const [{ name, source, x, y }, change, bind] = useDraft({
+    name: "",
+    source: "point",
+    x: "",
+    y: "",
+  });
   const task = useTask();
   const at = [x, y].map(Number);
   const onPoint = (point) => change({ source: "point", x: `${point[0]}`, y: `${point[1]}` });
@@ -27,10 +32,13 @@ function NewPlace({ shown, show }) {
     <${Heading} title="New place" back=${() => show({ back: true })} />
     <${Field} label="Name" required maxlength="256" ...${bind("name")} />
     <${Choice} label="Position" options=${SOURCES} ...${bind("source")} />
-    ${source === "point" && html`<div class="row">
+    ${
+      source === "point" &&
+      html`<div class="row">
       <${Field} label="x, in metres" type="number" required ...${bind("x")} />
       <${Field} label="y, in metres" type="number" required ...${bind("y")} />
-    </div>`}
+    </div>`
+    }
     <${Act} look="primary" type="submit" task=${task}>Add the place<//>
     <${Outcome} task=${task} />
   <//>`;
@@ -38,7 +46,9 @@ function NewPlace({ shown, show }) {
 
 function neighbours({ places, edges }, place) {
   const index = places.indexOf(place);
-  return edges.filter((ends) => ends.includes(index)).map(([a, b]) => places[a === index ? b : a].name);
+  return edges
+    .filter((ends) => ends.includes(index))
+    .map(([a, b]) => places[a === index ? b : a].name);
 }
 
 function Place({ shown, world, name, note, show, operator }) {
@@ -58,21 +68,30 @@ function Place({ shown, world, name, note, show, operator }) {
     }),
     [world, other, choosing],
   );
-  const rename = async () => show({ name: to, note: (await order("rename_place", { place: name, to })).note });
-  const remove = async () => show({ back: true, note: (await order("remove_place", { place: name })).note });
+  const rename = async () =>
+    show({ name: to, note: (await order("rename_place", { place: name, to })).note });
+  const remove = async () =>
+    show({ back: true, note: (await order("remove_place", { place: name })).note });
   const parts = joined.includes(other);
   async function join() {
-    const answer = await order(parts ? "disconnect_places" : "connect_places", { from: name, to: other });
+    const answer = await order(parts ? "disconnect_places" : "connect_places", {
+      from: name,
+      to: other,
+    });
     change({ other: null });
     setChoosing(false);
     return answer.note;
   }
-  const where = place && (place.x === null ? "No position" : `x ${place.x.toFixed(2)} m, y ${place.y.toFixed(2)} m`);
+  const where =
+    place &&
+    (place.x === null ? "No position" : `x ${place.x.toFixed(2)} m, y ${place.y.toFixed(2)} m`);
   return html`<${Heading} title=${name} back=${() => show({ back: true })} />
     ${note && html`<p class="notice good" role="status">${note}</p>`}
     <p class="hint">${dotted(place?.dock && "A dock", where)}</p>
     <p>${joined.length ? `Connected to ${joined.slice(0, MOST_LISTED).join(", ")}.` : "Not connected to any place."}</p>
-    ${operator && html`
+    ${
+      operator &&
+      html`
       <${Form} task=${renaming} does=${rename}>
         <div class="row last">
           <${Field} label="Name" required maxlength="256" ...${bind("to")} />
@@ -84,13 +103,17 @@ function Place({ shown, world, name, note, show, operator }) {
         Connect or disconnect…
       <//>
       ${choosing && html`<${PlaceSearch} label="The other place" onPick=${bind("other").set} />`}
-      ${other && html`<${Act} look="primary" task=${joining} does=${join}>
+      ${
+        other &&
+        html`<${Act} look="primary" task=${joining} does=${join}>
         ${parts ? "Disconnect from" : "Connect to"} ${other}
-      <//>`}
+      <//>`
+      }
       <${Outcome} task=${joining} />
       <${AreYouSure} question="Remove this place and its connections?" yes="Yes, remove it"
         task=${removing} does=${remove}>Remove this place<//>
-      <${Outcome} task=${removing} />`}`;
+      <${Outcome} task=${removing} />`
+    }`;
 }
 
 function AllPlaces({ shown, world, back, note, show, operator }) {
@@ -103,9 +126,12 @@ function AllPlaces({ shown, world, back, note, show, operator }) {
     ${note && html`<p class="notice good" role="status">${note}</p>`}
     <${PlaceSearch} label="Find a place" onPick=${open} />
     <div class="chips">
-      ${world.places.slice(0, MOST_LISTED).map(
-        ({ name, dock }) => html`<${Button} look="chip" icon=${dock && "bolt"} onClick=${() => open(name)}>${name}<//>`,
-      )}
+      ${world.places
+        .slice(0, MOST_LISTED)
+        .map(
+          ({ name, dock }) =>
+            html`<${Button} look="chip" icon=${dock && "bolt"} onClick=${() => open(name)}>${name}<//>`,
+        )}
     </div>
     ${more > 0 && html`<p class="hint">Search for the other ${more}.</p>`}
     ${world.note && html`<p class="hint">${world.note}</p>`}`;

@@ -8,7 +8,7 @@ import { positions } from "../lib/layers.js";
 import { html } from "../lib/preact.js";
 import { useMapTool, useOperator, useStore } from "../lib/store.js";
 import { duration } from "../lib/times.js";
-import { dotted, plain, who } from "../lib/words.js";
+import { plain, who } from "../lib/words.js";
 
 const MOST_SUGGESTED = 16;
 const running = (s) => (s.status?.mission?.state === "running" ? s.status.mission : null);
@@ -35,15 +35,13 @@ function Doubts() {
   return unknown.map((sentence) => html`<p class="notice warn">${plain(sentence)}</p>`);
 }
 
-function Preview({ answer, error }) {
+function Forecast({ answer, error }) {
   if (error) return html`<p class="notice bad">${error}</p>`;
   if (!answer) return html`<p class="hint">Finding a route…</p>`;
   if (!answer.path?.length) return html`<p class="notice warn">${plain(answer.reason)}</p>`;
   const { metres, seconds } = answer.forecast ?? {};
-  return html`<${Path} names=${answer.path} />
-    ${metres > 0 && html`<p class="hint">
-      ${dotted(`${metres.toFixed(1)} m`, `about ${duration(seconds.mean)}`)}
-    </p>`}`;
+  const length = metres > 0 && `${metres.toFixed(1)} m, about ${duration(seconds.mean)}`;
+  return html`<p class="hint">${length || "No distance to drive"}</p>`;
 }
 
 function Send({ shown }) {
@@ -57,40 +55,41 @@ function Send({ shown }) {
     change({ goal: name });
     task.clear();
   }
-  useMapTool(
-    shown,
-    () => {
-      const route = positions(preview.answer?.path ?? []);
-      return { onPlace: choose, pins: goal && [[goal, ""]], route, focus: goal && positions([goal]) };
-    },
-    [goal, preview.answer, world],
-  );
+  useMapTool(shown, () => {
+    const route = positions(preview.answer?.path ?? []);
+    return { onPlace: choose, pins: [[goal, ""]], route, focus: positions([goal]) };
+  }, [goal, preview.answer, world]);
   async function send(where) {
     await order("execute", { ...where, purpose, replace });
-    change({ goal: null, purpose: "" });
+    change({ goal: "", purpose: "" });
+  }
+  if (goal) {
+    return html`<${Form} task=${task} does=${() => send({ goal })}>
+      <${Heading} key=${goal} title="To ${goal}" back=${() => choose("")} />
+      <${Forecast} ...${preview} />
+      <${Field} label="What for? (optional)" maxlength="500" ...${bind("purpose")} />
+      <${Act} look="primary" icon="robot" type="submit" task=${task}>
+        ${replace ? "Send it here instead" : "Send it here"}
+      <//>
+      <${Outcome} task=${task} />
+      <${Path} names=${preview.answer?.path ?? []} />
+    <//>`;
   }
   const suggested = world?.places.length <= MOST_SUGGESTED ? world.places : [];
-  return html`<${Form} task=${task} does=${() => goal && send({ goal })}>
-    <${Heading} title="Send the robot" />
-    <${PlaceSearch} label="Where to?" onPick=${choose} />
-    ${goal
-      ? html`<div class="item">
-          <div class="heading"><h3>${goal}</h3>
-            <${Button} look="bare" icon="cross" label="Choose another place" onClick=${() => choose(null)} />
-          </div>
-          <${Preview} ...${preview} />
-          <${Field} label="What for? (optional)" maxlength="500" ...${bind("purpose")} />
-          <${Act} look="primary" icon="robot" type="submit" task=${task}>
-            ${replace ? "Send it here instead" : "Send it here"}
-          <//>
-        </div>`
-      : html`<div class="chips">
-            ${suggested.map(({ name }) => html`<${Button} look="chip" onClick=${() => choose(name)}>${name}<//>`)}
-          </div>
-          ${world?.docks.length > 0 && html`<${Act} icon="bolt" task=${task}
-            does=${() => send({ dock: true })}>Send it to charge<//>`}`}
+  return html`<div class="stack">
+    <${Heading} title="Send the robot" focus=${goal === ""}>
+      ${
+        world?.docks.length > 0 &&
+        html`<${Act} icon="bolt" task=${task}
+        does=${() => send({ dock: true })}>To charge<//>`
+      }
+    <//>
     <${Outcome} task=${task} />
-  <//>`;
+    <${PlaceSearch} label="Where to?" onPick=${choose} />
+    <div class="chips">
+      ${suggested.map(({ name }) => html`<${Button} look="chip" onClick=${() => choose(name)}>${name}<//>`)}
+    </div>
+  </div>`;
 }
 
 export function Robot({ shown }) {

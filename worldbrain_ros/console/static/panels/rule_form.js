@@ -9,7 +9,9 @@ import { html } from "../lib/preact.js";
 import { useMapTool } from "../lib/store.js";
 import { RULE_KINDS, count } from "../lib/words.js";
 
-const KINDS = Object.fromEntries(Object.entries(RULE_KINDS).map(([kind, { word }]) => [kind, word]));
+const KINDS = Object.fromEntries(
+  Object.entries(RULE_KINDS).map(([kind, { word }]) => [kind, word]),
+);
 const SHAPES = { area: "Draw an area", places: "Places", edge: "A path" };
 const TIMES = [
   ["always", "Until I lift it"],
@@ -63,13 +65,19 @@ function Where({ draft, change, pick }) {
 function When({ time, bind }) {
   return html`<${Select} label="When" options=${TIMES} ...${bind("time")} />
     ${time === "while" && html`<${Field} label="Minutes" type="number" required ...${bind("minutes")} />`}
-    ${time === "until" && html`<${Field} label="Until, by the robot's clock" type="datetime-local" required
-      ...${bind("until")} />`}
-    ${time === "weekly" && html`<${Days} ...${bind("days")} />
+    ${
+      time === "until" &&
+      html`<${Field} label="Until, by the robot's clock" type="datetime-local" required
+      ...${bind("until")} />`
+    }
+    ${
+      time === "weekly" &&
+      html`<${Days} ...${bind("days")} />
       <div class="row">
         <${Field} label="From" type="time" required ...${bind("from")} />
         <${Field} label="To" type="time" required ...${bind("to")} />
-      </div>`}`;
+      </div>`
+    }`;
 }
 
 export function RuleForm({ shown, close }) {
@@ -87,14 +95,19 @@ export function RuleForm({ shown, close }) {
     shown,
     () =>
       shape === "area"
-        ? { hint: todo, area: chosen, onPoint: (at) => change((old) => ({ area: [...old.area, at] })) }
+        ? {
+            hint: todo,
+            area: chosen,
+            look: `kind-${kind}`,
+            onPoint: (at) => change((old) => ({ area: [...old.area, at] })),
+          }
         : {
             hint: todo,
             onPlace: pick,
             pins: chosen.map((name) => [name, ""]),
             route: shape === "edge" ? positions(chosen) : [],
           },
-    [shape, chosen],
+    [kind, shape, chosen],
   );
   async function submit() {
     if (todo) throw new Error(`Say where first. ${todo}.`);

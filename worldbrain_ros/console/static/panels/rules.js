@@ -20,8 +20,11 @@ function Rule({ rule, operator }) {
     <p>${rule.reason}</p>
     <div class="row last">
       <p class="hint">${dotted(ruleTimes(rule), `set by ${who(rule.by)}`)}</p>
-      ${operator && html`<${AreYouSure} question="Lift this rule?" yes="Yes, lift it" task=${task}
-        does=${() => order("remove_rule", { id: rule.id })}>Lift<//>`}
+      ${
+        operator &&
+        html`<${AreYouSure} question="Lift this rule?" yes="Yes, lift it" task=${task}
+        does=${() => order("remove_rule", { id: rule.id })}>Lift<//>`
+      }
     </div>
     <${Outcome} task=${task} />
   </li>`;
@@ -38,11 +41,13 @@ export function Rules({ shown }) {
       ${operator && html`<${Button} look="primary" icon="plus" onClick=${() => setScreen({ form: true })}>New rule<//>`}
     <//>
     ${screen.note && html`<p class="notice warn" role="status">${plain(screen.note)}</p>`}
-    ${rules.length
-      ? html`<ul class="stack">
+    ${
+      rules.length
+        ? html`<ul class="stack">
           ${rules.map((rule) => html`<${Rule} key=${rule.id} rule=${rule} operator=${operator} />`)}
         </ul>`
-      : html`<${Empty} icon="rules">
+        : html`<${Empty} icon="rules">
           No rules. A rule closes an area, slows the robot there, or makes it go round or ask first.
-        <//>`}`;
+        <//>`
+    }`;
 }

@@ -13,7 +13,14 @@ const NOT_LIVE = {
 
 function Battery({ status }) {
   const level = status?.battery ?? null;
-  const note = level === null ? "Unknown" : status.charging ? "Charging" : status.battery_low ? "Low" : "Battery";
+  const note =
+    level === null
+      ? "Unknown"
+      : status.charging
+        ? "Charging"
+        : status.battery_low
+          ? "Low"
+          : "Battery";
   const tone = level === null ? "quiet" : status.battery_low ? "bad" : "good";
   return html`<div class="battery ${tone}" role="group" aria-label="Battery">
     <svg viewBox="0 0 30 16" aria-hidden="true">
@@ -41,8 +48,11 @@ export function Header() {
       <p class="detail">${detail}</p>
       <p class="ends">${ends}</p>
     </div>
-    ${waiting > 0 && html`<button class="bell" aria-label="Show what needs you: ${waiting}"
-      onClick=${showNeeds}><${Icon} name="alarm" />${waiting}</button>`}
+    ${
+      waiting > 0 &&
+      html`<button class="bell" aria-label="Show what needs you: ${waiting}"
+      onClick=${showNeeds}><${Icon} name="alarm" />${waiting}</button>`
+    }
     <${Battery} status=${live ? status : null} />
   </header>`;
 }

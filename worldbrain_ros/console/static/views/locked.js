@@ -15,9 +15,11 @@ export function Locked() {
     <img src="icon.svg" alt="" />
     <h1>${secret() ? "This link does not work" : "This page needs its link"}</h1>
     <p>
-      ${secret()
-        ? "Its secret is cut short, or the console has a new one. This page cannot see or stop the robot."
-        : "The link ends in a secret, which keeps others from driving the robot."}
+      ${
+        secret()
+          ? "Its secret is cut short, or the console has a new one. This page cannot see or stop the robot."
+          : "The link ends in a secret, which keeps others from driving the robot."
+      }
     </p>
     <p>Ask whoever runs the robot for the link that <code>worldbrain console</code> printed.</p>
     <${Field} label="Paste the whole link" required value=${link} set=${setLink} />

@@ -5,7 +5,7 @@ import { Field, Form, Path } from "../controls/fields.js";
 import { Icon } from "../controls/icon.js";
 import { order, useTask } from "../lib/api.js";
 import { needs } from "../lib/needs.js";
-import { html, useEffect, useState } from "../lib/preact.js";
+import { html, useEffect, useLayoutEffect, useState } from "../lib/preact.js";
 import { store, useOperator, useStore } from "../lib/store.js";
 import { clock, duration, when } from "../lib/times.js";
 import { capital, dotted, jobName, plain, who } from "../lib/words.js";
@@ -17,7 +17,9 @@ const SETTLE_MS = 800;
  * moved, so a press in that moment was aimed at something else.
  */
 export function useSettled() {
-  const cards = useStore((s) => [s.link === "lost" || "", ...needs(s).map((need) => need.key)].join(""));
+  const cards = useStore((s) =>
+    [s.link === "lost" || "", ...needs(s).map((need) => need.key)].join(""),
+  );
   const [settledOn, setSettledOn] = useState("");
   useEffect(() => {
     setSettledOn((old) => (old === cards ? old : null));
@@ -36,22 +38,27 @@ function Card({ tone, icon, title, aside, task, actions, children }) {
   </article>`;
 }
 
+function Denial({ deny, back, task, off }) {
+  const [reason, setReason] = useState("");
+  useLayoutEffect(() => document.getElementById("denial").focus(), []);
+  return html`<${Form} task=${task} does=${() => deny(reason)}>
+    <${Field} id="denial" label="Why not? (optional)" maxlength="500" value=${reason} set=${setReason} />
+    <div class="row">
+      <${Button} onClick=${back}>Back<//>
+      <${Act} look="danger" type="submit" task=${task} off=${off}>Deny<//>
+    </div>
+  <//>`;
+}
+
 function Approval({ approval, task, off }) {
   const { id, number, caller, goal, purpose, path, reason, lapses_in_s: left } = approval;
-  const [denial, setDenial] = useState(null);
-  const deny = () => order("deny", { id, number, reason: denial });
-  const actions =
-    denial === null
-      ? html`<${Act} task=${task} off=${off} onClick=${() => setDenial("")}>Deny…<//>
-          <${Act} look="primary" icon="check" task=${task} off=${off}
-            does=${() => order("approve", { id, number })}>Approve<//>`
-      : html`<${Form} task=${task} does=${deny} ref=${focusOnce}>
-          <${Field} label="Why not? (optional)" maxlength="500" value=${denial} set=${setDenial} />
-          <div class="row">
-            <${Button} onClick=${() => setDenial(null)}>Back<//>
-            <${Act} look="danger" type="submit" task=${task} off=${off}>Deny<//>
-          </div>
-        <//>`;
+  const [denying, setDenying] = useState(false);
+  const actions = denying
+    ? html`<${Denial} task=${task} off=${off} back=${() => setDenying(false)}
+        deny=${(why) => order("deny", { id, number, reason: why })} />`
+    : html`<${Act} task=${task} off=${off} onClick=${() => setDenying(true)}>Deny…<//>
+        <${Act} look="primary" icon="check" task=${task} off=${off}
+          does=${() => order("approve", { id, number })}>Approve<//>`;
   return html`<${Card} tone="kind-ask" icon="ask" title="Approval needed" task=${task}
     aside=${left != null && `${duration(left)} left`} actions=${actions}>
     <p class="lead">${capital(who(caller))} asks to send the robot to <b>${goal}</b>.</p>
@@ -60,8 +67,6 @@ function Approval({ approval, task, off }) {
     <p class="hint">${plain(reason)}</p>
   <//>`;
 }
-
-const focusOnce = (form) => form?.base?.querySelector("input").focus();
 
 function Confirmation({ job, stop, task, off }) {
   const confirm = () => order("control_job", { id: job.id, action: "confirm", stop: stop.id });
@@ -124,7 +129,7 @@ function Need({ need, settled }) {
 
 function Lost() {
   const because = useStore((s) => s.lostBecause);
-  return html`<article class="card bad lost" role="alert">
+  return html`<article class="card bad lost" aria-label="The link is lost">
     <h2><${Icon} name="alarm" /><span>The link is lost</span></h2>
     <p>${plain(because)} This page reconnects by itself.</p>
     ${store.status && html`<p><b>What it shows is from ${clock(store.now, true)}, and is not live.</b></p>`}
@@ -134,9 +139,12 @@ function Lost() {
 export function Needs({ settled }) {
   const [link] = ["link", "status", "queue", "job"].map((part) => useStore((s) => s[part]));
   const all = needs(store);
-  const said = link === "live" && all.length ? `Waiting for you: ${all.map((n) => SPOKEN[n.kind]).join(", ")}.` : "";
+  const said =
+    link === "live" && all.length
+      ? `Waiting for you: ${all.map((n) => SPOKEN[n.kind]).join(", ")}.`
+      : "";
   return html`<section id="needs" class="needs" tabindex="-1" aria-label="What needs you">
-    <p class="unseen" aria-live="assertive">${said}</p>
+    <p class="unseen" aria-live="assertive">${link === "lost" ? "The link is lost." : said}</p>
     ${link === "lost" && html`<${Lost} />`}
     ${all.map((need) => html`<${Need} key=${need.key} need=${need} settled=${settled} />`)}
   </section>`;

@@ -1,4 +1,4 @@
-// Stop and Hold. One press sends at once, whatever else is pending and whatever the link's state.
+// Stop and Hold. Every press is sent at once, whatever is pending and whatever the link's state.
 
 import { Button } from "../controls/button.js";
 import { Icon } from "../controls/icon.js";
@@ -7,65 +7,69 @@ import { html, useLayoutEffect, useRef, useState } from "../lib/preact.js";
 import { store, useStore } from "../lib/store.js";
 
 const OVERDUE_MS = 1500;
-const SHOWN_MS = 3000;
+const GIVE_UP_MS = 5000; // so that presses which hang do not keep the next one from a connection
+const SHOWN_MS = 2500;
 
-// A press on Hold only ever turns it on. It is lifted from its card.
-const ORDERS = {
-  Stop: { name: "stop", request: {}, done: "The robot was told to stop." },
-  Hold: { name: "set_hold", request: { on: true }, done: "The robot is on hold." },
-};
+/** A function to press with, and a toast for the latest press. A failure stays until it is read. */
+function usePress(word, operation, request, done) {
+  const [result, setResult] = useState(null);
+  const latest = useRef({ number: 0, timer: 0 }).current;
+
+  function later(next, delay) {
+    clearTimeout(latest.timer);
+    latest.timer = setTimeout(setResult, delay, next);
+  }
+  async function press() {
+    const answer = call(operation, request, GIVE_UP_MS);
+    const number = ++latest.number;
+    if (!latest.waiting) later({ why: "No answer has come." }, OVERDUE_MS);
+    latest.waiting = true;
+    const why = await answer.then(
+      () => "",
+      (error) => error.message,
+    );
+    if (number !== latest.number) return;
+    latest.waiting = false;
+    clearTimeout(latest.timer);
+    setResult({ why });
+    if (!why) later(null, SHOWN_MS);
+  }
+
+  const toast = result?.why
+    ? html`<div class="toast failed">
+        <${Icon} name="alarm" />
+        <p><b>${word} did not get through.</b> ${result.why} Press again, or use the robot's emergency stop.</p>
+        <${Button} look="bare" icon="cross" label="Dismiss" onClick=${() => setResult(null)} />
+      </div>`
+    : result && html`<p class="toast"><${Icon} name="check" />${done}</p>`;
+  return [press, toast];
+}
 
 export function Safety() {
   const viewer = useStore((s) => s.role === "viewer");
   const held = useStore((s) => s.link === "live" && Boolean(s.status.hold));
-  const [result, setResult] = useState(null);
-  const presses = useRef({ count: 0, timer: 0, out: {} }).current;
-
-  async function press(word) {
-    const { name, request, done } = ORDERS[word];
-    // A press that hangs gives its connection up to the next one.
-    presses.out[word]?.abort();
-    const attempt = (presses.out[word] = new AbortController());
-    const answer = call(name, request, attempt.signal);
-    const number = ++presses.count;
-    const show = (next, then, delay) => {
-      if (number !== presses.count) return;
-      clearTimeout(presses.timer);
-      setResult(next);
-      if (delay) presses.timer = setTimeout(setResult, delay, then);
-    };
-    show(result?.failed ? result : null, { failed: word, why: "No answer has come." }, OVERDUE_MS);
-    try {
-      await answer;
-      show({ done }, null, SHOWN_MS);
-    } catch (error) {
-      show({ failed: word, why: error.message });
-    }
-  }
+  const reason = useStore((s) => s.status?.held?.reason ?? ""); // A second press keeps it.
+  const [stop, stopToast] = usePress("Stop", "stop", {}, "The robot was told to stop.");
+  // This button only ever turns the hold on. It is lifted from its card.
+  const [hold, holdToast] = usePress("Hold", "set_hold", { on: true, reason }, "The hold is on.");
 
   useLayoutEffect(() => {
-    const onKey = ({ key, repeat }) => key === "Escape" && !repeat && store.role !== "viewer" && press("Stop");
+    function onKey({ key, repeat }) {
+      if (key === "Escape" && !repeat && store.role !== "viewer") stop();
+    }
     addEventListener("keydown", onKey, true);
     return () => removeEventListener("keydown", onKey, true);
-  });
+  }, []);
 
   if (viewer) return html`<div class="safety viewing"><${Icon} name="eye" />View only</div>`;
   return html`<div class="safety" role="group" aria-label="Stop and hold">
-    <button class="hold ${held ? "on" : ""}" onClick=${() => press("Hold")}
+    <button class="hold ${held ? "on" : ""}" onClick=${hold}
       title="Stop the robot, and keep it from setting off again">
       <${Icon} name="hold" />${held ? "On hold" : "Hold"}
     </button>
-    <button class="stop" aria-keyshortcuts="Escape" onClick=${() => press("Stop")}>
+    <button class="stop" aria-keyshortcuts="Escape" onClick=${stop}>
       <${Icon} name="stop" />Stop<kbd aria-hidden="true">Esc</kbd>
     </button>
-    <div class="toasts" role="alert">
-      ${result?.done && html`<p class="toast"><${Icon} name="check" />${result.done}</p>`}
-      ${result?.failed && html`<div class="toast failed">
-        <${Icon} name="alarm" />
-        <p><b>${result.failed} did not get through.</b> ${result.why} Press again, or use the
-          ${" "}emergency stop on the robot.</p>
-        <${Button} look="bare" icon="cross" label="Dismiss" onClick=${() => setResult(null)} />
-      </div>`}
-    </div>
+    <div class="toasts" role="alert">${stopToast}${holdToast}</div>
   </div>`;
 }
