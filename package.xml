@@ -27,7 +27,8 @@
   <exec_depend>visualization_msgs</exec_depend>
   <exec_depend>worldbrain_interfaces</exec_depend>
 
-  <!-- Ubuntu 22.04 and 24.04 have neither pydantic 2 nor mcp, so pip installs those two. -->
+  <!-- pip installs pydantic, mcp and the console's starlette, uvicorn and websockets.
+       Ubuntu 22.04 and 24.04 lack them, or have versions that are too old. -->
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-scipy</exec_depend>

@@ -40,10 +40,10 @@ setup(
         "pydantic>=2.12",
         "PyYAML>=5.4",
         "scipy>=1.8",
-        "starlette>=0.40",
+        "starlette>=1.7",
         "typing_extensions",
-        "uvicorn>=0.35",
-        "websockets>=13",
+        "uvicorn>=0.54",
+        "websockets>=16.1",
     ],
     # colcon picks pytest as the test runner when it finds it in the `test` extra.
     extras_require={

@@ -9,10 +9,17 @@ from typing import Any
 
 from worldbrain_ros.brain import Brain
 from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.operations.operation import Operation
 from worldbrain_ros.operations.queues import POLICIES, Answer, FairQueue, uncancellable
 from worldbrain_ros.runtime.caller import Caller
 
-__all__ = ["Answer", "Connection", "Dispatcher", "uncancellable"]
+__all__ = ["Answer", "Connection", "Dispatcher", "halts_the_robot", "uncancellable"]
+
+
+def halts_the_robot(operation: Operation, arguments: Mapping[str, Any]) -> bool:
+    """Whether the call is a stop, or puts the hold on. Either voids the orders before it."""
+    holds = str(operation.queue) == "hold" and arguments.get("on") is True
+    return holds or operation.queue == "immediate"
 
 
 class Connection(ABC):

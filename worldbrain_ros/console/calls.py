@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from worldbrain_ros.console.access import Role, Secrets
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.dispatch import Connection
+from worldbrain_ros.dispatch import Connection, halts_the_robot
 from worldbrain_ros.operations.json_text import to_json
 from worldbrain_ros.operations.operation import MB, Operation
 from worldbrain_ros.operations.table import OPERATIONS
@@ -51,6 +51,7 @@ def _json(body: dict[str, Any], status: int = 200) -> Response:
 class Calls:
     def __init__(self, connection: Connection, secrets: Secrets) -> None:
         self._connection, self._secrets, self._open = connection, secrets, Counter[Role]()
+        self._halts = 0
 
     async def serve(self, request: Request) -> Response:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
@@ -78,9 +79,13 @@ class Calls:
 
     async def _call(self, operation: Operation, request: Request) -> dict[str, Any]:
         if operation.queue != "immediate":
-            arguments = await _arguments(operation, request)
+            halts, arguments = self._halts, await _arguments(operation, request)
+            if operation.drives and halts != self._halts:
+                raise BrainError(Code.STOP_REQUESTED, "A stop came before it had arrived.")
+            self._halts += halts_the_robot(operation, arguments)
             return await asyncio.wrap_future(self._connection.submit(operation.name, arguments))
         # As in the brain, no wrong or slow argument may delay a stop.
+        self._halts += 1
         answer = await asyncio.wrap_future(self._connection.submit(operation.name, {}))
         try:
             operation.parse(await _arguments(operation, request))

@@ -14,6 +14,7 @@ from typing import Any
 
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from worldbrain_ros.console.access import Hosts, Secrets
 from worldbrain_ros.console.app import HEADERS, build_app
@@ -92,7 +93,7 @@ class Listener:
             build_app(connection, secrets, self._hosts, webhook),
             loop="asyncio",
             http=_Protocol,
-            ws="websockets-sansio",
+            ws=WebSocketsSansIOProtocol,
             ws_max_size=1024,  # A page sends only its secret.
             ws_ping_interval=5.0,
             ws_ping_timeout=10.0,

@@ -21,7 +21,7 @@ from worldbrain_interfaces.msg import AgentPresence, Mission
 from worldbrain_interfaces.srv import Call
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.dispatch import Answer, Connection, uncancellable
+from worldbrain_ros.dispatch import Answer, Connection, halts_the_robot, uncancellable
 from worldbrain_ros.formats.limits import MAX_NAME_LENGTH
 from worldbrain_ros.operations.json_text import to_json
 from worldbrain_ros.operations.operation import MAX_WAIT_S, MB
@@ -134,8 +134,7 @@ class NodeConnection(Connection):
             call.withheld, request.arguments = request.arguments, request.arguments[:1000]
         if operation and (tool in TOOLS or self._role == Call.Request.OPERATOR):
             call.queue, call.drives = operation.queue, operation.drives
-            holds = str(call.queue) == "hold" and arguments.get("on") is True
-            call.halts = call.queue == "immediate" or holds
+            call.halts = halts_the_robot(operation, arguments)
             call.urgent = operation.urgent and (self._patient or call.halts)
         with self._lock:
             self._pending.append(call)

@@ -9,9 +9,10 @@ from typing import Any
 
 from ament_index_python import PackageNotFoundError, get_package_share_directory
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
 from launch.logging import get_logger
 from launch_ros.actions import Node
+from launch_ros.substitutions import ExecutableInPackage
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.ros.params_files import ParamsFile, as_ros_arguments, parameters_for
@@ -28,6 +29,9 @@ _ARGUMENTS = {
     "world": ("", "The world file. Empty: as the parameter files say."),
     "params_file": ("", "A ROS 2 parameter file, which overrides this launch file's settings."),
     "remap": ("", "Remappings, such as odom:=wheel/odom,cmd_vel:=cmd_vel_auto."),
+    "console": ("false", "true also serves the operator's web page, and prints its links."),
+    "console_host": ("", "The address that the console listens on. Empty: 127.0.0.1."),
+    "console_port": ("", "The console's port. Empty: 8470. 0 picks a free one."),
 }
 
 
@@ -45,9 +49,8 @@ def describe(
     """
 
     def start(context: Any) -> Sequence[Any]:
-        return processes(
-            RobotLaunch(context.launch_configurations, settings, default_world, simulator)
-        )
+        robot = RobotLaunch(context.launch_configurations, settings, default_world, simulator)
+        return [*processes(robot), *([robot.console()] if robot.flag("console") else [])]
 
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=description)
@@ -113,6 +116,20 @@ class RobotLaunch:
             output="screen",
             on_exit=end_launch,
             **options,
+        )
+
+    def console(self) -> Any:
+        """The robot goes on if this process ends. Its links go to the screen, and to no log."""
+        options = {
+            "namespace": self.namespace,
+            "host": self.arguments["console_host"],
+            "port": self.arguments["console_port"],
+        }
+        words = [f"--{name}={value}" for name, value in options.items() if value]
+        rules = [word for rule in self._remappings().items() for word in ("-r", ":=".join(rule))]
+        program = [ExecutableInPackage("worldbrain", PACKAGE), "console", "--ros"]
+        return ExecuteProcess(
+            cmd=[*program, *words, "--ros-args", *rules], name="console", output="screen"
         )
 
     def _remappings(self) -> dict[str, str]:

@@ -18,6 +18,7 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 from std_msgs.msg import Float64
 
+from testbed.console import clients, heard
 from testbed.probe import Probe, until
 from testbed.surface import launch_arguments
 
@@ -125,6 +126,23 @@ def test_arguments_beat_the_users_file_and_that_beats_ours(rig):
         assert parameters(other, "worldbrain", "use_sim_time", "state_dir") == [False, ""]
 
 
+def test_the_console_is_launched_and_its_failure_ends_nothing_else(rig):
+    first = ("console:=true", "console_port:=0", f"namespace:={rig.namespace}")
+    with launched("sim", rig.folder, 4, *first) as log:
+        operator, _ = clients(log)
+        with operator.page() as page:
+            assert heard(page, "state")["status"]["world"] == "warehouse"
+        other = Probe(f"{rig.namespace}/b")
+        rig.callback(other.close)
+        busy = ("console:=true", f"console_port:={operator.port}", f"namespace:={other.namespace}")
+        with launched("worldbrain", rig.folder, 1, *busy, "follower:=false") as second:
+            until(lambda: "process has died" in second.read_text(), "the second console to fail")
+            assert "already in use" in second.read_text() and other.call("status")["pose"] is None
+    kept = [file.read_text() for file in Path(os.environ["ROS_LOG_DIR"]).rglob("*.log")]
+    assert any("console" in text for text in kept)
+    assert not any(operator.secret in text for text in kept)
+
+
 def test_a_bad_parameter_ends_the_launch(tmp_path):
     (tmp_path / "bad.yaml").write_text("worldbrain: {ros__parameters: {battery.low: 120.0}}")
     done = ros2("launch", ROOT / "launch/sim.launch.py", f"params_file:={tmp_path}/bad.yaml")
@@ -132,7 +150,14 @@ def test_a_bad_parameter_ends_the_launch(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "argument", ["world:=missing.yaml", "namespace:=1st", "use_sim_time:=maybe", "remap:=odom"]
+    "argument",
+    [
+        "world:=missing.yaml",
+        "namespace:=1st",
+        "use_sim_time:=maybe",
+        "remap:=odom",
+        "console:=maybe",
+    ],
 )
 def test_a_bad_argument_is_named_before_anything_starts(argument):
     done = ros2("launch", ROOT / "launch/sim.launch.py", argument)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 HOST, PORT = "127.0.0.1", 8470
 OPTIONS = ("host", "port", "allow_host", "tls_cert", "tls_key", "webhook", "renew_secrets")
+_NEEDS = "'starlette>=1.7' 'uvicorn>=0.54' 'websockets>=16.1'"
 
 
 def add_parser(subparsers: Any) -> None:
@@ -77,7 +78,7 @@ def listening(
         from worldbrain_ros.console.server import Listener
         from worldbrain_ros.console.webhook import Webhook
     except ImportError as error:
-        reason = f"The console needs more ({error}). Run: pip install starlette uvicorn websockets"
+        reason = f"The console cannot start ({error}). Run: pip install {_NEEDS}"
         raise BrainError(Code.MISSING_DEPENDENCY, reason) from error
     if args.tls_key and not args.tls_cert:
         raise BrainError(Code.INVALID_ARGUMENT, "--tls-key needs --tls-cert.")
