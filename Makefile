@@ -5,9 +5,6 @@ ONLY ?= *
 JOBS ?= 3
 BENCHMARKS := $(sort $(wildcard benchmarks/bench_$(ONLY).py))
 
-# Tests start hundreds of processes, and each would compile the package again.
-unexport PYTHONDONTWRITEBYTECODE
-
 .PHONY: build test test-fast demo lint format bench soak soak-dds shift reference revision-sample test-gazebo test-nav2 test-install locks clean
 
 build:

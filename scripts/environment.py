@@ -35,6 +35,7 @@ LAUNCH_FILES = sorted(ROOT.glob("launch/*.launch.py"))
 PACKAGE = "worldbrain_ros"
 LIBRARY_PATH = "DYLD_LIBRARY_PATH" if sys.platform == "darwin" else "LD_LIBRARY_PATH"
 BUILD_TOOLS = {"cmake": "cmake", "make": "make", "c++": "g++"}  # program: Debian package
+FIND_HEADERS = "import os, sysconfig; os.stat(sysconfig.get_path('include') + '/Python.h')"
 
 
 def say(message: str) -> None:
@@ -51,27 +52,33 @@ def prepend(variable: str, *folders: Path) -> None:
     os.environ[variable] = os.pathsep.join(dict.fromkeys(filter(None, entries)))
 
 
-def run(*command: str | Path) -> None:
-    """Run one set-up command, showing its output only if it fails."""
-    done = subprocess.run(
+def attempt(*command: str | Path) -> subprocess.CompletedProcess[bytes]:
+    return subprocess.run(
         command,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         check=False,
     )
-    if done.returncode:
+
+
+def run(*command: str | Path) -> None:
+    """Run one set-up command, showing its output only if it fails."""
+    if (done := attempt(*command)).returncode:
         sys.stderr.buffer.write(done.stdout)
         fail(f"failed: {' '.join(map(str, command))}")
 
 
 def can_run(python: str | Path, code: str) -> bool:
-    if not shutil.which(python):
-        return False
-    done = subprocess.run(
-        [python, "-c", code], stdin=subprocess.DEVNULL, capture_output=True, check=False
-    )
-    return done.returncode == 0
+    return bool(shutil.which(python)) and attempt(python, "-c", code).returncode == 0
+
+
+def quickest_python() -> str:
+    """The system's build of this Python version, if complete: pyenv's takes a third longer."""
+    system = "/usr/bin/python{}.{}".format(*sys.version_info)
+    named = os.environ.get("WORLDBRAIN_PYTHON")
+    usable = not named and can_run(system, f"import ensurepip; {FIND_HEADERS}")
+    return system if usable else sys.executable
 
 
 def sourced_prefix() -> Path | None:
@@ -149,6 +156,8 @@ class Environment:
         """Bring everything up to date, and put it on this process's paths."""
         if self.underlay:
             LAST_SOURCED.write_text(str(self.underlay))
+        # Nothing is compiled as it is installed, so each process would compile all that it imports.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         self._create_venv()
         os.environ.update(WORLDBRAIN_ROS=self.ros, VIRTUAL_ENV=str(self.venv))
         prepend("PATH", self.venv / "bin")
@@ -187,7 +196,7 @@ class Environment:
         if self.python.exists() and stamp.exists() and stamp.read_text() == str(self.venv):
             return
         shutil.rmtree(self.folder, ignore_errors=True)
-        python, options = sys.executable, []
+        python, options = quickest_python(), []
         if self.underlay:
             candidates = (sys.executable, "/usr/bin/python3")
             python = next((each for each in candidates if can_run(each, "import rclpy.node")), "")
@@ -203,13 +212,26 @@ class Environment:
         # -E: what PYTHONPATH offers today must not count as installed.
         run(self.python, "-Em", "pip", "install", "--no-deps", *arguments)
 
+    def _install_pinned(self, lock: Path) -> None:
+        """With uv, for its speed. Failing that with pip, whose settings may name a mirror."""
+        uv, checked = self.venv / "bin/uv", ("--require-hashes", "--requirement")
+        if not uv.exists():
+            pins, pin = (ROOT / "requirements/dev.txt").read_text(), self.folder / "uv.txt"
+            pin.write_text("".join(re.findall(r"^uv==.*\n(?: .*\n)*", pins, re.MULTILINE)))
+            self._pip_install(*checked, pin)
+        # Copies, since repairing a linked file would also change it in uv's cache.
+        options = ("--python", self.python, "--no-deps", "--link-mode", "copy")
+        if attempt(uv, "pip", "install", *options, *checked, lock).returncode:
+            say(f"uv could not install {lock.name}; trying pip")
+            self._pip_install(*checked, lock)
+
     def _install_lock(self, name: str, then: Callable[[], None] = lambda: None) -> None:
         lock = ROOT / "requirements" / f"{name}.txt"
         if not lock.is_file():
             fail(f"there is no lock {lock}")
 
         def install() -> None:
-            self._pip_install("--require-hashes", "--requirement", lock)
+            self._install_pinned(lock)
             then()
 
         self._step(f"{name}-requirements", [lock], install)
@@ -259,8 +281,7 @@ class Environment:
 
     def _build_interfaces(self) -> None:
         missing = [package for tool, package in BUILD_TOOLS.items() if not shutil.which(tool)]
-        headers = "import os, sysconfig; os.stat(sysconfig.get_path('include') + '/Python.h')"
-        if not can_run(self.python, headers):
+        if not can_run(self.python, FIND_HEADERS):
             missing.append("python3-dev")
         if missing:
             fail(f"building the ROS interfaces needs: sudo apt install {' '.join(missing)}")
@@ -272,6 +293,8 @@ class Environment:
             "Python3_EXECUTABLE": self.python,
             "PYTHON_EXECUTABLE": self.python,  # Humble's name for it.
         }
+        if self.ros == "wheels":
+            options["CMAKE_PROJECT_INCLUDE"] = ROOT / "scripts/python-only.cmake"
         run("cmake", "-S", INTERFACES, "-B", build, *(f"-D{k}={v}" for k, v in options.items()))
         run("cmake", "--build", build, "--parallel", str(os.cpu_count() or 1))
         run("cmake", "--install", build)
