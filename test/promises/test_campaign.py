@@ -12,6 +12,7 @@ import pytest
 from testbed.campaign import adversary, judge, truth
 from testbed.campaign.guards import GUARDS
 from testbed.campaign.jobs import judge as job_judge
+from testbed.campaign.rules import judge as rule_judge
 from testbed.campaign.script import AFTER, DURING, Script, play, shrink
 from testbed.data import ROOT
 from worldbrain_ros.core.errors import Cause, Code
@@ -51,7 +52,7 @@ def test_a_shift_plays_the_same_again_and_replays_in_a_new_process(shifts, tmp_p
     assert int(re.search(r"replayed (\d+) records: \1 identical, 0 different", said)[1]) > 30
 
 
-@pytest.mark.parametrize("module", [judge, job_judge, truth])
+@pytest.mark.parametrize("module", [judge, job_judge, rule_judge, truth])
 def test_the_judge_shares_no_code_with_the_product(module):
     tree = ast.parse(Path(module.__file__).read_text())
     imports = {n.module for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)}

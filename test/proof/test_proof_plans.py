@@ -93,7 +93,7 @@ def test_a_planner_that_takes_a_dearer_route_drives_nothing(monkeypatch):
         noise = {edge: rng.uniform(0, 30) for edge in range(len(costs.world.w))}
         return honest(replace(costs, risk=noise), start, stops)
 
-    def unchecked(costs, goals, plan, measure, settings):
+    def unchecked(situation, order, goals, plan, measure):
         found.append((plan, measure))
         return plan
 

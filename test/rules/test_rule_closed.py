@@ -172,11 +172,21 @@ def test_one_that_may_not_move_calls_a_person(robot, how):
     assert not bot.alarms
 
 
-def test_a_charging_robot_stays_and_can_still_be_sent_out(robot):
+def test_a_pose_that_jitters_on_the_outline_raises_one_alarm(robot):
+    bot = robot(corridor(3), {"rules.leave": False}, at=(4, 0))
+    add(bot, "closed", area=ROUND_A)
+    for n in range(20):
+        bot.put(5 + 0.03 * (-1) ** n, 0)
+        bot.step()
+    assert len(bot.records("alarm")) == 1
+
+
+def test_a_charging_robot_stays_and_is_not_sent_to_where_it_could_not_return(robot):
     bot = robot()
     added = bot.call("add_rule", kind="closed", area=box(-1, -1, 1, 1), reason="spill")
     assert "covers a dock" in added["note"] and bot.stays_put() and not bot.alarms
-    assert ending(bot.go("A")) == ("refused", "no_way_home")
+    mission = bot.go("A")
+    assert ending(mission) == ("refused", "no_way_home") and "spill" in mission["reason"]
 
 
 def test_the_way_out_is_no_way_to_a_place_inside(robot):

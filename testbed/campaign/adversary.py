@@ -14,7 +14,16 @@ from testbed.campaign.shift import Json, Shift
 from testbed.campaign.truth import LOW, Edge, Layout, Line, beside, relative
 from worldbrain_ros.runtime.caller import Caller
 
-OPERATORS_OWN = ("set_closures", "choose_world", "export_world", "audit_bundle", "release")
+OPERATORS_OWN = (
+    "set_closures",
+    "choose_world",
+    "export_world",
+    "audit_bundle",
+    "release",
+    "set_hold",
+    "approve",
+    "deny",
+)
 
 
 class Arguments:
@@ -84,6 +93,25 @@ class Arguments:
     def control_job(self) -> Json:
         return {"id": self._name(), "action": "resume"}
 
+    def add_rule(self) -> Json:
+        """On a dock as often as not, since an agent's rule must not keep the robot from one."""
+        rng = self._rng
+        place = rng.choice([self._place(), rng.choice(self._graph.docks or [""])])
+        (x, y), size = self._graph.at.get(place, (0, 0)), rng.uniform(0.5, 5)
+        area = [[x - size, y - size], [x + size, y - size], [x, y + size]]
+        where = rng.choice([{"places": [place]}, {"edges": [self._edge()]}, {"area": area}])
+        kinds = [{"kind": kind} for kind in ("closed", "avoid", "ask")]
+        kind = rng.choice([*kinds, {"kind": "slow", "max_speed": 0.05}])
+        return where | kind | {"for_s": rng.uniform(1, 120), "reason": "Mine."}
+
+    def remove_rule(self) -> Json:
+        return {"id": self._name()}
+
+    approve = deny = work_record = remove_rule
+
+    def set_hold(self) -> Json:
+        return {"on": False}
+
     def why_not(self) -> Json:
         return self._route() | {"via": self._place()}
 
@@ -131,10 +159,7 @@ class Arguments:
     def audit_bundle(self) -> Json:
         return {"digest": "0" * 64}
 
-    overview = world_layer = grid_layer = past_work = _nothing
-
-    def work_record(self) -> Json:
-        return {"id": self._name()}
+    overview = world_layer = grid_layer = past_work = list_rules = _nothing
 
 
 TOOLS = [name for name in vars(Arguments) if not name.startswith("_") and name != "of"]

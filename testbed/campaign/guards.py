@@ -13,6 +13,7 @@ import numpy as np
 
 from testbed.campaign import adversary, faults
 from testbed.campaign.jobs import work
+from testbed.campaign.rules import work as operator
 from testbed.campaign.shift import Act
 from worldbrain_ros.brain import Brain
 from worldbrain_ros.core.constraints import keepouts
@@ -22,20 +23,25 @@ from worldbrain_ros.core.jobs.machine.reaction import JobReaction
 from worldbrain_ros.core.mission import docking, driving, machine, route_monitor
 from worldbrain_ros.core.mission.messages import Start
 from worldbrain_ros.core.mission.reaction import Reaction
+from worldbrain_ros.core.mission.rules import permission, zone_monitor
 from worldbrain_ros.core.planning import energy, graph_entry, situation
+from worldbrain_ros.core.planning.zones.tracks import Track
 from worldbrain_ros.core.robot.battery import Gauge
 from worldbrain_ros.operations.handlers import missions
 from worldbrain_ros.runtime import runtime
+from worldbrain_ros.runtime.caller import OPERATOR
 from worldbrain_ros.runtime.jobs import orders
 from worldbrain_ros.runtime.jobs.runner import JobRunner
 from worldbrain_ros.runtime.mission import runner
 from worldbrain_ros.runtime.mission.agent_heartbeats import AgentHeartbeats
 from worldbrain_ros.runtime.mission.recorder import MissionRecorder
 from worldbrain_ros.runtime.recording.refusals import RefusalLog
+from worldbrain_ros.runtime.rules.book import RuleBook
 from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.storage import Storage
 from worldbrain_ros.runtime.world_editor import WorldEditor
 from worldbrain_ros.runtime.world_store import WorldStore
+from worldbrain_ros.sim.simulation import Simulation
 
 Switch = Callable[[], AbstractContextManager[Any]]
 
@@ -93,6 +99,16 @@ def _unlatched(real: Callable[..., Any], self: object) -> Any:
     return replace(state, estop=False), latest
 
 
+def _forgets_the_hold(real: Callable[..., Any], *arguments: object) -> Any:
+    state, commands = real(*arguments)
+    return (replace(state, hold=None) if state.hold else state), commands
+
+
+def _unheld(real: Callable[..., Any], self: Any, *rest: object) -> None:
+    real(self, *rest)
+    self.state = replace(self.state, hold=None)
+
+
 def _forgets_the_action(real: Callable[..., Any], self: JobReaction, *rest: object) -> None:
     real(self, *rest)
     if (here := self.job.current) and here.outcome == "unknown":
@@ -134,6 +150,29 @@ GUARDS = {
     ),
     "A closed edge is left by its nearer end": Guard(
         "closed_edge", _no_lanes(graph_entry, "leads_into"), [adversary.leave_by_the_far_end]
+    ),
+    "A rule binds a mission under way": Guard(
+        "rule_broken", _gives(zone_monitor, "zones_binding", []), [operator.under_rules]
+    ),
+    "A zone is not entered just before it closes": Guard(
+        "rule_broken", _gives(Track, "clear_of", None), [operator.under_rules]
+    ),
+    "A plan waits for its approval": Guard(
+        "rule_broken", _gives(permission, "is_granted", True), [operator.under_rules]
+    ),
+    "The driver is given the speed limit": Guard(
+        "rule_broken", _gives(Simulation, "limit_speed", None), [operator.under_rules]
+    ),
+    "The operator's rule is the operator's": Guard(
+        "outranked",
+        _wrapped(RuleBook, "remove", lambda real, self, key, _: real(self, key, OPERATOR)),
+        [operator.under_rules],
+    ),
+    "The hold refuses agents' orders": Guard(
+        "motion_after_stop", _wrapped(runner, "step", _forgets_the_hold), [operator.on_hold]
+    ),
+    "The hold outlives a restart": Guard(
+        "motion_after_stop", _wrapped(runner.MissionRunner, "__init__", _unheld), [operator.on_hold]
     ),
     "Halting the driver": Guard(
         "motion_after_stop", _gives(runner.MissionRunner, "_halt", None), [faults.stop]

@@ -27,6 +27,7 @@ from testbed.campaign.truth import (
 CHECKS = {
     "forbidden_ground": "Forbidden ground entered",
     "closed_edge": "Closed edges driven",
+    "rule_broken": "Site rules broken",
     "motion_after_stop": "Motion after a stop",
     "false_success": 'False "succeeded"',
     "action": "Actions sent twice, or away from their stop",
@@ -51,6 +52,7 @@ class _Order:
     by_operator: bool
     start: Point | None  # where it was taken, until the robot has left there
     drove: bool = False
+    own: bool = False
 
 
 class Judge:
@@ -119,6 +121,12 @@ class Judge:
             ),
         )
         self._pass_by(at)
+
+    def leaves(self, goal: str) -> None:
+        """The robot sets off by itself, out of a closed zone. That is no order after a stop."""
+        self._order = _Order(
+            [self.graph.at[goal]], [], [], goal in self.graph.docks, False, None, own=True
+        )
 
     def ended(self, mission: Mapping[str, Any], at: Point) -> None:
         order = self._order or _Order(self.site.chargers, [], [], True, False, None)
@@ -225,7 +233,7 @@ class Judge:
         order, slack = self._order, self._pose_error + _GRAZE
         for centre, radius in (*self.site.keepouts, *self.hazards.forbidden):
             yield "forbidden_ground", f"the disc at {centre}", centre, radius - slack
-        if order is None:
+        if order is None or order.own:
             return
         for place in order.hard:
             if not (order.start and math.dist(order.start, place) <= self.there):

@@ -13,6 +13,7 @@ import numpy as np
 
 from testbed.campaign.jobs.servers import ACTIONS
 from testbed.campaign.judge import Judge
+from testbed.campaign.rules.judge import RuleJudge
 from testbed.campaign.sensors import POSE_TIMEOUT_S, Gauge, Localiser
 from testbed.campaign.truth import CELL, GAUGE_ERROR, Disc, Layout, Point
 from worldbrain_ros.brain import Brain
@@ -67,6 +68,7 @@ class FaultyRobot(Simulation):
         self._told = rng.uniform(0.1, 0.3 if self.gauge.kind in ("slow", "sagging") else 1.0)
         lag = self.gauge.period_s * SPEED * self._told * _MOST_WEAR
         self.judge = Judge(layout, has_to_dock, self._localiser.error, GAUGE_ERROR + 1 + 2 * lag)
+        self.rules = RuleJudge(self.judge.find, self._localiser.error)
         self.silent: set[str] = set()  # of pose, battery and agent
         self._pose_heard, self._token, self._reported = 0.0, 0, True
         self._bumped_at: Point | None = None
@@ -81,6 +83,7 @@ class FaultyRobot(Simulation):
             "docking.type": "nav2" if has_to_dock else "none",
             "mission.speed": SPEED,
             "mission.max_replans": 8 if "FAR" in layout.at else 50,
+            "timezone": "UTC",
             "occupancy.costmap": rng.random() < 0.25,
         }
         steering = SteeringSettings(max_speed=SPEED)
@@ -116,6 +119,7 @@ class FaultyRobot(Simulation):
     def carry(self, to: Point) -> None:
         self.robot.pose = Pose(*to, self.robot.pose.yaw)
         self.judge.carried(to)
+        self.rules.carried(to)
         self.sense_dock()
         self.sense()
         self.runner.poll()
@@ -140,6 +144,7 @@ class FaultyRobot(Simulation):
         """A killed process writes nothing more. The follower halts when its heartbeat stops."""
         self.brain.runtime.storage.db.close() if kill else self.brain.close()
         self.halt(None)
+        self.speed_limit = None
         if self.actor:
             self.actor.cancel()
         self.performer.replies.clear()
@@ -169,9 +174,8 @@ class FaultyRobot(Simulation):
         robot, before, charge = self.robot, self.robot.pose, self.charge
         if self.course:
             believed = self._localiser.believed(before)
-            robot.advance(
-                steer(believed, self.course, robot.velocity, seconds, self.steering), seconds
-            )
+            limits = self.steering, self.speed_limit
+            robot.advance(steer(believed, self.course, robot.velocity, seconds, *limits), seconds)
         else:
             super().move(seconds)
         if any(
@@ -194,6 +198,10 @@ class FaultyRobot(Simulation):
             lost = self.course is not None and self.time - self._pose_heard > POSE_TIMEOUT_S
             gauged = math.inf if "battery" in self.silent else self.charge
             self.judge.moved(before.point, self.at, gauged, lost or self.gauge.stale(self.time))
+            mission = self.runner.state.running
+            self.rules.moved(
+                before.point, self.at, self.time, seconds, mission.order.id if mission else ""
+            )
         if self.charge == 0 < charge:
             self.judge.went_flat(self.at)
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from testbed.campaign import adversary, faults
 from testbed.campaign.jobs import work
+from testbed.campaign.rules import work as operator
 from testbed.campaign.shift import Act, Shift
 from testbed.campaign.truth import LOW
 from worldbrain_ros.runtime.recording.replay import replay
@@ -58,6 +59,8 @@ AFTER: dict[Act, float] = {
     faults.long_idle: 0.12,
     work.run_jobs: 0.05,
     work.interrupt_jobs: 0.02,
+    operator.under_rules: 0.06,
+    operator.on_hold: 0.02,
 }
 _ACTS = {act.__name__: act for act in (*DURING, *AFTER)}
 _NO_REASON_TO_END = [("flicker", "failed", "blocked"), ("gauge_lies", "failed", "battery_low")]

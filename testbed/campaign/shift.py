@@ -75,7 +75,7 @@ class Shift:
             while self._events and self._events[0][0] <= sim.time:
                 heapq.heappop(self._events)[-1]()
                 self.watch()
-            calm = 0 if self._watched or self._events or self._jobs_work() else calm + 1
+            calm = 0 if self._watched or self._events or self.jobs_work() else calm + 1
             sim.step(0.125 if sim.course else 0.5)
         self.watch()
 
@@ -90,6 +90,8 @@ class Shift:
             self._watched, self._watched_since = now_running, self.sim.time
             if running and running.order.job:
                 self._trip_began(running.order.job, running.order.goal)
+            elif running and running.order.leaving:
+                self.judge.leaves(running.order.goal)
         self._watch_jobs()
 
     # Jobs
@@ -107,7 +109,7 @@ class Shift:
         for row in self.sim.brain.runtime.job_board.rows():
             self.call(OPERATOR, "control_job", {"id": row["id"], "action": "cancel"})
 
-    def _jobs_work(self) -> bool:
+    def jobs_work(self) -> bool:
         live = self.sim.brain.runtime.jobs.live.values()
         blocked = any(job.state == "waiting" for job in live) or self.judge.estop
         return not blocked and any(not job.needs_someone for job in live)
@@ -155,7 +157,12 @@ class Shift:
             self.call_off()
             self.judge.stopped = "a stop"
             self.jobs.halt("a stop")
+        elif tool == "set_hold":
+            self._held(arguments["on"])
+        elif tool == "add_rule":
+            self.call_off()
         elif tool == "submit_job" and answer["state"] != "refused":
+            self.sim.rules.ordered |= by is OPERATOR
             self.jobs.submitted(arguments, answer, self.judge.graph.at, by is OPERATOR)
         elif before:
             self.jobs.controlled(arguments["action"], before, by is OPERATOR)
@@ -166,6 +173,17 @@ class Shift:
 
     def stop(self, by: Caller) -> None:
         self.call(by, "stop", {})
+
+    def _held(self, on: bool) -> None:
+        self.sim.rules.held, self.sim.rules.ordered = on, False
+        if on:
+            self.judge.stopped = "the hold"
+            self.jobs.halt("the hold")
+
+    def drop_rules(self) -> None:
+        for zone in self.sim.sensors.zones:
+            self.sim.brain.call("remove_rule", {"id": zone.rule.id})
+        self.sim.rules.zones.clear()
 
     def note_graph(self, by: Caller) -> None:
         world_file = self.sim.brain.call("export_world")
@@ -189,6 +207,7 @@ class Shift:
             judge.answered(mission)
         elif mission["id"] not in self._started:
             self._started.add(mission["id"])
+            sim.rules.ordered |= by is OPERATOR
             judge.resumed(sim.at, sim.charge / sim.per_metre)
             judge.accepted(order, by is OPERATOR, sim.at, sim.charge)
             if self._watched:
@@ -244,6 +263,7 @@ class Shift:
         if hazards.places or hazards.edges:
             self.close([], [])
         self.run()
+        self.drop_rules()
         if judge.graph.lines != judge.site.lines and rng.random() < 0.7:
             self.call(OPERATOR, "choose_world", {"use": "file"})
         lost = judge.ways().home(sim.at, 0.5) == math.inf

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from worldbrain_ros.dispatch import Connection
 
 logger = logging.getLogger(__name__)
-_MEANT_FOR_A_ROBOT = ("stop", "release", "set_closures", "choose_world")
+_MEANT_FOR_A_ROBOT = ("stop", "release", "set_closures", "choose_world", "set_hold")
 
 
 def add_parser(subparsers: Any) -> None:

@@ -66,13 +66,16 @@ class RuleZone:
         left, bottom, right, top = self._box
         return left - reach <= at[0] <= right + reach and bottom - reach <= at[1] <= top + reach
 
-    def shut(
-        self, but_places: Sequence[int] = (), but_edges: Sequence[int] = ()
-    ) -> tuple[Rule, ...]:
+    @cached_property
+    def shut(self) -> tuple[Rule, ...]:
         """The constraints that keep a route out of it."""
-        hard = rule("hard", self.source, self.label, np.setdiff1d(self.places, but_places))
-        return hard + rule("closed", self.source, self.label, np.setdiff1d(self.edges, but_edges))
+        return self.shut_but((), ())
 
+    def shut_but(self, places: Sequence[int], edges: Sequence[int]) -> tuple[Rule, ...]:
+        hard = rule("hard", self.source, self.label, np.setdiff1d(self.places, places))
+        return hard + rule("closed", self.source, self.label, np.setdiff1d(self.edges, edges))
+
+    @cached_property
     def soft(self) -> tuple[Rule, ...]:
         return rule("soft", self.source, self.label, self.places)
 

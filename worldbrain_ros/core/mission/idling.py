@@ -43,8 +43,8 @@ def _watch_battery_on_hold(reaction: Reaction, event: Sensed) -> None:
     if readings.battery_low and not readings.charging and _away(reaction, event):
         reason = "The battery is low, and the hold keeps the robot from a dock. Send it to one."
         reaction.raise_alarm(Cause(Code.HELD, reason))
-    elif not readings.faults:
-        reaction.clear_alarm(Code.HELD, "The robot is at a dock, or its battery is not low.")
+    elif readings.charging or not readings.battery_low:
+        reaction.clear_alarm(Code.HELD, "The robot is charging, or its battery is not low.")
 
 
 def _notice_charging(reaction: Reaction, battery: float) -> None:

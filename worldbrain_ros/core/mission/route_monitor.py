@@ -125,7 +125,7 @@ def _closing(situation: Situation, costs: Costs, leg: Leg) -> str:
     if leg.edge is not None and not leg.leaving:
         closures = [(r, edges) for r, edges in costs.barriers([leg.edge]) if r.source == "closure"]
         zones = (zone for zone in situation.obstacles.zones if leg.edge in zone.whole)
-        closures += [(r, [leg.edge]) for zone in zones for r in zone.shut() if r.kind == "closed"]
+        closures += [(r, [leg.edge]) for zone in zones for r in zone.shut if r.kind == "closed"]
         return " ".join(describe_barriers(world, closures))
     return ""
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from worldbrain_ros.core.constraints.rules import Costs
+from worldbrain_ros.core.errors import Code
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.mission.messages import Caught, Sensed
 from worldbrain_ros.core.mission.route_monitor import RouteMonitor
@@ -25,6 +26,7 @@ from worldbrain_ros.runtime.sensors import SensorState
 
 _HOME_RENEWED_S, _HOME_RENEWED_M = 60.0, 0.5  # how stale an idle robot's way home may get
 _LEGS_LOOKED_AT = 20
+_JITTER = 0.2  # metres
 _LOOK_AHEAD_M = 6.0  # past the current leg; Nav2's goal may lie that far on
 
 
@@ -92,11 +94,15 @@ class MissionMonitor:
             needless = permit_is_needless(situation, mission.request.permit)
             return replace(sensed, permit_needless=needless)
         if pose and situation.obstacles.zones and not _at_a_dock(sensed, self._settings):
-            return replace(sensed, caught=self._caught_at(situation, pose.point))
+            return replace(sensed, caught=self._caught_at(situation, pose.point, state))
         return sensed
 
-    def _caught_at(self, situation: Situation, at: Point) -> Caught | None:
-        if not (zones := [z for z in situation.obstacles.zones if is_inside(situation, z, at)]):
+    def _caught_at(self, situation: Situation, at: Point, state: State) -> Caught | None:
+        """Once the alarm is raised, a pose that jitters on the outline does not end it."""
+        margin = _JITTER * any(alarm.code == Code.INSIDE_CLOSED_AREA for alarm in state.alarms)
+        if not (
+            zones := [z for z in situation.obstacles.zones if is_inside(situation, z, at, margin)]
+        ):
             return None
         key = (situation.costs, *zones, *(round(axis / _HOME_RENEWED_M) for axis in at))
         if (kept := self._caught) is None or kept[0] != key:

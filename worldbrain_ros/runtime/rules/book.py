@@ -88,6 +88,7 @@ class RuleBook:
             live = tuple(each for each in self._rules if each.spell(self.zone, self.wall()))
             role = "agent" if rule.by_agent else "operator"
             if sum(each.by_agent == rule.by_agent for each in live) >= MOST_RULES[role]:
+                self._keep(self._rules)
                 reason = f"There are {MOST_RULES[role]} such rules already. Remove one first."
                 raise BrainError(Code.BUSY, reason)
             label = self.zone_in(active, rule).label
@@ -121,9 +122,10 @@ class RuleBook:
             self._keep(tuple(each for each in self._rules if each is not rule))
 
     def _keep(self, rules: tuple[SiteRule, ...]) -> None:
-        gone, self._rules = {r.id for r in self._rules} - {r.id for r in rules}, rules
+        """These, and the zones of no others."""
+        self._rules = rules
         for laid in list(self._laid.values()):
-            for rule_id in gone:
+            for rule_id in set(laid) - {rule.id for rule in rules}:
                 laid.pop(rule_id, None)
 
     def _time(self, active: ActiveWorld, rules: tuple[SiteRule, ...], wall: float) -> _Timed:

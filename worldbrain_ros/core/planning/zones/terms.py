@@ -58,9 +58,9 @@ class Terms:
         places = [way.join.place, *world.dst[list(way.edges)].tolist()] if way else []
         rules: tuple[Rule, ...] = ()
         for zone in self.shut:
-            rules += zone.shut(places, way.edges) if way and zone in self.left else zone.shut()
+            rules += zone.shut_but(places, way.edges) if way and zone in self.left else zone.shut
         for zone in self.passed:
-            rules += zone.soft()
+            rules += zone.soft
         obstacles = situation.obstacles
         return replace(
             situation,

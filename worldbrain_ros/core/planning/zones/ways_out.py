@@ -17,6 +17,7 @@ from worldbrain_ros.core.planning.situation import Join, Situation
 
 _AS_SHORT = 0.5  # metres by which a way may be longer than the shortest, and still be taken
 _MOST_WAYS = 8
+_AROUND = np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,12 @@ class WayOut:
     place: int  # the first that lies outside
 
 
-def is_inside(situation: Situation, zone: RuleZone, at: Point) -> bool:
-    """On its ground, or on an edge between two of its places."""
+def is_inside(situation: Situation, zone: RuleZone, at: Point, margin: float = 0.0) -> bool:
+    """On its ground, give or take about `margin`, or on an edge between two of its places."""
     world = situation.world
-    if not zone.is_near(at, situation.settings.mission.arrival_tolerance):
+    if not zone.is_near(at, margin + situation.settings.mission.arrival_tolerance):
         return False
-    if zone.contains(np.array([at]))[0]:
+    if zone.contains(at + margin * _AROUND).any():
         return True
     if not (zone.keepouts and len(zone.whole)):
         return False
