@@ -92,9 +92,11 @@ class Diagnostics:
         values |= {"world": self._sensors.world.name, "frame": self._sensors.world.frame}
         if fault := self._storage.fault:
             return self._status("mission", ERROR, fault, values)
+        if hold := self._runner.state.hold:
+            return self._status("mission", WARN, hold.cause.reason, values)
         if not mission:
             return self._status("mission", OK, "None yet.", values)
-        troubled = values["state"] == "failed" or values["phase"] == "waiting"
+        troubled = values["state"] == "failed" or values["phase"] in ("waiting", "awaiting_approval")
         summary = f"To {values['goal'] or 'a dock'}: {values['phase'] or values['state']}."
         summary = f"{summary} {mission['reason']}".strip()
         return self._status("mission", WARN if troubled else OK, summary, values)
