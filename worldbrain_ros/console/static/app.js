@@ -4,7 +4,7 @@ import { Icon } from "./controls/icon.js";
 import { keepLayersFresh } from "./lib/layers.js";
 import { keepLinked } from "./lib/link.js";
 import { needs } from "./lib/needs.js";
-import { html, render, useLayoutEffect, useRef } from "./lib/preact.js";
+import { html, render, useErrorBoundary, useLayoutEffect, useRef } from "./lib/preact.js";
 import { store, update, useStore, watch } from "./lib/store.js";
 import { MapView } from "./map/map_view.js";
 import { History } from "./panels/history.js";
@@ -19,6 +19,13 @@ import { Safety } from "./views/safety.js";
 
 const PANELS = { Robot, Jobs, Rules, Places, History };
 const TABS = Object.keys(PANELS);
+
+/** Keeps a fault in one part from freezing the rest, and so the Stop button. */
+function Contained({ children }) {
+  const [fault] = useErrorBoundary((error) => console.error(error));
+  if (!fault) return children;
+  return html`<p class="notice bad" role="alert">This part has failed. Reload the page.</p>`;
+}
 
 function Tabs({ current }) {
   function onKeyDown(event) {
@@ -54,7 +61,7 @@ function Panels() {
     ${TABS.map(
       (tab) => html`<section class="panel" role="tabpanel" id="panel-${tab}"
         aria-labelledby="tab-${tab}" hidden=${tab !== current}>
-        <${PANELS[tab]} shown=${tab === current} />
+        <${Contained}><${PANELS[tab]} shown=${tab === current} /><//>
       </section>`,
     )}
   </div>`;
@@ -69,14 +76,14 @@ function Console() {
   const link = useStore((s) => s.link);
   const settled = useSettled();
   return html`<div class="console" data-link=${link}>
-    <${Header} />
+    <${Contained}><${Header} /><//>
     <${Safety} />
     <main class="sheet ${settled ? "" : "settling"}">
-      <${Needs} settled=${settled} />
+      <${Contained}><${Needs} settled=${settled} /><//>
       <${LayerProblem} />
       <${Panels} />
     </main>
-    <${MapView} />
+    <${Contained}><${MapView} /><//>
   </div>`;
 }
 

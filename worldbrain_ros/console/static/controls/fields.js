@@ -48,7 +48,8 @@ export function Choice({ label, options, value, set, icons }) {
   return html`<fieldset><legend>${label}</legend><div class="segments">
     ${Object.entries(options).map(
       ([option, words]) => html`<label class=${icons && `kind-${option}`}>
-        <input type="radio" name=${name} checked=${option === value} onChange=${() => set(option)} />
+        <input type="radio" name=${name} checked=${option === value}
+          onChange=${() => set(option)} />
         ${icons && html`<${Icon} name=${option} />`}${words}
       </label>`,
     )}
@@ -69,7 +70,8 @@ export function Days({ value, set }) {
 
 export const Check = ({ label, value, set }) =>
   html`<label class="check">
-    <input type="checkbox" checked=${value} onChange=${(event) => set(event.target.checked)} />${label}
+    <input type="checkbox" checked=${value}
+      onChange=${(event) => set(event.target.checked)} />${label}
   </label>`;
 
 /** A screen's heading. With `focus` it takes the focus, since the pressed button has gone. */

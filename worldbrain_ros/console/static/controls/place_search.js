@@ -55,7 +55,8 @@ export function PlaceSearch({ label, onPick }) {
     <ul id=${id} role="listbox" aria-label="Matching places" hidden=${!found.length}>
       ${found.map(
         (name, n) => html`<li id=${id + n} role="option" aria-selected=${n === active}
-          onMouseDown=${(event) => event.preventDefault()} onClick=${() => pick(name)}>${name}</li>`,
+          onMouseDown=${(event) => event.preventDefault()}
+            onClick=${() => pick(name)}>${name}</li>`,
       )}
     </ul>
     ${text && !found.length && html`<p class="hint" role="status">No place has such a name.</p>`}

@@ -28,7 +28,13 @@ const watchers = new Set();
 
 export function update(changes) {
   Object.assign(store, changes);
-  for (const watcher of [...watchers]) watcher();
+  for (const watcher of [...watchers]) {
+    try {
+      watcher();
+    } catch (error) {
+      console.error(error); // One part's fault must not leave the others showing old data.
+    }
+  }
 }
 
 /** Calls `watcher` after each update, until the function that it returns is called. */

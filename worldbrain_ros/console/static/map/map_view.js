@@ -48,14 +48,20 @@ export function MapView() {
     site.current = new SiteMap(element.current, setFollowing);
     return site.current.close;
   }, []);
-  return html`<section class="map ${tall ? "tall" : ""} ${drawing ? "drawing" : ""}" aria-label="Map">
-    <div ref=${element} role="application" aria-label="Map. Arrow keys pan, plus and minus zoom."></div>
-    <p class="liveness"><span>${LINK_WORDS[link]}</span>${simulated && html`<small>simulator</small>`}</p>
+  return html`<section class="map ${tall ? "tall" : ""} ${drawing ? "drawing" : ""}"
+    aria-label="Map">
+    <div ref=${element} role="application"
+      aria-label="Map. Arrow keys pan, plus and minus zoom."></div>
+    <p class="liveness">
+      <span>${LINK_WORDS[link]}</span>${simulated && html`<small>simulator</small>`}
+    </p>
     <${Caption} />
     <${Legend} />
     <div class="map-buttons">
-      <${Button} look="wide-only" icon="plus" label="Zoom in" onClick=${() => site.current.map.zoomIn()} />
-      <${Button} look="wide-only" icon="minus" label="Zoom out" onClick=${() => site.current.map.zoomOut()} />
+      <${Button} look="wide-only" icon="plus" label="Zoom in"
+        onClick=${() => site.current.map.zoomIn()} />
+      <${Button} look="wide-only" icon="minus" label="Zoom out"
+        onClick=${() => site.current.map.zoomOut()} />
       <${Button} icon="fit" label="Show the whole site" onClick=${() => site.current.fit()} />
       <${Button} icon="follow" label="Follow the robot" aria-pressed=${following}
         onClick=${() => site.current.follow(!following)} />

@@ -10,10 +10,14 @@ export const line = (points, className) =>
 
 export function ruleShapes(rule) {
   const className = `rule kind-${rule.kind} ${rule.in_force ? "" : "dormant"}`;
+  // A path that is ruled both ways comes as two lines, and would be drawn twice as dark.
+  const lanes = new Map(rule.lines.map((ends) => [String([...ends].sort()), ends]));
   const shapes = L.featureGroup([
     ...(rule.area.length ? [L.polygon(rule.area.map(latLng), { className })] : []),
     ...rule.discs.map(([x, y, radius]) => L.circle([y, x], { radius, className })),
-    ...rule.lines.map((ends) => L.polyline(ends.map(latLng), { className: `${className} lane` })),
+    ...[...lanes.values()].map((ends) =>
+      L.polyline(ends.map(latLng), { className: `${className} lane` }),
+    ),
   ]);
   // Leaflet would read a string as HTML.
   const tip = document.createElement("span");

@@ -24,9 +24,14 @@ function Paged({ name, request, field, empty, row }) {
     const next = await ask(name, { ...request, before: page.next_before });
     setKept({ ...next, [field]: [...page[field], ...next[field]] });
   }
-  return html`${kept && html`<${Button} look="link" onClick=${() => setKept(null)}>Show the newest<//>`}
+  return html`${
+    kept && html`<${Button} look="link" onClick=${() => setKept(null)}>Show the newest<//>`
+  }
     <ul class="stack tight">${page[field].map(row)}</ul>
-    ${page.next_before != null && html`<${Button} off=${task.busy} onClick=${() => task.run(older)}>Show older<//>`}
+    ${
+      page.next_before != null &&
+      html`<${Button} off=${task.busy} onClick=${() => task.run(older)}>Show older<//>`
+    }
     <${Outcome} task=${task} />`;
 }
 
@@ -46,7 +51,9 @@ const workRow = (open) => (item) =>
 const refusalRow = ({ seq, time, caller, summary, repeats }) =>
   html`<li key=${seq} class="item">
     <p>${plain(summary)}</p>
-    <p class="hint">${dotted(capital(when(time)), `asked by ${who(caller)}`, repeats && `${repeats} times`)}</p>
+    <p class="hint">
+      ${dotted(capital(when(time)), `asked by ${who(caller)}`, repeats && `${repeats} times`)}
+    </p>
   </li>`;
 
 function Record({ listed, close }) {
@@ -107,10 +114,12 @@ export function History({ shown }) {
   if (!shown) return null;
   if (opened) return html`<${Record} listed=${opened} close=${() => open(null)} />`;
   return html`<${Heading} title="History" focus=${opened === null} />
-    <${Choice} label="Show" options=${{ work: "Jobs and trips", refused: "Refusals" }} value=${list} set=${setList} />
+    <${Choice} label="Show" options=${{ work: "Jobs and trips", refused: "Refusals" }} value=${list}
+      set=${setList} />
     ${
       list === "work"
-        ? html`<${Paged} key="work" name="past_work" request=${{}} field="items" row=${workRow(open)}
+        ? html`<${Paged} key="work" name="past_work" request=${{}} field="items"
+          row=${workRow(open)}
           empty="Nothing yet. Each job and trip will be listed here, with its route." />`
         : html`<${Paged} key="refused" name="history" request=${{ kind: "refusal" }} field="records"
           row=${refusalRow} empty="Nothing has been refused." />`

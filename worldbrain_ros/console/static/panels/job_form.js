@@ -52,11 +52,14 @@ function Plan({ answer: plan, error }) {
         </li>`,
       )}
     </ol>
-    ${plan.skipped.map(({ id, reason }) => html`<p class="notice warn">${id} is left out. ${plain(reason)}</p>`)}`;
+    ${plan.skipped.map(
+      ({ id, reason }) => html`<p class="notice warn">${id} is left out. ${plain(reason)}</p>`,
+    )}`;
 }
 
 function Schedule({ draft, bind }) {
-  return html`<${Choice} label="Start" options=${{ now: "Now", later: "Later" }} ...${bind("start")} />
+  return html`<${Choice} label="Start" options=${{ now: "Now", later: "Later" }}
+    ...${bind("start")} />
     ${
       draft.start === "later" &&
       html`<${Field} label="Start at, by the robot's clock" type="datetime-local"
@@ -92,8 +95,12 @@ export function JobForm({ shown, close }) {
   };
   const plan = useAnswer("plan_job", stops.length ? outline : null, outlook);
 
-  const edit = (how) => change((old) => ({ stops: how(old.stops) }));
-  const add = (at) => edit((all) => [...all, newStop(at)]);
+  const add = (at) => change((old) => ({ stops: [...old.stops, newStop(at)] }));
+  const splice = (first, length, replace) =>
+    change(({ stops: all }) => {
+      const middle = replace(...all.slice(first, first + length));
+      return { stops: [...all.slice(0, first), ...middle, ...all.slice(first + length)] };
+    });
   const planned = plan.answer?.feasible ? plan.answer.stops.filter(({ id }) => id) : stops;
   const pins = planned.map(({ at }, n) => [at, `${n + 1}`]);
   useMapTool(shown, () => ({ hint: "Tap places to add stops", onPlace: add, pins }), [
@@ -113,17 +120,22 @@ export function JobForm({ shown, close }) {
           stop,
           n,
         ) => html`<${StopEditor} key=${stop.key} stop=${stop} number=${n + 1} actions=${actions}
-          change=${(changes) => edit((all) => all.map((s, m) => (m === n ? { ...s, ...changes } : s)))}
-          moveUp=${() => edit((all) => [...all.slice(0, n - 1), all[n], all[n - 1], ...all.slice(n + 1)])}
-          remove=${() => edit((all) => all.filter((s) => s.key !== stop.key))} />`,
+          change=${(changes) => splice(n, 1, (old) => [{ ...old, ...changes }])}
+          moveUp=${() => splice(n - 1, 2, (above, below) => [below, above])}
+          remove=${() => splice(n, 1, () => [])} />`,
       )}
     </ol>
-    <${Choice} label="Order" options=${{ given: "As listed", best: "Shortest" }} ...${bind("order")} />
-    <${Choice} label="Afterwards" options=${{ stay: "Stay there", dock: "Go and charge" }} ...${bind("finish")} />
+    <${Choice} label="Order" options=${{ given: "As listed", best: "Shortest" }}
+      ...${bind("order")} />
+    <${Choice} label="Afterwards" options=${{ stay: "Stay there", dock: "Go and charge" }}
+      ...${bind("finish")} />
     <${Field} label="Name (optional)" maxlength="256" ...${bind("name")} />
     <${Field} label="What for? (optional)" maxlength="500" ...${bind("purpose")} />
     <${Schedule} draft=${draft} bind=${bind} />
-    ${stops.length > 0 && html`<section class="item" aria-label="Plan"><${Plan} ...${plan} /></section>`}
+    ${
+      stops.length > 0 &&
+      html`<section class="item" aria-label="Plan"><${Plan} ...${plan} /></section>`
+    }
     <${Act} look="primary" type="submit" task=${task} off=${!stops.length}>
       ${draft.start === "later" || draft.every ? "Schedule the job" : "Start the job"}
     <//>

@@ -48,7 +48,8 @@ function Action({ stop, actions, change }) {
       const value = stop.given[name] ?? "";
       const set = (text) => change({ given: { ...stop.given, [name]: text } });
       return choices
-        ? html`<${Select} label=${name} options=${[["", "Choose…"], ...choices]} value=${value} set=${set} />`
+        ? html`<${Select} label=${name} options=${[["", "Choose…"], ...choices]} value=${value}
+          set=${set} />`
         : html`<${Field} label="${name} (${allowed})" type=${type} value=${value} set=${set} />`;
     })}`;
 }
@@ -61,13 +62,15 @@ export function StopEditor({ stop, number, actions, change, moveUp, remove }) {
     stop.confirm && "asks a person",
     stop.optional && "optional",
   );
-  return html`<li class="item stop-editor">
+  return html`<li class="item">
     <div class="heading">
       <span class="number">${number}</span>
       <h3>${stop.at}<small>${summary}</small></h3>
-      <${Button} look="bare" icon="more" label="Options of stop ${number}" aria-expanded=${Boolean(stop.open)}
+      <${Button} look="bare" icon="more" label="Options of stop ${number}"
+        aria-expanded=${Boolean(stop.open)}
         onClick=${() => change({ open: !stop.open })} />
-      <${Button} look="bare" icon="up" label="Move stop ${number} up" off=${number === 1} onClick=${moveUp} />
+      <${Button} look="bare" icon="up" label="Move stop ${number} up" off=${number === 1}
+        onClick=${moveUp} />
       <${Button} look="bare" icon="cross" label="Remove stop ${number}" onClick=${remove} />
     </div>
     ${

@@ -34,12 +34,18 @@ function Controls({ row, job }) {
     ? "Cancel this job, and all its later runs?"
     : "Cancel this job for good?";
   return html`<div class="row">
-      <${Act} icon=${halted ? "play" : "hold"} task=${task} does=${control(halted ? "resume" : "pause")}>
+      <${Act} icon=${halted ? "play" : "hold"} task=${task}
+        does=${control(halted ? "resume" : "pause")}>
         ${halted ? "Resume" : "Pause"}
       <//>
       ${stop && html`<${Act} task=${task} does=${control("skip", { stop: stop.id })}>Skip stop<//>`}
-      ${job?.series && !job.started_at && html`<${Act} task=${task} does=${control("skip")}>Skip this run<//>`}
-      <${AreYouSure} question=${question} yes="Yes, cancel it" task=${task} does=${control("cancel")}>Cancel<//>
+      ${
+        job?.series &&
+        !job.started_at &&
+        html`<${Act} task=${task} does=${control("skip")}>Skip this run<//>`
+      }
+      <${AreYouSure} question=${question} yes="Yes, cancel it" task=${task}
+        does=${control("cancel")}>Cancel<//>
     </div>
     <${Outcome} task=${task} />`;
 }
@@ -49,6 +55,7 @@ function Job({ row, current, operator }) {
   const version = [row.state, row.start_at, row.stops_left].join();
   const { answer, error } = useAnswer("jobs", opened && !current ? { id: row.id } : null, version);
   const job = current ?? answer?.job;
+  const left = `${count(row.stops_left, "stop")} left`;
   const timing =
     row.state === "queued"
       ? `due ${when(row.start_at)}`
@@ -56,7 +63,7 @@ function Job({ row, current, operator }) {
   return html`<li class="item" aria-label=${jobName(row)}>
     <div class="heading"><h3>${jobName(row)}</h3><${State} state=${row.state} /></div>
     <p class="hint">
-      ${dotted(`For ${who(row.caller)}`, `${count(row.stops_left, "stop")} left`, timing, job?.series && "repeats")}
+      ${dotted(`For ${who(row.caller)}`, left, timing, job?.series && "repeats")}
     </p>
     ${row.reason && html`<p>${plain(row.reason)}</p>`}
     ${
@@ -77,7 +84,9 @@ function Queue({ shown, operator }) {
   const stops = queue.some(({ id }) => id === job?.id) ? job.stops.map((stop) => stop.at) : [];
   useMapTool(shown, () => ({ pins: stops.map((at, n) => [at, `${n + 1}`]) }), [stops.join("\n")]);
   if (!queue.length) {
-    return html`<${Empty} icon="jobs">No jobs. A job is a round of stops, done now or on a schedule.<//>`;
+    return html`<${Empty} icon="jobs">
+      No jobs. A job is a round of stops, done now or on a schedule.
+    <//>`;
   }
   return html`<ul class="stack">
     ${queue.map(
@@ -94,7 +103,10 @@ export function Jobs({ shown }) {
     return html`<${JobForm} shown=${shown} close=${() => setScreen("queue")} />`;
   }
   return html`<${Heading} title="Jobs" focus=${screen === "queue"}>
-      ${operator && html`<${Button} look="primary" icon="plus" onClick=${() => setScreen("form")}>New job<//>`}
+      ${
+        operator &&
+        html`<${Button} look="primary" icon="plus" onClick=${() => setScreen("form")}>New job<//>`
+      }
     <//>
     ${shown && html`<${Queue} shown=${shown} operator=${operator} />`}`;
 }

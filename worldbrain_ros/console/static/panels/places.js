@@ -73,13 +73,16 @@ function Place({ shown, world, name, note, show, operator }) {
   const remove = async () =>
     show({ back: true, note: (await order("remove_place", { place: name })).note });
   const parts = joined.includes(other);
+  function toggleChoosing() {
+    setChoosing(!choosing);
+    change({ other: null });
+  }
   async function join() {
     const answer = await order(parts ? "disconnect_places" : "connect_places", {
       from: name,
       to: other,
     });
-    change({ other: null });
-    setChoosing(false);
+    toggleChoosing();
     return answer.note;
   }
   const where =
@@ -88,7 +91,7 @@ function Place({ shown, world, name, note, show, operator }) {
   return html`<${Heading} title=${name} back=${() => show({ back: true })} />
     ${note && html`<p class="notice good" role="status">${note}</p>`}
     <p class="hint">${dotted(place?.dock && "A dock", where)}</p>
-    <p>${joined.length ? `Connected to ${joined.slice(0, MOST_LISTED).join(", ")}.` : "Not connected to any place."}</p>
+    <p>Connected to ${joined.slice(0, MOST_LISTED).join(", ") || "nothing"}.</p>
     ${
       operator &&
       html`
@@ -99,7 +102,7 @@ function Place({ shown, world, name, note, show, operator }) {
         </div>
         <${Outcome} task=${renaming} />
       <//>
-      <${Button} aria-expanded=${choosing} onClick=${() => (setChoosing(!choosing), change({ other: null }))}>
+      <${Button} aria-expanded=${choosing} onClick=${toggleChoosing}>
         Connect or disconnect…
       <//>
       ${choosing && html`<${PlaceSearch} label="The other place" onPick=${bind("other").set} />`}
@@ -121,17 +124,20 @@ function AllPlaces({ shown, world, back, note, show, operator }) {
   useMapTool(shown, () => ({ onPlace: open }), []);
   const more = world.places.length - MOST_LISTED;
   return html`<${Heading} title=${count(world.places.length, "place")} focus=${back}>
-      ${operator && html`<${Button} look="primary" icon="plus" onClick=${() => show({ adding: true })}>New place<//>`}
+      ${
+        operator &&
+        html`<${Button} look="primary" icon="plus"
+        onClick=${() => show({ adding: true })}>New place<//>`
+      }
     <//>
     ${note && html`<p class="notice good" role="status">${note}</p>`}
     <${PlaceSearch} label="Find a place" onPick=${open} />
     <div class="chips">
-      ${world.places
-        .slice(0, MOST_LISTED)
-        .map(
-          ({ name, dock }) =>
-            html`<${Button} look="chip" icon=${dock && "bolt"} onClick=${() => open(name)}>${name}<//>`,
-        )}
+      ${world.places.slice(0, MOST_LISTED).map(
+        ({ name, dock }) =>
+          html`<${Button} look="chip" icon=${dock && "bolt"}
+              onClick=${() => open(name)}>${name}<//>`,
+      )}
     </div>
     ${more > 0 && html`<p class="hint">Search for the other ${more}.</p>`}
     ${world.note && html`<p class="hint">${world.note}</p>`}`;

@@ -38,7 +38,9 @@ function Doubts() {
 function Forecast({ answer, error }) {
   if (error) return html`<p class="notice bad">${error}</p>`;
   if (!answer) return html`<p class="hint">Finding a route…</p>`;
-  if (!answer.path?.length) return html`<p class="notice warn">${plain(answer.reason)}</p>`;
+  if (!answer.path.length) {
+    return html`<p class="notice warn">${answer.reason.map(plain).join(" ")}</p>`;
+  }
   const { metres, seconds } = answer.forecast ?? {};
   const length = metres > 0 && `${metres.toFixed(1)} m, about ${duration(seconds.mean)}`;
   return html`<p class="hint">${length || "No distance to drive"}</p>`;
@@ -87,7 +89,9 @@ function Send({ shown }) {
     <${Outcome} task=${task} />
     <${PlaceSearch} label="Where to?" onPick=${choose} />
     <div class="chips">
-      ${suggested.map(({ name }) => html`<${Button} look="chip" onClick=${() => choose(name)}>${name}<//>`)}
+      ${suggested.map(
+        ({ name }) => html`<${Button} look="chip" onClick=${() => choose(name)}>${name}<//>`,
+      )}
     </div>
   </div>`;
 }

@@ -46,7 +46,7 @@ function Where({ draft, change, pick }) {
   const { shape, area } = draft;
   if (shape === "area") {
     return html`<div class="row last">
-      <p class="hint">${area.length ? count(area.length, "corner") : "Tap its corners on the map."}</p>
+      <p class="hint">${area.length ? count(area.length, "corner") : "Tap its corners."}</p>
       <${Button} off=${!area.length} onClick=${() => change({ area: area.slice(0, -1) })}>Undo<//>
       <${Button} off=${!area.length} onClick=${() => change({ area: [] })}>Clear<//>
     </div>`;
@@ -64,7 +64,10 @@ function Where({ draft, change, pick }) {
 
 function When({ time, bind }) {
   return html`<${Select} label="When" options=${TIMES} ...${bind("time")} />
-    ${time === "while" && html`<${Field} label="Minutes" type="number" required ...${bind("minutes")} />`}
+    ${
+      time === "while" &&
+      html`<${Field} label="Minutes" type="number" required ...${bind("minutes")} />`
+    }
     ${
       time === "until" &&
       html`<${Field} label="Until, by the robot's clock" type="datetime-local" required
@@ -117,7 +120,10 @@ export function RuleForm({ shown, close }) {
     <${Heading} title="New rule" back=${() => close()} />
     <${Choice} label="Kind" options=${KINDS} icons ...${bind("kind")} />
     <p class="hint">${RULE_KINDS[kind].means}</p>
-    ${kind === "slow" && html`<${Field} label="Top speed, in m/s" type="number" required ...${bind("speed")} />`}
+    ${
+      kind === "slow" &&
+      html`<${Field} label="Top speed, in m/s" type="number" required ...${bind("speed")} />`
+    }
     <${Choice} label="Where" options=${SHAPES} ...${bind("shape")} />
     <${Where} draft=${draft} change=${change} pick=${pick} />
     <${When} time=${draft.time} bind=${bind} />

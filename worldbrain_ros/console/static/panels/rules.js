@@ -11,11 +11,13 @@ import { RuleForm } from "./rule_form.js";
 
 function Rule({ rule, operator }) {
   const task = useTask();
-  return html`<li class="item rule-item kind-${rule.kind}" aria-label="${ruleTitle(rule)}: ${rule.reason}">
+  return html`<li class="item kind-${rule.kind}" aria-label="${ruleTitle(rule)}: ${rule.reason}">
     <div class="heading">
       <span class="tile"><${Icon} name=${rule.kind} /></span>
       <h3>${ruleTitle(rule)}<small>${capital(rule.where)}</small></h3>
-      <span class="badge ${rule.in_force ? "" : "quiet"}">${rule.in_force ? "In force" : "Not now"}</span>
+      <span class="badge ${rule.in_force ? "" : "quiet"}">
+        ${rule.in_force ? "In force" : "Not now"}
+      </span>
     </div>
     <p>${rule.reason}</p>
     <div class="row last">
@@ -38,7 +40,11 @@ export function Rules({ shown }) {
     return html`<${RuleForm} shown=${shown} close=${(note) => setScreen({ back: true, note })} />`;
   }
   return html`<${Heading} title="Rules" focus=${screen.back}>
-      ${operator && html`<${Button} look="primary" icon="plus" onClick=${() => setScreen({ form: true })}>New rule<//>`}
+      ${
+        operator &&
+        html`<${Button} look="primary" icon="plus"
+        onClick=${() => setScreen({ form: true })}>New rule<//>`
+      }
     <//>
     ${screen.note && html`<p class="notice warn" role="status">${plain(screen.note)}</p>`}
     ${

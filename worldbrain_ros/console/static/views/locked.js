@@ -17,7 +17,7 @@ export function Locked() {
     <p>
       ${
         secret()
-          ? "Its secret is cut short, or the console has a new one. This page cannot see or stop the robot."
+          ? "Its secret is cut short or out of date, so this page cannot see or stop the robot."
           : "The link ends in a secret, which keeps others from driving the robot."
       }
     </p>

@@ -42,7 +42,8 @@ function Denial({ deny, back, task, off }) {
   const [reason, setReason] = useState("");
   useLayoutEffect(() => document.getElementById("denial").focus(), []);
   return html`<${Form} task=${task} does=${() => deny(reason)}>
-    <${Field} id="denial" label="Why not? (optional)" maxlength="500" value=${reason} set=${setReason} />
+    <${Field} id="denial" label="Why not? (optional)" maxlength="500" value=${reason}
+      set=${setReason} />
     <div class="row">
       <${Button} onClick=${back}>Back<//>
       <${Act} look="danger" type="submit" task=${task} off=${off}>Deny<//>
@@ -86,17 +87,30 @@ function StuckJob({ job, stop, task, off }) {
   const actions = html`
     <${AreYouSure} question="Cancel this job for good?" yes="Yes, cancel it" ...${act}
       does=${control("cancel")}>Cancel job<//>
-    ${waiting && stop && html`<${Act} ...${act} does=${control("skip", { stop: stop.id })}>Skip stop<//>`}
-    ${inDoubt && html`<${Act} ...${act} does=${control("confirm", { stop: stop.id })}>It was done<//>`}
-    ${!inDoubt && html`<${Act} look="primary" icon="play" ...${act} does=${control("resume")}>Resume<//>`}`;
-  return html`<${Card} tone="warn" icon="jobs" title=${waiting ? "A job needs help" : "A job is paused"}
+    ${
+      waiting &&
+      stop &&
+      html`<${Act} ...${act} does=${control("skip", { stop: stop.id })}>Skip stop<//>`
+    }
+    ${
+      inDoubt &&
+      html`<${Act} ...${act} does=${control("confirm", { stop: stop.id })}>It was done<//>`
+    }
+    ${
+      !inDoubt &&
+      html`<${Act} look="primary" icon="play" ...${act} does=${control("resume")}>Resume<//>`
+    }`;
+  return html`<${Card} tone="warn" icon="jobs"
+    title=${waiting ? "A job needs help" : "A job is paused"}
     task=${task} actions=${actions}>
     <p><b>${jobName(job)}</b>, for ${who(job.caller)}. ${plain(job.reason)}</p>
   <//>`;
 }
 
 const Alarm = ({ alarm }) =>
-  html`<${Card} tone="bad" icon="alarm" title="Alarm"><p class="lead">${plain(alarm.reason)}</p><//>`;
+  html`<${Card} tone="bad" icon="alarm" title="Alarm">
+    <p class="lead">${plain(alarm.reason)}</p>
+  <//>`;
 
 const Estop = ({ task, off }) =>
   html`<${Card} tone="bad" icon="stop" title="The emergency stop is on" task=${task}
@@ -132,7 +146,10 @@ function Lost() {
   return html`<article class="card bad lost" aria-label="The link is lost">
     <h2><${Icon} name="alarm" /><span>The link is lost</span></h2>
     <p>${plain(because)} This page reconnects by itself.</p>
-    ${store.status && html`<p><b>What it shows is from ${clock(store.now, true)}, and is not live.</b></p>`}
+    ${
+      store.status &&
+      html`<p><b>What it shows is from ${clock(store.now, true)}, and is not live.</b></p>`
+    }
   </article>`;
 }
 

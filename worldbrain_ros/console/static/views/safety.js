@@ -38,7 +38,10 @@ function usePress(word, operation, request, done) {
   const toast = result?.why
     ? html`<div class="toast failed">
         <${Icon} name="alarm" />
-        <p><b>${word} did not get through.</b> ${result.why} Press again, or use the robot's emergency stop.</p>
+        <p>
+          <b>${word} did not get through.</b>
+          ${result.why} Press again, or use the robot's emergency stop.
+        </p>
         <${Button} look="bare" icon="cross" label="Dismiss" onClick=${() => setResult(null)} />
       </div>`
     : result && html`<p class="toast"><${Icon} name="check" />${done}</p>`;
