@@ -73,5 +73,6 @@ def _halt(args: argparse.Namespace, tool: str, arguments: Json) -> Json:
         with reach(args) as connection:
             return connection.call(tool, arguments)
     except BrainError as error:
-        warning = "The robot may still be moving: if so, use its own e-stop."
+        moving = "The robot may still be moving: if so, use its own e-stop."
+        warning = moving if is_live(args) else "Nothing was stopped."
         raise BrainError(error.code, f"{error.message} {warning}") from error
