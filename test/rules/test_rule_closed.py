@@ -141,12 +141,23 @@ def test_a_mission_that_is_caught_does_not_press_on_through(robot):
 
 @pytest.mark.parametrize("where", [{"area": box(3, -1, 9, 1)}, {"places": ["P1", "P2"]}])
 @pytest.mark.parametrize("x", [4, 5.5])
-def test_an_idle_robot_leaves_when_the_hours_begin(robot, where, x):
+def test_an_idle_robot_is_out_when_the_hours_begin(robot, where, x):
     bot = robot(corridor(4), at=(x, 0))
-    add(bot, "closed", hours={"between": ["09:00:10", "10:00"]}, **where)
-    assert bot.stays_put(9)
-    bot.run(20)
+    add(bot, "closed", hours={"between": ["09:00:30", "10:00"]}, **where)
+    assert bot.stays_put(15)
+    bot.run(15)
     assert bot.status["place"] == "P0" and not bot.alarms
+
+
+def test_a_way_out_that_fails_gives_way_to_the_next_but_a_hard_list_picks_none(robot):
+    bot = robot(corridor(5, docks=["P4"]), {"rules.leave": False}, at=(5, 0))
+    add(bot, "closed", area=box(4.5, -1, 11, 1))
+    assert ending(bot.go("P4", hard=["P1"])) == ("refused", "blocked")
+    bot = robot(corridor(5, docks=["P4"]), at=(5.5, 0))
+    bot.snags.append((4.7, 0))
+    add(bot, "closed", area=box(4.5, -1, 11, 1))
+    bot.run(40)
+    assert bot.status["place"] == "P3"
 
 
 def test_it_leaves_even_with_no_way_home_and_a_low_battery(robot):

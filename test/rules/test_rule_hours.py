@@ -92,6 +92,14 @@ def test_it_is_not_sent_to_where_it_would_be_shut_in(robot, goal):
     assert ending(mission) == ("refused", "blocked") and "09:00:20" in mission["reason"]
 
 
+def test_nor_does_a_mission_under_way_drive_on_to_there(robot):
+    bot, area = robot(corridor(4)), box(7, -1, 9, 1)
+    bot.execute("P2")
+    bot.run_to(1)
+    add(bot, "closed", area=area, hours=[{"between": ["09:00:12", "10:00"]}])
+    assert ending(bot.finish()) == ("failed", "blocked") and not metres_in(bot.track, area)
+
+
 def test_a_jobs_stay_counts_as_time_inside(robot):
     bot, area = robot(), box(7, -1, 9, 1)
     add(bot, "closed", area=area, hours=[{"between": ["09:03", "10:00"]}])

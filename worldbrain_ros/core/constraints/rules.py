@@ -150,7 +150,9 @@ class Costs:
     def barriers(self, edges: Ints | Sequence[int]) -> list[tuple[Rule, list[int]]]:
         """The rules that forbid any of `edges`, each with the places or edges that it forbids."""
         driven = np.asarray(edges, dtype=np.intp)
-        touched = {"closed": driven, "hard": self.world.dst[driven]}
+        touched: dict[Kind, Ints] = {"closed": driven, "hard": self.world.dst[driven]}
+        if not any(np.isin(some, self.targets(kind)).any() for kind, some in touched.items()):
+            return []  # as for each leg of a route that is open, however many rules there are
         found = [
             (r, np.intersect1d(r.targets, touched[r.kind]).tolist())
             for r in self.rules

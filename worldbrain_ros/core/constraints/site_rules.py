@@ -63,7 +63,8 @@ class SiteRule:
         """How a refusal names it: which rule, who set it, until when, and why."""
         hours = "".join(f", {each}" for each in self.hours)
         until = "it is lifted" if self.until is None else iso(self.until, zone)
-        return f"{self.kind} rule {self.id}, set by {self.by}{hours}, until {until}: {self.reason}"
+        why = self.reason.rstrip(". ")  # A sentence ends with it.
+        return f"{self.kind} rule {self.id}, set by {self.by}{hours}, until {until}: {why}"
 
 
 def _weekly_spell(hours: tuple[Hours, ...], zone: Zone, now: float) -> Spell:

@@ -10,6 +10,7 @@ from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.core.mission.state import Action, Hold, Mission
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Readings
+from worldbrain_ros.core.world.graph import Transition
 
 Outcome = Literal["arrived", "failed", "preempted", "unavailable"]
 ActionOutcome = Literal["succeeded", "failed", "preempted", "unavailable"]
@@ -32,11 +33,12 @@ class Planned:
 
 @dataclass(frozen=True)
 class Caught:
-    """The closed zones that the robot stands in."""
+    """The zones that the robot stands in, which are closed or about to be."""
 
     rules: tuple[str, ...]  # by id
     reason: str
     way_out: str  # the place outside that it can reach by the fewest metres inside, if any
+    failed: tuple[Transition, ...] = ()  # on earlier tries at leaving
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ def _plan(situation: Situation, order: Order) -> Plan:
 
     stays = from_dock and readings.on_dock_for(order)
     zones = [] if stays else zones_binding(situation, order.role, direct)
-    terms, found = Trip(situation, zones, at, goals, trial).settle()
+    terms, found = Trip(situation, zones, at, goals, trial, order.avoid).settle()
     if isinstance(found, BrainError):
         raise found
     (plan, measure), bound = found.value, terms.bind(situation)

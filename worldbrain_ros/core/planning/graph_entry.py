@@ -24,9 +24,17 @@ _ROOM = 2  # of those, on each side of the one chosen, that must be in the clear
 
 def joins(situation: Situation, costs: Costs, at: Point) -> tuple[Join, ...] | Cause:
     """The places that the robot is at, else each open direction of the nearest edge in reach."""
-    if situation.entry:
-        return (situation.entry,)
     world, limits = costs.world, situation.settings.mission
+    if entry := situation.entry:
+        there = world.metres_from(at)[entry.place] <= limits.arrival_tolerance
+        reason = (
+            f"The shortest way out of the zone leads to {world.places[entry.place]}, a hard place."
+        )
+        return (
+            (entry,)
+            if there or np.isfinite(costs.toll[entry.place])
+            else Cause(Code.BLOCKED, reason)
+        )
     here = world.on_floor(situation.floor)
     gaps = world.metres_from(at)
     if np.isnan(gaps).all():

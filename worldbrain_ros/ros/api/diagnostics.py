@@ -96,7 +96,10 @@ class Diagnostics:
             return self._status("mission", WARN, hold.cause.reason, values)
         if not mission:
             return self._status("mission", OK, "None yet.", values)
-        troubled = values["state"] == "failed" or values["phase"] in ("waiting", "awaiting_approval")
+        troubled = values["state"] == "failed" or values["phase"] in (
+            "waiting",
+            "awaiting_approval",
+        )
         summary = f"To {values['goal'] or 'a dock'}: {values['phase'] or values['state']}."
         summary = f"{summary} {mission['reason']}".strip()
         return self._status("mission", WARN if troubled else OK, summary, values)

@@ -13,11 +13,14 @@ from worldbrain_ros.core.errors import Code
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.mission.messages import Caught, Sensed
 from worldbrain_ros.core.mission.route_monitor import RouteMonitor
-from worldbrain_ros.core.mission.rules.zone_monitor import caught_in, permit_is_needless
+from worldbrain_ros.core.mission.rules.zone_monitor import (
+    caught_in,
+    closed_round,
+    permit_is_needless,
+)
 from worldbrain_ros.core.mission.state import Mission, State
 from worldbrain_ros.core.planning.energy import charge_to_dock
 from worldbrain_ros.core.planning.situation import Situation
-from worldbrain_ros.core.planning.zones.ways_out import is_inside
 from worldbrain_ros.core.robot.dock import dock_gaps
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.runtime.carrier import Carrier, Navigator
@@ -44,7 +47,7 @@ class MissionMonitor:
         self._route_monitor: tuple[tuple[object, ...], RouteMonitor] | None = None
         self._home: tuple[Point, float, float | None] | None = None  # from where, when, the charge
         self._decided_under: Costs | None = None
-        self._caught: tuple[tuple[object, ...], Caught] | None = None
+        self._caught: tuple[tuple[object, ...], Caught, float] | None = None
 
     def deciding(self) -> None:
         """Call it just before each decision."""
@@ -93,21 +96,20 @@ class MissionMonitor:
         if mission and mission.request:
             needless = permit_is_needless(situation, mission.request.permit)
             return replace(sensed, permit_needless=needless)
-        if pose and situation.obstacles.zones and not _at_a_dock(sensed, self._settings):
+        if pose and situation.zones and not _at_a_dock(sensed, self._settings):
             return replace(sensed, caught=self._caught_at(situation, pose.point, state))
         return sensed
 
     def _caught_at(self, situation: Situation, at: Point, state: State) -> Caught | None:
         """Once the alarm is raised, a pose that jitters on the outline does not end it."""
         margin = _JITTER * any(alarm.code == Code.INSIDE_CLOSED_AREA for alarm in state.alarms)
-        if not (
-            zones := [z for z in situation.obstacles.zones if is_inside(situation, z, at, margin)]
-        ):
+        if not (zones := closed_round(situation, at, margin)):
             return None
-        key = (situation.costs, *zones, *(round(axis / _HOME_RENEWED_M) for axis in at))
+        failed = state.mission.order.avoid if state.mission else ()
+        key = (situation.costs, failed, *zones, *(round(axis / _HOME_RENEWED_M) for axis in at))
         if (kept := self._caught) is None or kept[0] != key:
-            kept = self._caught = key, caught_in(situation, zones, at)
-        return kept[1]
+            kept = self._caught = key, *caught_in(situation, zones, at, failed)
+        return kept[1] if situation.wall >= kept[2] or margin else None
 
     @cached_property
     def _navigator(self) -> Navigator | None:

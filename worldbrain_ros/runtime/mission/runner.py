@@ -49,9 +49,8 @@ def _own_trip(command: m.GoHome | m.Leave) -> m.Start:
         return m.Start(order, cause=command.cause)
     caught = command.caught
     cause = Cause(Code.INSIDE_CLOSED_AREA, f"It leaves the zone of {caught.reason}.")
-    return m.Start(
-        dataclasses.replace(order, goal=caught.way_out, leaving=caught.rules), cause=cause
-    )
+    order = dataclasses.replace(order, goal=caught.way_out, avoid=caught.failed)
+    return m.Start(dataclasses.replace(order, leaving=caught.rules), cause=cause)
 
 
 class Supervisor:

@@ -434,6 +434,7 @@ class Caught(TypedDict):
     rules: list[str]
     reason: Sentence
     way_out: str
+    failed: list[Transition]
 
 
 @form_of(messages.Sensed)

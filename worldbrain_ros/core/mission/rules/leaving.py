@@ -5,6 +5,7 @@ from __future__ import annotations
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.mission.messages import Caught, Leave, Sensed
 from worldbrain_ros.core.mission.reaction import Reaction
+from worldbrain_ros.core.mission.state import Mission
 
 
 def while_idle(reaction: Reaction, event: Sensed) -> bool:
@@ -15,7 +16,7 @@ def while_idle(reaction: Reaction, event: Sensed) -> bool:
             reaction.clear_alarm(Code.INSIDE_CLOSED_AREA, "The robot is in no closed zone now.")
         return False
     stays = state.parked or state.estop or state.hold or event.in_use
-    tried = state.mission and state.mission.order.leaving == caught.rules
+    tried = state.mission is not None and _was_tried(state.mission, caught)
     if (
         caught.way_out
         and reaction.settings.rules.leave
@@ -28,11 +29,17 @@ def while_idle(reaction: Reaction, event: Sensed) -> bool:
     return False
 
 
+def _was_tried(last: Mission, caught: Caught) -> bool:
+    """After a failure, only another way out is worth a new try."""
+    another = last.state == "failed" and last.order.goal != caught.way_out
+    return last.order.leaving == caught.rules and not another
+
+
 def should_give_up(reaction: Reaction, caught: Caught) -> bool:
     """A mission does not wait for its route to open inside a closed zone that it could leave."""
     mission, allowed = reaction.mission, reaction.settings.rules.leave and not reaction.state.hold
     blocked = mission.phase == "waiting" and mission.blocked_since is not None
-    return allowed and blocked and bool(caught.way_out) and not mission.order.leaving
+    return allowed and blocked and caught.way_out not in ("", mission.order.goal)
 
 
 def give_up(reaction: Reaction, caught: Caught) -> None:

@@ -6,13 +6,14 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from worldbrain_ros.core.constraints.rules import Rule
+from worldbrain_ros.core.constraints.rules import Rule, failure_rules
 from worldbrain_ros.core.constraints.zones import RULE_SOURCES, RuleZone
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.planning.zones.tracks import Track
 from worldbrain_ros.core.planning.zones.ways_out import WayOut, starts_inside, ways_out
+from worldbrain_ros.core.world.graph import Transition
 from worldbrain_ros.core.world.names import listing
 
 T = TypeVar("T")
@@ -107,6 +108,7 @@ class Trip(Generic[T]):
     at: Point | None
     goals: Sequence[Sequence[int]]
     planner: Callable[[Situation], Trial[T]]
+    failed: Sequence[Transition] = ()  # edges that no way out can use
 
     def settle(self) -> tuple[Terms, Trial[T] | BrainError]:
         """The terms that it can be made on, and its plan. Or the mildest terms, and the refusal.
@@ -152,7 +154,8 @@ class Trip(Generic[T]):
         stops = [place for places in self.goals for place in places]
         try:
             self._require_open_goals(terms)
-            variants = list(terms.starting_at(self.situation, self.at, stops))
+            costs = self.situation.costs.plus(failure_rules(self.situation.world, self.failed))
+            variants = list(terms.starting_at(replace(self.situation, costs=costs), self.at, stops))
         except BrainError as refusal:
             return terms, refusal
         for variant in variants:
