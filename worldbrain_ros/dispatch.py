@@ -18,7 +18,7 @@ __all__ = ["Answer", "Connection", "Dispatcher", "halts_the_robot", "uncancellab
 
 def halts_the_robot(operation: Operation, arguments: Mapping[str, Any]) -> bool:
     """Whether the call is a stop, or puts the hold on. Either voids the orders before it."""
-    holds = str(operation.queue) == "hold" and arguments.get("on") is True
+    holds = operation.queue == "hold" and arguments.get("on") is True
     return holds or operation.queue == "immediate"
 
 

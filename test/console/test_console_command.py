@@ -17,9 +17,12 @@ from mcp import Client, StdioServerParameters, stdio_client
 
 from testbed.console import clients, heard
 from testbed.processes import running
-from worldbrain_ros import BrainError
-from worldbrain_ros.cli.main import main
+from worldbrain_ros import Brain, BrainError
+from worldbrain_ros.cli.commands.console import listening
+from worldbrain_ros.cli.main import build_parser, main
 from worldbrain_ros.console.access import Hosts, Secrets
+from worldbrain_ros.dispatch import Dispatcher
+from worldbrain_ros.runtime.caller import OPERATOR
 
 COMMAND = [sys.executable, "-m", "worldbrain_ros"]
 
@@ -119,20 +122,23 @@ def test_a_bad_option_is_named(words, reason, busy_port, capsys):
     assert reason in printed.err and "#" not in printed.out
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
 def test_it_serves_tls(tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     make = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=robot"
     names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
     subprocess.run([*make.split(), *names], check=True, capture_output=True)
-    options = ["--port", "0", "--tls-cert", certificate, "--tls-key", key]
-    with running([*COMMAND, "console", *options], log := tmp_path / "log"):
-        operator, _ = clients(log)
-        trust = ssl.create_default_context(cafile=certificate)
-        with closing(http.client.HTTPSConnection("127.0.0.1", operator.port, context=trust)) as tls:
-            secret = {"Authorization": f"Bearer {operator.secret}"}
-            tls.request("POST", "/api/call/status", "{}", secret)
+    words = f"console --port 0 --tls-cert {certificate} --tls-key {key}".split()
+    args, trust = build_parser().parse_args(words), ssl.create_default_context(cafile=certificate)
+    with (
+        Brain() as brain,
+        (log := tmp_path / "log").open("w") as out,
+        listening(args, out) as serving,
+        serving(Dispatcher(brain, OPERATOR)),
+    ):
+        port, secret = clients(log)[0]
+        with closing(http.client.HTTPSConnection("127.0.0.1", port, context=trust)) as tls:
+            tls.request("POST", "/api/call/status", "{}", {"Authorization": f"Bearer {secret}"})
             assert json.load(tls.getresponse())["carrier"] == "none"
     assert "https://127.0.0.1" in log.read_text()
 

@@ -3,8 +3,10 @@
 import base64
 import io
 import math
+import shutil
 from contextlib import closing
 from dataclasses import replace
+from datetime import datetime, timezone
 from functools import cache
 
 import jsonschema
@@ -107,6 +109,29 @@ def test_a_version_changes_only_with_its_layer(sim):
     assert changed(sim, lambda: sim.brain.call("rename_place", rename)) == {"world", "history"}
 
 
+def test_the_rules_version_follows_what_is_in_force():
+    noon = datetime(2030, 1, 7, 12, tzinfo=timezone.utc).timestamp()
+    with closing(Simulation(settings={"timezone": "UTC"}, epoch=noon)) as sim:
+        rule = {"kind": "closed", "places": ["A"], "reason": "Wet"}
+        later = rule | {"hours": [{"between": ["12:01", "12:02"]}]}
+        assert "rules" in changed(sim, lambda: sim.brain.call("add_rule", later))
+        waits = [changed(sim, lambda: sim.step(35)) - {"history"} for _ in range(4)]
+        assert waits == [set(), {"rules"}, set(), {"rules"}]
+        (added,) = sim.brain.call("list_rules")["rules"]
+        assert "rules" in changed(sim, lambda: sim.brain.call("remove_rule", {"id": added["id"]}))
+
+
+def test_a_route_that_awaits_approval_is_shown_and_its_record_verifies(sim):
+    sim.brain.call("add_rule", {"kind": "ask", "places": ["C"], "reason": "Lab"})
+    mission = sim.brain.call("execute", {"goal": "C", "purpose": "Samples"}, Caller("agent"))
+    state = read(sim, "overview")
+    assert state["status"]["approval"] and state["route"] == [[0, 0], [2, 0], [4, 0]]
+    sim.brain.call("deny", {"id": mission["id"]})
+    record = read(sim, "work_record", id=mission["id"])
+    assert record["verifies"] and read(sim, "past_work")["items"] == [record["item"]]
+    assert (record["item"]["code"], record["item"]["purpose"]) == ("denied", "Samples")
+
+
 def test_a_large_world_is_whole_in_its_layer_and_cut_short_in_the_overview():
     with closing(Simulation(lattice(5041))) as sim:
         cells = np.zeros((720, 720), np.int8)
@@ -178,8 +203,8 @@ def test_past_work_lists_each_once_newest_first(sim):
 
 def test_the_pages_of_past_work_reach_into_the_archives(sim, tmp_path):
     storage = sim.brain.runtime.storage
-    storage.journal = Journal(storage.db, most_records=12)
-    done = [drive(sim, goal) for goal in ("A", "C", "CHARGE", "C", "B", "A", "C")]
+    storage.journal = Journal(storage.db, most_records=8)
+    done = [drive(sim, goal) for goal in ("B", "C", "C", "C", "B")]
     storage.journal.settle()
     listed, page = [], {"next_before": None}
     while not listed or page["next_before"]:
@@ -192,6 +217,15 @@ def test_the_pages_of_past_work_reach_into_the_archives(sim, tmp_path):
     assert verdicts == [False, True]  # The chain is checked from a mission's first archive on.
 
 
+@pytest.fixture(scope="module")
+def worked(tmp_path_factory):
+    """A state folder, and the ids of the mission and the job in it."""
+    with closing(Simulation(state_dir=(folder := tmp_path_factory.mktemp("worked")))) as sim:
+        work = [drive(sim, "B"), do_job(sim, stops=["C"])]
+        assert all(read(sim, "work_record", id=each)["verifies"] for each in work)
+    return folder, work
+
+
 @pytest.mark.parametrize(
     "tampering",
     [
@@ -202,15 +236,18 @@ def test_the_pages_of_past_work_reach_into_the_archives(sim, tmp_path):
         "DELETE FROM records",
     ],
 )
-def test_a_tampered_record_does_not_verify(sim, tampering):
-    work = [drive(sim, "A"), do_job(sim, stops=["B"])]
-    assert all(read(sim, "work_record", id=each)["verifies"] for each in work)
-    with (db := sim.brain.runtime.storage.db).write():
-        db.execute(tampering)
-    for each in work:
-        record = read(sim, "work_record", id=each)
-        assert not record["verifies"] and "fails its checks" in record["verdict"]
-    assert tampering == "DELETE FROM records" or len(read(sim, "past_work")["items"]) == 2
+def test_a_tampered_record_does_not_verify(worked, tmp_path, tampering):
+    folder, work = worked
+    with Brain(state_dir=shutil.copytree(folder, tmp_path / "copy")) as brain:
+        with brain.runtime.storage.db.write():
+            brain.runtime.storage.db.execute(tampering)
+        records, listed = (
+            [brain.call("work_record", {"id": i}) for i in work],
+            brain.call("past_work"),
+        )
+    assert not any(record["verifies"] for record in records)
+    assert all("fails its checks" in record["verdict"] for record in records)
+    assert tampering == "DELETE FROM records" or len(listed["items"]) == 2
 
 
 def test_a_sound_chain_does_not_vouch_for_a_decision_that_replay_would_not_make(sim, monkeypatch):

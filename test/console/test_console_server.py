@@ -170,10 +170,12 @@ def test_a_stop_with_bad_arguments_stops(operator):
     assert not driving(operator)
 
 
-def test_a_stop_voids_an_order_that_is_still_arriving(operator):
+@pytest.mark.parametrize(("tool", "arguments"), [("stop", {}), ("set_hold", {"on": True})])
+def test_a_stop_or_a_hold_voids_an_order_that_is_still_arriving(operator, tool, arguments):
     with half_sent(operator, "execute", b'{"goal": "C"}') as finish:
-        operator.call("stop")
+        operator.call(tool, **arguments)
         status, answer = finish()
+    operator.call("set_hold", on=False)
     assert (status, answer["code"]) == (409, "stop_requested")
 
 
@@ -228,6 +230,7 @@ def test_the_feed_does_not_wait_behind_other_calls(served, operator):
             assert entered.wait(DEADLINE_S)
             with operator.page() as page:
                 assert heard(page, "state")["route"][-1] == [4, 0]
+                assert operator.call("world_layer")["docks"] == [0]
                 assert operator.call("stop")["stopped"] and not slow.done()
         finally:
             over.set()
@@ -245,16 +248,25 @@ def test_a_brain_that_hangs_is_lost_until_it_answers_again(served, operator):
         heard(page, "state")
 
 
-def test_sockets_are_limited_and_the_operator_still_gets_in(served, operator, monkeypatch):
-    monkeypatch.setattr(live, "MOST_PAGES", 2)
-    monkeypatch.setattr(live, "SECRET_WITHIN_S", 0.5)
-    monkeypatch.setattr(server, "MOST_CONNECTIONS", 8)
-    viewer = served.viewer
-    with operator.socket() as silent:
-        assert close_code(silent) == 4408
+def test_a_socket_must_begin_with_a_short_secret_and_soon(operator, monkeypatch):
     with operator.socket() as wordy:
         wordy.send("x" * 2000)
         assert close_code(wordy) == 1009
+    monkeypatch.setattr(live, "SECRET_WITHIN_S", 0.1)
+    with operator.socket() as silent:
+        assert close_code(silent) == 4408
+
+
+def test_sockets_are_limited_and_the_operator_still_gets_in(served, operator, monkeypatch):
+    monkeypatch.setattr(live, "MOST_PAGES", 2)
+    monkeypatch.setattr(live, "MOST_STRANGERS", 1)
+    monkeypatch.setattr(server, "MOST_CONNECTIONS", 8)
+    viewer = served.viewer
+    with viewer.socket() as first:
+        with pytest.raises(InvalidStatus):
+            viewer.socket()
+        first.send("")
+        assert close_code(first) == 4401
     with viewer.page(), viewer.page(), viewer.socket() as third, ExitStack() as stack:
         third.send(viewer.secret)
         assert close_code(third) == 1013

@@ -11,7 +11,7 @@ from worldbrain_ros.console.access import Secrets
 from worldbrain_ros.console.feed import Update
 from worldbrain_ros.console.server import Listener
 from worldbrain_ros.dispatch import Dispatcher
-from worldbrain_ros.runtime.caller import OPERATOR
+from worldbrain_ros.runtime.caller import OPERATOR, Caller
 from worldbrain_ros.sim.simulation import Simulation
 
 LOST = Update(reason="Gone.")
@@ -68,14 +68,20 @@ def test_each_need_is_posted_once_with_no_page_open():
         for _ in stops:
             posts.append(receiver.next())
             sim.brain.call("control_job", {"id": job, "action": "confirm"})
+        sim.brain.call("add_rule", {"kind": "ask", "places": ["C"], "reason": "Lab"})
+        order = {"goal": "C", "purpose": "Samples", "replace": True}
+        mission = sim.brain.call("execute", order, Caller("agent"))["id"]
+        posts.append(receiver.next())
         sim.runner.see_estop(True)
         posts.append(receiver.next())
     assert [(post["event"], post["id"], post["code"]) for post in posts] == [
         *[("confirmation", job, None)] * 2,
+        ("approval", mission, None),
         ("alarm", None, "estop"),
     ]
     assert posts[0]["text"].startswith("WorldBrain r1: ")
     assert posts[0]["text"].endswith("Loaded? &lt;!channel&gt;")
+    assert "Lab" in posts[2]["text"] and "Samples" in posts[2]["text"]
     assert secrets.operator not in str(posts) and secrets.viewer not in str(posts)
 
 

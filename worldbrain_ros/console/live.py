@@ -12,6 +12,7 @@ from worldbrain_ros.console.access import Role, Secrets
 from worldbrain_ros.console.feed import Feed
 
 MOST_PAGES = 32  # of each role, so that viewers cannot shut the operator out
+MOST_STRANGERS = 64  # sockets that have yet to send a secret
 SECRET_WITHIN_S = 5.0
 _WRONG_SECRET, _TOO_LATE, _TRY_LATER = 4401, 4408, 1013  # close codes
 
@@ -19,15 +20,22 @@ _WRONG_SECRET, _TOO_LATE, _TRY_LATER = 4401, 4408, 1013  # close codes
 class Live:
     def __init__(self, feed: Feed, secrets: Secrets) -> None:
         self._feed, self._secrets, self._pages = feed, secrets, Counter[Role]()
+        self._strangers = 0
 
     async def serve(self, socket: WebSocket) -> None:
         with suppress(WebSocketDisconnect):
-            await socket.accept()
+            if self._strangers >= MOST_STRANGERS:
+                await socket.close()
+                return
+            self._strangers += 1
             try:
+                await socket.accept()
                 first = await asyncio.wait_for(socket.receive(), SECRET_WITHIN_S)
             except asyncio.TimeoutError:
                 await socket.close(_TOO_LATE, "The first message must be the secret.")
                 return
+            finally:
+                self._strangers -= 1
             if first["type"] == "websocket.disconnect":
                 return
             if (role := self._secrets.role_of(first.get("text") or "")) is None:

@@ -25,6 +25,8 @@ from worldbrain_ros.dispatch import Connection
 logger = logging.getLogger(__name__)
 MOST_CONNECTIONS = 256
 _UNSENT_BYTES = 4096  # that the kernel may hold for a page that has stopped reading
+# Each accepted socket inherits these. The last one ends a connection that takes nothing for 15 s.
+_TCP_OPTIONS = {"TCP_NODELAY": 1, "TCP_NOTSENT_LOWAT": _UNSENT_BYTES, "TCP_USER_TIMEOUT": 15_000}
 
 
 class _Protocol(H11Protocol):
@@ -69,10 +71,9 @@ class Listener:
                 "Give another --host or --port. With --port 0 it picks a free one."
             )
             raise BrainError(Code.INVALID_ARGUMENT, reason) from None
-        # Each accepted socket inherits these.
-        listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if hasattr(socket, "TCP_NOTSENT_LOWAT"):
-            listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _UNSENT_BYTES)
+        for name, value in _TCP_OPTIONS.items():
+            if hasattr(socket, name):
+                listening.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
         bound, port = listening.getsockname()[:2]
         own = ipaddress.ip_address(bound)
         if own.is_unspecified:

@@ -56,7 +56,7 @@ class Watcher:
 
 def _needs(state: dict[str, Any]) -> Iterator[tuple[Hashable, Event]]:
     status = state["status"]
-    if asked := status.get("approval"):
+    if asked := status["approval"]:
         why = f" Purpose: {asked['purpose']}" * bool(asked["purpose"])
         text = (
             f"{asked['caller']} asks to send the robot to {asked['goal']}. {asked['reason']}{why}"

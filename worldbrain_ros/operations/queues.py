@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from worldbrain_ros.core.errors import BrainError, Code
 
-Queue = Literal["query", "mission", "urgent", "hold", "release", "immediate"]
+Queue = Literal["query", "slow", "watch", "mission", "urgent", "hold", "release", "immediate"]
 Answer = Future[dict[str, Any]]
 Work = Callable[[], dict[str, Any]]
 Prepare = Callable[[], Work]  # the part of a call that never waits. It gives the rest.
@@ -32,6 +32,8 @@ class Policy:
 
 POLICIES: dict[Queue, Policy] = {
     "query": Policy(64),
+    "slow": Policy(8),  # for what takes seconds, so that no question waits behind it
+    "watch": Policy(32),  # for a live display, which must wait behind nothing
     "mission": Policy(32, may_wait=True),
     "urgent": Policy(1000, in_order=True),  # Each closure replaces the one before.
     "hold": Policy(100, in_order=True),  # so that it waits for no closure or rule

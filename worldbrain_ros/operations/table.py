@@ -50,11 +50,11 @@ _TABLE = (
     Operation("audit:audit_bundle", "operator", "reads"),
     Operation("missions:release", "operator", "destroys", queue="release"),
     # What the console reads
-    Operation("console.overview:overview", "operator", "reads", queue="mission"),
+    Operation("console.overview:overview", "operator", "reads", queue="watch"),
     Operation("console.layers:world_layer", "operator", "reads"),
     Operation("console.layers:grid_layer", "operator", "reads"),
     Operation("console.work:past_work", "operator", "reads"),
-    Operation("console.work:work_record", "operator", "reads"),
+    Operation("console.work:work_record", "operator", "reads", queue="slow"),
 )
 OPERATIONS = {operation.name: operation for operation in _TABLE}
 TOOLS = {name: operation for name, operation in OPERATIONS.items() if operation.level != "operator"}

@@ -34,6 +34,7 @@ from worldbrain_ros.ros.support.process import steady_timer
 logger = logging.getLogger(__name__)
 _HEARTBEAT = "worldbrain/mission"
 _DISCOVERY_S = 5.0  # how long a call waits for a node to appear
+_BRIEF_S = 1.0  # and how long on a connection that is not patient
 _FIRST_DISCOVERY_S = (
     9.5  # from start-up: Fast DDS can miss a node until it next announces, every 3 s
 )
@@ -124,7 +125,7 @@ class NodeConnection(Connection):
             caller=self._role,
             caller_id=self._name,
         )
-        wait = arguments.get("wait_s")
+        wait = _LONGEST_S if operation and operation.queue == "slow" else arguments.get("wait_s")
         timeout_s = min(
             _LONGEST_S, _ANSWER_S + (wait if isinstance(wait, int | float) and wait > 0 else 0)
         )
@@ -239,7 +240,7 @@ class NodeConnection(Connection):
 
     def _send_by(self, call: _Pending) -> float:
         if not (self._patient or call.halts):
-            return call.asked + _FRESH_S
+            return call.asked + _BRIEF_S
         return max(call.asked + _DISCOVERY_S, self._started + _FIRST_DISCOVERY_S)
 
     def _fail(self, call: _Pending, code: Code, reason: str) -> None:

@@ -1,12 +1,25 @@
 """`worldbrain console --ros` beside a real node, which dies and comes back."""
 
 import signal
+from contextlib import closing
 
 from geometry_msgs.msg import Twist
 
 from testbed.console import Receiver, clients, heard
 from testbed.probe import until
 from testbed.processes import crash, running
+from worldbrain_ros.ros.client import NodeConnection
+
+COMMANDS = {"execute": {"goal": "A"}, "set_closures": {"places": ["B"]}, "set_hold": {"on": False}}
+
+
+def test_a_hold_voids_an_order_that_is_not_sent_yet():
+    with closing(NodeConnection("nobody_here", agent=False)) as connection:
+        order = connection.submit("execute", {"goal": "C"})
+        connection.submit("set_hold", {"on": False})
+        assert not order.done()
+        connection.submit("set_hold", {"on": True})
+        assert order.exception(0).code == "stop_requested"
 
 
 def test_it_drives_stops_loses_the_node_and_recovers(rig, monkeypatch):
@@ -16,7 +29,7 @@ def test_it_drives_stops_loses_the_node_and_recovers(rig, monkeypatch):
     rig.enter_context(running(command, log))
     operator, _ = clients(log)
     page = rig.enter_context(operator.page())
-    assert "No worldbrain node" in heard(page, "lost")["reason"]
+    heard(page, "lost", lambda lost: "No worldbrain node" in lost["reason"])
 
     speeds = rig.probe.record(Twist, "cmd_vel")
     rig.start_robot(follower={"max_speed": 0.2})
@@ -32,12 +45,16 @@ def test_it_drives_stops_loses_the_node_and_recovers(rig, monkeypatch):
     node.send_signal(signal.SIGSTOP)
     try:
         heard(page, "lost")
-        for tool, arguments in (("execute", {"goal": "A"}), ("set_closures", {"places": ["B"]})):
+        for tool, arguments in COMMANDS.items():
             reply = operator.post(tool, **arguments)
             assert reply.status == 503 and "was sent" not in reply.json["reason"]
+        hold = rig.enter_context(closing(operator.http()))
+        secret = {"Authorization": f"Bearer {operator.secret}"}
+        hold.request("POST", "/api/call/set_hold", '{"on": true}', secret)
+        assert operator.post("status").status == 503  # which the hold outlasts
     finally:
         node.send_signal(signal.SIGCONT)
-    status = heard(page, "state")["status"]
+    status = heard(page, "state", lambda state: state["status"]["hold"])["status"]
     assert (status["mission"]["id"], status["constraints"]) == (mission["id"], [])
 
     crash(node)

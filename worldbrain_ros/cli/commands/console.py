@@ -91,6 +91,8 @@ def listening(
     def serving(connection: Connection) -> Iterator[Thread]:
         secrets = Secrets.kept_in(_secrets_file(args), bool(args.renew_secrets))
         with listener.serving(connection, secrets, webhook) as thread:
+            if not (args.sim or args.ros):
+                logger.warning("The console reaches no robot. Add --ros for yours, or --sim.")
             if listener.exposed:
                 logger.warning(
                     "The console listens beyond this computer without TLS. Whoever can read that "

@@ -7,14 +7,17 @@ import gc
 import importlib.util
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from worldbrain_ros.agent.stdio import claim_stdout
 from worldbrain_ros.cli.commands import console
-from worldbrain_ros.cli.connection import add_connection_options, add_map_option, connections
+from worldbrain_ros.cli.connection import User, add_connection_options, add_map_option, connections
 from worldbrain_ros.core.errors import BrainError, Code
+
+if TYPE_CHECKING:
+    from worldbrain_ros.dispatch import Connection
 
 logger = logging.getLogger(__name__)
 
@@ -41,15 +44,23 @@ def run(args: argparse.Namespace) -> int:
             open_connection = stack.enter_context(connections(args))
             connection = open_connection("agent")
             if args.console:
-                try:
-                    serving = stack.enter_context(console.listening(args, sys.stderr))
-                    stack.enter_context(serving(open_connection("console")))
-                except BrainError as error:  # A client may start this twice, on the same port.
-                    logger.error("The agent is served, but with NO CONSOLE. %s", error.message)
+                stack.enter_context(_console(args, open_connection))
             # Only now: the SDK is slow to import, and DDS finds the node meanwhile.
             from worldbrain_ros.agent.server import serve
         serve(connection, wire)
     return 0
+
+
+def _console(args: argparse.Namespace, open_connection: Callable[[User], Connection]) -> ExitStack:
+    """Its failure does not end the agent's server: a client may start that twice, on one port."""
+    try:
+        with ExitStack() as stack:
+            serving = stack.enter_context(console.listening(args, sys.stderr))
+            stack.enter_context(serving(open_connection("console")))
+            return stack.pop_all()
+    except BrainError as error:
+        logger.error("The agent is served, but with NO CONSOLE. %s", error.message)
+        return ExitStack()
 
 
 @contextmanager
