@@ -75,10 +75,19 @@ function LayerProblem() {
 function Console() {
   const link = useStore((s) => s.link);
   const settled = useSettled();
+  const sheet = useRef();
+  const cards = useStore((s) => needs(s).length + (s.link === "lost"));
+  const cardsBefore = useRef(0);
+  useLayoutEffect(() => {
+    // A new card is brought into view, unless that would take a form away from someone.
+    const form = sheet.current.querySelector(".panel:not([hidden]) form");
+    if (cards > cardsBefore.current && !form) sheet.current.scrollTop = 0;
+    cardsBefore.current = cards;
+  }, [cards]);
   return html`<div class="console" data-link=${link}>
     <${Contained}><${Header} /><//>
     <${Safety} />
-    <main class="sheet ${settled ? "" : "settling"}">
+    <main class="sheet ${settled ? "" : "settling"}" ref=${sheet}>
       <${Contained}><${Needs} settled=${settled} /><//>
       <${LayerProblem} />
       <${Panels} />

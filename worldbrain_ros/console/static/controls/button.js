@@ -18,8 +18,9 @@ export function Button({ look = "", icon, label, off, onClick, children, ...rest
 /** A button that changes something. It is off without a live link, and while its `task` runs. */
 export function Act({ task, does, off, ...rest }) {
   const live = useStore((s) => s.link === "live");
-  return html`<${Button} off=${off || !live || task.busy} onClick=${() => does && task.run(does)}
-    ...${rest} />`;
+  // The second tap of a double one may land on a button that the first has put there.
+  const press = ({ detail: taps }) => does && taps < 2 && task.run(does);
+  return html`<${Button} off=${off || !live || task.busy} onClick=${press} ...${rest} />`;
 }
 
 /** An `Act` that asks `question` first. A double tap cannot answer it. */

@@ -4,7 +4,9 @@ import { store } from "../lib/store.js";
 
 export function paintGround(context, view) {
   const { grid, world } = store;
+  context.fillStyle = view.colour("floor");
   if (grid) paintGrid(context, view, grid);
+  else context.fillRect(0, 0, view.width, view.height);
   if (!world) return;
   paintEdges(context, view, world);
   paintKeepouts(context, view, world.keepouts);

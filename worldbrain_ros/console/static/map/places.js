@@ -8,6 +8,9 @@ const LONGEST_NAME = 26;
 const LINE = 13;
 const BOLT = new Path2D("M1 -6L-4 1H-.5L-1 6L4 -1H.5z");
 
+/** The place under a robot that is standing. Its name must keep clear of the robot. */
+export const restingPlace = (status) => status?.mission?.phase !== "driving" && status?.place;
+
 export function paintPlaces(context, view) {
   const { world, rules, tool, status } = store;
   if (!world) return;
@@ -19,19 +22,20 @@ export function paintPlaces(context, view) {
   const crowded = inView.length > CROWD;
   const pins = new Map(tool?.pins ?? []);
   const goal = status?.mission?.state === "running" && status.mission.goal;
-  const matters = (place) => pins.has(place.name) || place.dock || place.name === goal;
+  const hasMark = (place) => pins.has(place.name) || place.dock || place.name === goal;
+  const matters = (place) => hasMark(place) || place.name === restingPlace(status);
   const marked = inView.filter(matters);
 
   context.textAlign = "center";
   context.textBaseline = "middle";
   paintDots(context, view, inView, crowded);
-  for (const place of marked) paintMark(context, view, place, pins.get(place.name));
+  for (const place of marked.filter(hasMark)) paintMark(context, view, place, pins.get(place.name));
 
   const label = labeller(context, view, crowded ? marked : inView);
   const [ink, muted] = [view.colour("ink"), view.colour("muted")];
   const size = view.width < 500 ? 9.5 : 11.5;
   context.font = `600 ${size + 1}px ${view.font}`;
-  for (const { name, x, y } of marked.slice(0, CROWD)) label(name, x, y, 21, ink);
+  for (const { name, x, y } of marked.slice(0, CROWD)) label(name, x, y, 22, ink);
   for (const rule of rules) {
     const top = topOf(rule);
     if (top) label(ruleTitle(rule), view.x(top[0]), view.y(top[1]), -11, view.colour(rule.kind));
@@ -45,8 +49,10 @@ export function paintPlaces(context, view) {
 function paintDots(context, view, places, crowded) {
   context.fillStyle = view.colour(crowded ? "muted" : "floor");
   if (crowded) {
-    const side = places.length > 8 * CROWD ? 2 : 4;
+    const side = Math.min(4, Math.sqrt((view.width * view.height) / places.length) / 6);
+    context.globalAlpha = 0.6;
     for (const { x, y } of places) context.fillRect(x - side / 2, y - side / 2, side, side);
+    context.globalAlpha = 1;
     return;
   }
   context.strokeStyle = view.colour("muted");

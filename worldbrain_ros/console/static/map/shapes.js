@@ -22,7 +22,7 @@ export function ruleShapes(rule) {
   // Leaflet would read a string as HTML.
   const tip = document.createElement("span");
   tip.textContent = dotted(ruleTitle(rule), rule.reason, !rule.in_force && "not in force now");
-  return shapes.bindTooltip(tip, { sticky: true, direction: "top" });
+  return shapes.bindTooltip(tip, { sticky: true });
 }
 
 export function sketchShapes({ area = [], point, route = [], look = "" }) {

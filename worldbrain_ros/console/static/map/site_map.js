@@ -3,7 +3,7 @@
 import { store, watch } from "../lib/store.js";
 import { CanvasLayer, latLng } from "./canvas_layer.js";
 import { paintGround } from "./ground.js";
-import { paintPlaces, placeNear } from "./places.js";
+import { paintPlaces, placeNear, restingPlace } from "./places.js";
 import { line, robotMarker, ruleShapes, sketchShapes } from "./shapes.js";
 
 const { L } = window;
@@ -11,7 +11,7 @@ const FINGER_PX = 28;
 const PANES = { ground: 300, routes: 410, places: 450 }; // Leaflet has the rules at 400.
 const FIT = {
   paddingTopLeft: [12, 14],
-  paddingBottomRight: [56, 14],
+  paddingBottomRight: [62, 14],
   maxZoom: 7.5,
   animate: false,
 };
@@ -114,6 +114,7 @@ export class SiteMap {
       focus: tool?.focus && String(tool.focus),
       pose: status?.pose,
       goal: mission?.state === "running" && mission.goal,
+      resting: restingPlace(status),
       asking: status?.approval?.number,
     };
     const before = this.#seen;
@@ -122,7 +123,7 @@ export class SiteMap {
 
     if (changed("site") || (this.#fitted && changed("world", "walls"))) this.fit();
     if (changed("world", "grid")) this.ground.redraw();
-    if (changed("world", "rules", "tool", "goal")) this.places.redraw();
+    if (changed("world", "rules", "tool", "goal", "resting")) this.places.redraw();
     if (changed("rules")) refill(this.rules, rules.map(ruleShapes));
     if (changed("tool")) refill(this.sketch, sketchShapes(tool ?? {}));
     if (changed("blocked")) this.blocked.setLatLngs(blocked.map((ends) => ends.map(latLng)));
