@@ -18,13 +18,13 @@ from testbed.data import ROOT
 
 pytestmark = pytest.mark.slow
 
-ERRAND = {"goal": "CHARGE", "via": ["SHIPPING", "SOUTH_2"] * 12}  # It outlasts any test.
+ERRAND = {"goal": "CHARGE", "via": ["SHIPPING", "SOUTH_2"] * 30}  # over a minute of real time
 
 
 @pytest.fixture(scope="module")
 def warehouse(browser_page, tmp_path_factory):
     options = (
-        *("--sim-speed", 20),
+        *("--sim-speed", 12),
         *("--param", f"actions_file={ROOT / 'config' / 'actions.yaml'}"),
         *("--param", "rules.approval_s=3600"),
     )
@@ -90,7 +90,7 @@ def test_stop_and_hold_take_one_press_and_only_a_deliberate_one_lifts_the_hold(p
     until(lambda: site.call("status")["hold"] is False)
 
 
-def test_stop_gets_through_while_other_calls_hang(page, site):
+def test_stop_gets_through_while_another_order_hangs(page, site):
     hanging = []
     page.route("**/api/call/execute", hanging.append, times=1)
     trip = site.agent("execute", **ERRAND)

@@ -82,7 +82,7 @@ def test_a_tab_that_wakes_shows_nothing_as_live_until_it_has_reconnected(page, s
     expect(page.get_by_text("Live", exact=True)).to_be_visible()
 
 
-def test_an_alarm_an_estop_and_a_lost_node_are_shown(page, site):
+def test_an_alarm_an_estop_and_a_lost_node_are_shown(page, site, request):
     """The simulator has none of these, so a stand-in writes them into the real feed."""
     feed = {"status": {"estop": True, "alarms": [{"code": "not_stopped", "reason": "It moves."}]}}
 
@@ -95,6 +95,7 @@ def test_an_alarm_an_estop_and_a_lost_node_are_shown(page, site):
 
         socket.connect_to_server().on_message(pass_on)
 
+    request.addfinalizer(feed.clear)  # The relay cannot be removed, but then it changes nothing.
     page.route_web_socket("**/api/live", relay)
     visit(page, site.link)
     page.reload()
@@ -107,7 +108,7 @@ def test_an_alarm_an_estop_and_a_lost_node_are_shown(page, site):
 
     feed["instead"] = {"type": "lost", "reason": "The node did not answer."}
     expect(card(page, "The link is lost")).to_contain_text("The node did not answer.")
-    feed.clear()  # The relay cannot be removed, so from here on it changes nothing.
+    del feed["instead"]
     expect(page.get_by_text("Live", exact=True)).to_be_visible()
 
 

@@ -17,6 +17,8 @@ function Trip() {
   const mission = useStore(running);
   const asking = useStore((s) => Boolean(s.status?.approval));
   const operator = useOperator();
+  const failure = useStore((s) => s.status?.mission?.state === "failed" && s.status.mission.reason);
+  if (failure) return html`<p class="notice bad">The last trip failed. ${plain(failure)}</p>`;
   if (!mission) return !operator && html`<${Empty} icon="robot">The robot is not on a trip.<//>`;
   if (asking) return null; // Its card says it all.
   const { goal, caller, purpose, path, visited, reason, speed_limit: limit } = mission;

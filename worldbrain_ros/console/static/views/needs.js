@@ -145,11 +145,12 @@ function Lost() {
   const because = useStore((s) => s.lostBecause);
   return html`<article class="card bad lost" aria-label="The link is lost">
     <h2><${Icon} name="alarm" /><span>The link is lost</span></h2>
-    <p>${plain(because)} This page reconnects by itself.</p>
+    <p>This page reconnects by itself.</p>
     ${
       store.status &&
       html`<p><b>What it shows is from ${clock(store.now, true)}, and is not live.</b></p>`
     }
+    <p class="hint">${plain(because)}</p>
   </article>`;
 }
 
