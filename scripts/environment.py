@@ -74,7 +74,7 @@ def can_run(python: str | Path, code: str) -> bool:
 
 
 def quickest_python() -> str:
-    """The system's build of this Python version, if complete: pyenv's takes a third longer."""
+    """The system's build of this Python version, if complete: pyenv's builds are slower."""
     system = "/usr/bin/python{}.{}".format(*sys.version_info)
     named = os.environ.get("WORLDBRAIN_PYTHON")
     usable = not named and can_run(system, f"import ensurepip; {FIND_HEADERS}")
@@ -293,9 +293,11 @@ class Environment:
             "Python3_EXECUTABLE": self.python,
             "PYTHON_EXECUTABLE": self.python,  # Humble's name for it.
         }
-        if self.ros == "wheels":
+        if self.ros == "wheels":  # They hold no C++ program that could use the interfaces.
             options["CMAKE_PROJECT_INCLUDE"] = ROOT / "scripts/python-only.cmake"
-        run("cmake", "-S", INTERFACES, "-B", build, *(f"-D{k}={v}" for k, v in options.items()))
+        ninja = ["-GNinja"] if shutil.which("ninja") else []
+        defined = (f"-D{name}={value}" for name, value in options.items())
+        run("cmake", "-S", INTERFACES, "-B", build, *ninja, *defined)
         run("cmake", "--build", build, "--parallel", str(os.cpu_count() or 1))
         run("cmake", "--install", build)
 

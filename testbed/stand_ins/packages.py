@@ -10,6 +10,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from testbed.data import ROOT
+
 SOURCES = Path(__file__).parent / "interfaces"
 BUILT = Path(sys.prefix).parent / "stand_ins"  # beside the environment, under .build/
 
@@ -25,8 +27,6 @@ project({name})
 foreach(needed ament_cmake rosidl_default_generators {needs})
   find_package(${{needed}} REQUIRED)
 endforeach()
-# Only Python uses them, and C++ would take half of the time.
-list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:")
 file(GLOB interfaces RELATIVE "${{CMAKE_CURRENT_SOURCE_DIR}}" msg/* srv/* action/*)
 rosidl_generate_interfaces({name} ${{interfaces}} DEPENDENCIES {needs})
 ament_package()
@@ -77,7 +77,9 @@ def _build(name: str, folder: Path) -> None:
     (source / "package.xml").write_text(_MANIFEST.format(name=name))
     (source / "CMakeLists.txt").write_text(_CMAKE.format(name=name, needs=needs))
     options = [
+        *(["-GNinja"] if shutil.which("ninja") else []),
         "-DBUILD_TESTING=OFF",
+        f"-DCMAKE_PROJECT_INCLUDE={ROOT / 'scripts/python-only.cmake'}",
         f"-DCMAKE_INSTALL_PREFIX={folder / 'install'}",
         f"-DPython3_EXECUTABLE={sys.executable}",
         f"-DPYTHON_EXECUTABLE={sys.executable}",
