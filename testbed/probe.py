@@ -20,12 +20,16 @@ _DEEP = QoSProfile(depth=1000)
 
 
 def until(condition: Callable[[], Any], what: str, seconds: float = DEADLINE_S) -> Any:
-    """The first true value of `condition`, or a TimeoutError that says what did not happen."""
-    deadline = time.monotonic() + seconds
+    """The first true value of `condition`, or a TimeoutError that says what did not happen.
+
+    A costly condition, such as a call that the node must answer, is asked less often.
+    """
+    deadline = (asked := time.monotonic()) + seconds
     while not (value := condition()):
-        if time.monotonic() > deadline:
+        if (now := time.monotonic()) > deadline:
             raise TimeoutError(f"waited {seconds:g} s for {what}")
-        time.sleep(0.01)
+        time.sleep(min(0.01 + 10 * (now - asked), 0.05))
+        asked = time.monotonic()
     return value
 
 
