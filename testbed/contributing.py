@@ -10,7 +10,9 @@ from testbed.data import ROOT
 
 def with_example(heading: str, folder: Path) -> None:
     """Copy the package into `folder`, with the section's new file and its one line of a table."""
-    shutil.copytree(Path(worldbrain_ros.__file__).parent, folder / "worldbrain_ros")
+    package = Path(worldbrain_ros.__file__).parent
+    being_written = shutil.ignore_patterns("*.pyc.*")  # by another worker's import
+    shutil.copytree(package, folder / package.name, ignore=being_written)
     page = (ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8")
     section = page.partition(f"## {heading}\n")[2].partition("\n## ")[0]
     module, row = re.findall(r"```(?:python\n|diff\n\+)(.*?)```", section, re.DOTALL)

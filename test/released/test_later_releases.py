@@ -22,7 +22,8 @@ THIS_REVISION = f"{HERE / 'test_revisions.py'}::test_this_revision_decides_as_it
 @pytest.fixture
 def source(tmp_path):
     package = Path(worldbrain_ros.__file__).parent
-    return shutil.copytree(package, tmp_path / package.name)
+    being_written = shutil.ignore_patterns("*.pyc.*")  # by another worker's import
+    return shutil.copytree(package, tmp_path / package.name, ignore=being_written)
 
 
 def run_on(source, *tests):
@@ -93,13 +94,20 @@ CHANGES = {
     "a job's plan": ("core/jobs/planning/layout.py", "full=100 - limits.noise", "full=90"),
     "a job's step": ("core/jobs/machine/charging.py", "call.level_out + limits.noise", "full"),
 }
+SHOWN_BY = {
+    "a plan": "decision",
+    "a command": "reaction",
+    "only the next state": "reaction",
+    "a job's plan": "job_plan",
+    "a job's step": "job",
+}
 
 
 @pytest.mark.parametrize("what", CHANGES)
 def test_a_changed_decision_fails_unless_the_revision_is_raised(source, what):
     file, old, new = CHANGES[what]
     edit(source / file, old, new)
-    code, said = run_on(source, THIS_REVISION)
+    code, said = run_on(source, f"{THIS_REVISION}[{SHOWN_BY[what]}]")
     assert code == 1 and "raise REVISION" in said, said
 
 

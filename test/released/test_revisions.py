@@ -9,21 +9,36 @@ from worldbrain_ros.core.revision import REVISION
 from worldbrain_ros.runtime.recording.replay import replay
 from worldbrain_ros.store.journal.exported import ExportedJournal
 
+KINDS = {"decision": 400, "reaction": 400, "job_plan": 30, "job": 100}  # and the fewest of each
+
 
 def test_every_revision_is_pinned():
     expected = {sample(number) for number in range(1, REVISION + 1)}
     assert set(FOLDER.iterdir()) == expected, "Run `make revision-sample`."
 
 
-def test_this_revision_decides_as_it_did():
+class OneKind(ExportedJournal):
+    def __init__(self, file, kind):
+        super().__init__(file)
+        self._kind = kind
+
+    def records(self, mission=None):
+        for record in super().records(mission):
+            assert record.kind in KINDS
+            if record.kind == self._kind:
+                yield record
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_this_revision_decides_as_it_did(kind):
     results = Counter()
-    for each in replay(ExportedJournal(sample(REVISION))):
+    for each in replay(OneKind(sample(REVISION), kind)):
         assert not each.problem, (
             f"Record {each.record.seq}: {each.problem} "
             "If that is intended, raise REVISION in core/revision.py."
         )
         results[each.result] += 1
-    assert results["identical"] > 400
+    assert results["identical"] > KINDS[kind]
 
 
 @pytest.mark.parametrize("number", range(1, REVISION + 1))
