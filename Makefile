@@ -13,7 +13,7 @@ build:
 # Each process would otherwise start a pool of threads that it never uses.
 test test-fast: export OPENBLAS_NUM_THREADS := 1
 test:
-	$(RUN) pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
+	$(RUN) pytest --numprocesses $(JOBS) --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-fast: export WORLDBRAIN_ROS := none
 test-fast:

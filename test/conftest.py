@@ -10,6 +10,7 @@ from testbed.data import ROOT, data_folder
 from testbed.isolation import isolated
 
 ROS_TESTS = ROOT / "test" / "ros"
+LONGEST = ("test_campaign.py", "test_later_releases.py")
 
 
 def ros_left_out():
@@ -29,6 +30,22 @@ def pytest_configure(config):
 
 def pytest_ignore_collect(collection_path):
     return True if collection_path == ROS_TESTS and ros_left_out() else None
+
+
+def pytest_collection_modifyitems(config, items):
+    """Keep parallel workers busy to the end.
+
+    The longest files go first. Those of ROS, which wait much of the time, are spread among the
+    others, and are all under way before the last fifth of those.
+    """
+    if not hasattr(config, "workerinput"):
+        return
+    files = list(dict.fromkeys(item.path for item in items))
+    waiting = [file for file in files if ROS_TESTS in file.parents]
+    others = [file for file in files if file not in waiting]
+    turn = {file: 0.8 * index / len(waiting) for index, file in enumerate(waiting)}
+    turn |= {file: index / len(others) for index, file in enumerate(others)}
+    items.sort(key=lambda item: (item.path.name not in LONGEST, turn[item.path]))
 
 
 def pytest_terminal_summary(terminalreporter):
