@@ -185,7 +185,7 @@ class Nav2Driver:
             return None
         if self._speed.problem:
             return self._await_limit()
-        target = drive.lookahead.target(pose.point, self._sensors.surroundings.obstacles)
+        target = drive.lookahead.target(pose.point, self._sensors.situation().obstacles)
         if (attempt := self._attempt) is None or attempt.pose != target.pose:
             attempt = self._attempt = self._attempt_at(target.pose)
         goal = attempt.goal
