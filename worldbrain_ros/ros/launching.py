@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -128,9 +129,10 @@ class RobotLaunch:
         words = [f"--{name}={value}" for name, value in options.items() if value]
         rules = [word for rule in self._remappings().items() for word in ("-r", ":=".join(rule))]
         program = [ExecutableInPackage("worldbrain", PACKAGE), "console", "--ros"]
-        return ExecuteProcess(
-            cmd=[*program, *words, "--ros-args", *rules], name="console", output="screen"
-        )
+        with _unset("OVERRIDE_LAUNCH_PROCESS_OUTPUT"):  # It would put the links in launch.log.
+            return ExecuteProcess(
+                cmd=[*program, *words, "--ros-args", *rules], name="console", output="screen"
+            )
 
     def _remappings(self) -> dict[str, str]:
         rules = [rule.split(":=") for rule in self.arguments["remap"].replace(",", " ").split()]
@@ -143,6 +145,16 @@ class RobotLaunch:
         if not path.is_file():
             raise BrainError(Code.INVALID_ARGUMENT, f"{argument}: there is no file {path}.")
         return path
+
+
+@contextmanager
+def _unset(variable: str) -> Iterator[None]:
+    value = os.environ.pop(variable, None)
+    try:
+        yield
+    finally:
+        if value is not None:
+            os.environ[variable] = value
 
 
 def require_package(*packages: str) -> None:
