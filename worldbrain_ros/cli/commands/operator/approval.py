@@ -55,7 +55,7 @@ def say_request(request: Json, args: argparse.Namespace) -> None:
     say(f"Waiting for approval: {request['caller']} asks to go to {request['goal']}{job}.")
     say(f"  Purpose: {sentence(request['purpose']) or 'none given.'}")
     say(f"  Route: {', '.join(request['path'])}.")
-    say(f"  {request['reason']} The request lapses in {request['lapses_in_s']:.0f} s.")
+    say(f"  {sentence(request['reason'])} The request lapses in {request['lapses_in_s']:.0f} s.")
     where = [*["--namespace", args.namespace] * bool(args.namespace), *args.ros_args]
     words = shlex.join([request["id"], "--number", str(request["number"]), *where])
     say(f"  To allow it:  worldbrain approve {words}")

@@ -36,5 +36,5 @@ def set_hold(
         raise BrainError(NO_ROBOT.code, NO_ROBOT.reason)
     hold = Hold(request.reason, str(caller), book.wall()) if request.on else None
     runner.set_hold(hold, caller)
-    note = "" if hold else "Nothing resumes by itself. Paused jobs wait for control_job."
+    note = "" if hold else "Nothing resumes by itself. Resume each paused job."
     return {"ok": True, "hold": request.on, "held": hold_view(hold, book.zone), "note": note}
