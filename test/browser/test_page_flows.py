@@ -88,6 +88,7 @@ def test_stop_and_hold_take_one_press_and_only_a_deliberate_one_lifts_the_hold(p
         button(page, "Lift the hold…").click()
     button(page, "Yes, lift it").click()
     until(lambda: site.call("status")["hold"] is False)
+    expect(page.get_by_role("banner")).to_contain_text("The hold was lifted.")
 
 
 def test_stop_gets_through_while_another_order_hangs(page, site):

@@ -27,6 +27,7 @@ def test_it_does_not_set_off_until_the_operator_approves(asking, docking):
     bot = asking({"docking.type": docking})
     mission = bot.execute("P3", AGENT, purpose="fetch samples")
     assert waits(bot) and bot.stays_put()
+    assert bot.records("start")[-1].summary == "Ordered to P3."
     request = bot.status["approval"]
     assert (request["id"], request["caller"]) == (mission["id"], str(AGENT))
     assert (request["purpose"], request["path"]) == ("fetch samples", ["P0", "P1", "P2", "P3"])

@@ -53,6 +53,7 @@ class _Pending:
     timeout_s: float
     queue: Queue = "query"
     urgent: bool = False
+    reads: bool = False
     drives: bool = False
     halts: bool = False
     withheld: str = ""  # the whole arguments, while only their start is sent
@@ -135,6 +136,7 @@ class NodeConnection(Connection):
             call.withheld, request.arguments = request.arguments, request.arguments[:1000]
         if operation and (tool in TOOLS or self._role == Call.Request.OPERATOR):
             call.queue, call.drives = operation.queue, operation.drives
+            call.reads = operation.effect == "reads"
             call.halts = halts_the_robot(operation, arguments)
             call.urgent = operation.urgent and (self._patient or call.halts)
         with self._lock:
@@ -190,7 +192,7 @@ class NodeConnection(Connection):
         with self._lock:
             for call in list(self._pending) if nodes - self._nodes else ():
                 if call.reply:
-                    self._fail(call, Code.NODE_UNREACHABLE, self._unanswered("was restarted"))
+                    self._give_up(call, "was restarted")
             self._connected, self._nodes = True, nodes
             self._send_pending()
 
@@ -234,9 +236,9 @@ class NodeConnection(Connection):
                     if now > self._send_by(call):
                         self._fail(call, Code.NODE_UNREACHABLE, self._absent())
                 elif now - max(self._last_heartbeat, call.asked) > _SILENCE_S:
-                    self._fail(call, Code.NODE_UNREACHABLE, self._unanswered("fell silent"))
+                    self._give_up(call, "fell silent")
                 elif now - call.asked > call.timeout_s:
-                    self._fail(call, Code.NODE_UNREACHABLE, self._unanswered("took too long"))
+                    self._give_up(call, "took too long")
 
     def _send_by(self, call: _Pending) -> float:
         if not (self._patient or call.halts):
@@ -255,11 +257,11 @@ class NodeConnection(Connection):
             "and --namespace to where it runs."
         )
 
-    def _unanswered(self, why: str) -> str:
-        return (
-            f"The call was sent, but the worldbrain node in {self._where()} {why}. It may have "
-            "been carried out, so check status before repeating it."
-        )
+    def _give_up(self, call: _Pending, why: str) -> None:
+        what = f"worldbrain node in {self._where()} {why}."
+        doubt = "It may have been carried out, so check status before repeating it."
+        reason = f"The {what}" if call.reads else f"The call was sent, but the {what} {doubt}"
+        self._fail(call, Code.NODE_UNREACHABLE, reason)
 
     def _where(self) -> str:
         return f"ROS domain {self._ros.get_domain_id()}, namespace {self._node.get_namespace()}"

@@ -178,8 +178,11 @@ def test_the_bridge_outlives_a_node_that_is_absent_killed_or_restarted(rig):
     with bridge(rig) as agent:
         assert_unreachable(agent.send("execute", goal="A"), "No worldbrain node")
         node, call = start_and_wait()
+        question = agent.send("status", wait_s=50)
+        agent.call("world_info")  # by when the question has been sent too
         crash(node)
         assert_unreachable(call, "check status")
+        assert agent.answer(question)["reason"].endswith(f"{where} fell silent.")
 
         node, call = start_and_wait()
         crash(node)

@@ -107,9 +107,9 @@ def _start(reaction: Reaction, event: Start) -> None:
     for alarm in reaction.state.alarms:
         reaction.clear_alarm(alarm.code, "A new mission has started.")
     why = f" {event.cause.reason}" if event.cause else ""
-    reaction.commands.append(
-        Note("start", order.id, f"Setting off for {order.goal or 'a dock'}.{why}")
-    )
+    asks = isinstance(event.decision, Plan) and event.decision.permit
+    opening = "Ordered to" if asks else "Setting off for"
+    reaction.commands.append(Note("start", order.id, f"{opening} {order.goal or 'a dock'}.{why}"))
     if isinstance(event.decision, Plan):
         _planned(reaction, event.decision)
     else:

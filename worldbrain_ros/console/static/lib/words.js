@@ -111,6 +111,7 @@ function resting(status) {
   if (status.hold) return { title: `On hold${at}`, detail: "Only the operator's orders move it." };
   if (!status.pose) return { title: "Position unknown", detail: status.unknown[0] ?? "" };
   if (last?.code === "estop") return { title: `Stopped${at}`, detail: "By the emergency stop." };
+  if (last?.code === "held") return { title: `Standing by${at}`, detail: "The hold was lifted." };
   if (last?.state === "stopped") return { title: `Stopped${at}`, detail: plain(last.reason) };
   if (last?.state === "failed") {
     return { title: `Did not reach ${last.goal || "a dock"}`, detail: plain(last.reason) };
