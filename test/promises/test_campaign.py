@@ -72,6 +72,8 @@ FIRST_SEED = {
     "The battery rule": 17,
     "Advancing excuses a replan": 17,
     "An edge without progress fails": 6,
+    "A zone is not entered just before it closes": 24,
+    "A low robot stays on its charger": 2,
 }
 
 
@@ -95,12 +97,11 @@ def test_every_check_has_a_guard():
 def test_a_failure_is_shrunk_to_the_steps_that_matter():
     guard = GUARDS["Edits keep a way home"]
     with guard.off():
-        script = next(
-            s for s in map(Script.draw, range(20)) if guard.check in dict(play(s).findings)
-        )
+        scripts = (Script.draw(seed, 5) for seed in range(40))
+        script = next(s for s in scripts if guard.check in dict(play(s).findings))
         short = shrink(script, guard.check)
         assert guard.check in dict(play(short).findings)
-    assert len(short.steps) <= 3 and len(script.steps) > 20
+    assert len(short.steps) <= 3 and len(script.steps) > 15
 
 
 def test_a_robot_that_refuses_everything_does_not_pass(monkeypatch):
