@@ -236,6 +236,18 @@ def test_a_sensor_that_fails_pauses_the_job_and_raises_an_alarm(robot):
     assert outcome(r.settle(behind)) == DONE and r.alarms == []
 
 
+def test_a_job_that_a_dead_sensor_keeps_from_starting_raises_an_alarm(robot):
+    r = robot()
+    job = r.submit("F", start_at="09:01")
+    r.silent.add("battery")
+    r.run(50)
+    assert r.alarms == []
+    r.run(20)
+    assert (r.live(job).state, r.alarms) == ("queued", ["battery_stale"])
+    r.silent.clear()
+    assert outcome(r.settle(job)) == DONE and r.alarms == []
+
+
 def test_skip_and_cancel_halt_the_trip(robot):
     r = robot()
     job = r.submit("B", "D", "F")

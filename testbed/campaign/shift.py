@@ -68,7 +68,8 @@ class Shift:
                 self.judge.answered(sim.runner.latest)
                 self.stop(OPERATOR)
             elif sim.time >= deadline:
-                self.judge.find("record", "a job neither ended nor asked for anyone")
+                if not sim.brain.runtime.job_board.alarms():
+                    self.judge.find("record", "a job neither ended nor asked for anyone")
                 self.stop(OPERATOR)
                 self.drop_jobs()
                 break

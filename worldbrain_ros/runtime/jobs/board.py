@@ -74,6 +74,12 @@ class JobBoard:
             Cause(cause.code, f"Job {job.id} is {job.state}. {cause.reason}")
             for job, cause in stuck
             if cause and cause.code not in _ROUTINE
+        ] + [
+            Cause(fault.code, f"Job {job.id} cannot start. {fault.reason}")
+            for job in jobs
+            if job.state == "queued" and job.cause and not job.held
+            for fault in self._readings().faults
+            if fault.code == job.cause.code
         ]
 
     def _outlooks(self) -> list[tuple[Job, Outlook]]:
