@@ -27,11 +27,20 @@ class Track(list[Sample]):
     def since(self, moment: float) -> "Track":
         return Track(sample for sample in self if sample.time >= moment)
 
+    def between(self, west: float, east: float) -> "Track":
+        return Track(sample for sample in self if west <= sample.x <= east)
+
+    def top_speed(self) -> float:
+        return max(abs(sample.speed) for sample in self)
+
     def length(self) -> float:
         return sum(math.dist(one.point, other.point) for one, other in pairwise(self))
 
     def nearest_to(self, point: Point) -> float:
         return min(math.dist(sample.point, point) for sample in self)
+
+    def nearest_to_line(self, points: Sequence[Point]) -> float:
+        return min(_distance(sample.point, *edge) for sample in self for edge in pairwise(points))
 
     def lowest_speed_near(self, point: Point) -> float:
         """Within 0.9 m of the closest approach, which is not the place itself at a cut corner."""
