@@ -87,6 +87,8 @@ class Shift:
             self.judge.ended(ended := self.sim.runner.find(self._watched), self.sim.at)
             if ended["code"] == "agent_lost" and "agent" in self.sim.silent:
                 self.judge.stopped = "its agent left"
+            elif ended["code"] in ("cancelled", "paused"):
+                self.judge.stopped = f"its job was {ended['code']}"
         if now_running != self._watched:
             self._watched, self._watched_since = now_running, self.sim.time
             if running and running.order.job:
