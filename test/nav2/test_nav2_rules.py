@@ -116,10 +116,10 @@ def test_node_killed_in_a_slow_area(stage, controller):
 
 
 @pytest.mark.target("Succeeds, and no edge is blamed")
-@pytest.mark.parametrize("speed", [0.05, 0.1])
 @pytest.mark.parametrize("controller", CONTROLLERS)
-def test_crawl(stage, controller, speed):
-    """A limit of {speed} m/s for 1.5 m ({controller})."""
+def test_crawl(stage, controller):
+    """A limit of 0.1 m/s for 1.5 m ({controller})."""
+    speed = 0.1  # Twice what Nav2's progress checker asks for.
     run = stage(Scene({"A": (0, 0), "B": (1.5, 0)}, ["A B"], controller=controller))
     slow(run, speed)
     outcome = run.go("B")
