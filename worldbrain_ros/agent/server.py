@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -21,6 +20,7 @@ from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.dispatch import Connection
 from worldbrain_ros.operations.json_text import to_json
 from worldbrain_ros.operations.table import TOOLS
+from worldbrain_ros.signals import interrupt_once
 
 INSTRUCTIONS = (
     "WorldBrain plans routes between named places and drives a mobile robot along them, inside "
@@ -109,8 +109,7 @@ def _until_signalled(work: Callable[[], None]) -> None:
             over.set_exception(error)
 
     with suppress(KeyboardInterrupt):
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.default_int_handler)
+        interrupt_once()
         threading.Thread(target=attempt, name="mcp", daemon=True).start()
         while not wait([over], timeout=0.2).done:  # A signal may land on another thread.
             pass
