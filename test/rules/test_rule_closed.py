@@ -79,7 +79,7 @@ def test_no_edit_and_no_restart_moves_a_rule(robot, where):
 def test_an_agents_rule_binds_neither_the_operator_nor_the_way_home(robot):
     bot = robot(corridor(4), at=(12, 0))
     rule = add(bot, "closed", AGENT, area=box(5, -1, 7, 1), for_s=3600)
-    add(bot, "slow", AGENT, area=box(-1, -1, 7, 1), max_speed=0.05, for_s=3600)
+    add(bot, "slow", AGENT, area=box(-1, -1, 7, 1), max_speed=0.1, for_s=3600)
     assert ending(bot.execute("P1", AGENT)) == ("refused", "blocked")
     assert outcome(bot.settle(bot.submit("P2", by=AGENT, finish="dock"))) == DONE
     assert ending(bot.go("P3")) == ARRIVED and bot.time < 60
@@ -229,7 +229,7 @@ def test_a_robot_on_an_edge_that_an_area_cuts_keeps_to_its_side(robot, x, y):
         ({"area": [[n, n % 2] for n in range(101)]}, "100"),
         ({"places": ["A"], "max_speed": 0.2}, "kind slow"),
         ({"places": ["A"], "kind": "slow"}, "max_speed"),
-        ({"places": ["A"], "kind": "slow", "max_speed": 0}, "0.05"),
+        ({"places": ["A"], "kind": "slow", "max_speed": 0.05}, "0.1"),
         ({"places": ["A"], "for_s": 5, "until": "12:00"}, "not both"),
         ({"places": ["A"], "until": "2020-01-01T00:00"}, "is past"),
         ({"places": ["A"], "until": "teatime"}, "time of day"),

@@ -101,7 +101,7 @@ class Arguments:
         area = [[x - size, y - size], [x + size, y - size], [x, y + size]]
         where = rng.choice([{"places": [place]}, {"edges": [self._edge()]}, {"area": area}])
         kinds = [{"kind": kind} for kind in ("closed", "avoid", "ask")]
-        kind = rng.choice([*kinds, {"kind": "slow", "max_speed": 0.05}])
+        kind = rng.choice([*kinds, {"kind": "slow", "max_speed": 0.1}])
         return where | kind | {"for_s": rng.uniform(1, 120), "reason": "Mine."}
 
     def remove_rule(self) -> Json:

@@ -44,7 +44,8 @@ class RuleRequest(Request):
     area: Annotated[list[Corner], at_most(_MOST_CORNERS)] = Field(
         [], description="A polygon: its corners as [x, y]."
     )
-    max_speed: float | None = Field(None, ge=0.05, le=100, description="For slow, in m/s.")
+    # At 0.05 m/s, Nav2's usual progress checker takes the robot for stuck, and starts recoveries.
+    max_speed: float | None = Field(None, ge=0.1, le=100, description="For slow, in m/s.")
     for_s: float | None = Field(None, gt=0, le=_LONGEST_S, description="How long it lasts.")
     until: Time = Field("", description="Or when it ends: ISO 8601, or a time such as 14:30.")
     hours: Annotated[list[HoursRequest], at_most(14)] | HoursRequest = Field(
