@@ -9,7 +9,7 @@ import socket
 import ssl
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 import anyio
 import pytest
@@ -61,7 +61,11 @@ def test_it_shows_the_warehouse_and_its_link_outlives_a_restart(tmp_path):
             assert operator.call("grid_layer")["png"]
             mission = operator.call("execute", goal="PACKING")["id"]
             process.send_signal(signal.SIGTERM)
-            assert process.wait(30) == 0
+            for _ in range(3000):  # No further signal cuts its clean-up short.
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(0.01)
+                process.send_signal(signal.SIGINT)
+            assert process.poll() == 0
     assert len(log.read_text().splitlines()) == 2  # the links, and no access log
     with running([*command, str(operator.port)], log := tmp_path / "second.log"):
         assert clients(log)[0] == operator

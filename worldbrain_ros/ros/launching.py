@@ -18,7 +18,7 @@ from launch_ros.substitutions import ExecutableInPackage
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.ros.params_files import ParamsFile, as_ros_arguments, parameters_for
 from worldbrain_ros.ros.support.graph_names import full_name, is_namespace
-from worldbrain_ros.store.folders import default_state_dir
+from worldbrain_ros.store.folders import default_secrets_file, default_state_dir
 
 PACKAGE = "worldbrain_ros"
 CONFIG = Path(get_package_share_directory(PACKAGE), "config")
@@ -46,7 +46,7 @@ def describe(
     """A launch description with the common arguments, and others as (default, description).
 
     `settings` and `default_world` are files in config/. Naming a `simulator` gives it a state
-    folder of its own, so that a real robot never learns from it.
+    folder and console links of its own, so that a real robot never learns from it or obeys them.
     """
 
     def start(context: Any) -> Sequence[Any]:
@@ -75,9 +75,10 @@ class RobotLaunch:
         self.namespace = Path("/", pushed, self._own_namespace).as_posix()
 
         defaults = {"world": str(CONFIG / default_world)} if default_world else {}
+        self._secrets_file = ""
         if simulator:
-            folder = default_state_dir("sim", simulator + self.namespace)
-            defaults["state_dir"] = str(folder)
+            defaults["state_dir"] = str(default_state_dir("sim", simulator + self.namespace))
+            self._secrets_file = str(default_secrets_file("sim", simulator + self.namespace))
         self._files = [ParamsFile([("worldbrain", defaults)]), ParamsFile.read(CONFIG / settings)]
         if arguments["params_file"]:
             self._files.append(theirs := ParamsFile.read(self._file("params_file")))
@@ -125,6 +126,7 @@ class RobotLaunch:
             "namespace": self.namespace,
             "host": self.arguments["console_host"],
             "port": self.arguments["console_port"],
+            "secrets-file": self._secrets_file,
         }
         words = [f"--{name}={value}" for name, value in options.items() if value]
         rules = [word for rule in self._remappings().items() for word in ("-r", ":=".join(rule))]

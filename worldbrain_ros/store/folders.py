@@ -30,6 +30,12 @@ def default_state_dir(kind: Literal["offline", "sim", "robot"], namespace: str =
     return base / "worldbrain" / name
 
 
+def default_secrets_file(kind: Literal["sim", "robot"], namespace: str = "") -> Path:
+    """The console's. It is outside every state folder, since those are handed to auditors."""
+    state = default_state_dir(kind, namespace)
+    return state.parent / "console" / f"{state.name}.json"
+
+
 def claim(folder: Path, name: str) -> Callable[[], None]:
     """Keep a state folder for one robot, until the result is called or this process dies."""
     if (lock := try_lock(folder / _LOCK, wait_s=0.2)) is None:

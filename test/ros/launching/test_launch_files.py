@@ -21,6 +21,7 @@ from std_msgs.msg import Float64
 from testbed.console import clients, heard
 from testbed.probe import Probe, until
 from testbed.surface import launch_arguments
+from worldbrain_ros.store.folders import default_secrets_file
 
 ROOT = Path(__file__).resolve().parents[3]
 PACKAGES = get_packages_with_prefixes()
@@ -116,7 +117,8 @@ def test_arguments_beat_the_users_file_and_that_beats_ours(rig):
     ):
         status = ready(rig.probe)
         assert (status["world"], status["hard"]) == ("my maps/1.json", ["12"])
-        assert status["place"] == "CHARGE" and rig.probe.node.count_publishers("wheel/odom") == 1
+        assert status["place"] == "CHARGE"
+        until(lambda: rig.probe.node.count_publishers("wheel/odom") == 1, "the remapped topic")
         names = ("use_sim_time", "max_speed", "max_turn_rate")
         assert parameters(rig.probe, "waypoint_follower", *names) == [True, 0.1, 2.0]
         assert "/sim-" in parameters(rig.probe, "worldbrain", "state_dir")[0]
@@ -141,6 +143,9 @@ def test_the_console_is_launched_and_its_failure_ends_nothing_else(rig):
     kept = [file.read_text() for file in Path(os.environ["ROS_LOG_DIR"]).rglob("*.log")]
     assert any("console" in text for text in kept)
     assert not any(operator.secret in text for text in kept)
+    files = default_secrets_file("robot").parent.iterdir()
+    (own,) = (file for file in files if operator.secret in file.read_text())
+    assert own.name.startswith("sim-"), "The simulator's link would drive a real robot."
 
 
 def test_a_bad_parameter_ends_the_launch(tmp_path):

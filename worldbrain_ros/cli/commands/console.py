@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import logging
 import os
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
@@ -15,7 +14,8 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from worldbrain_ros.cli.connection import add_connection_options, add_map_option, connections
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.store.folders import default_state_dir
+from worldbrain_ros.signals import interrupt_once
+from worldbrain_ros.store.folders import default_secrets_file
 from worldbrain_ros.terminal import printable
 
 if TYPE_CHECKING:
@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 HOST, PORT = "127.0.0.1", 8470
-OPTIONS = ("host", "port", "allow_host", "tls_cert", "tls_key", "webhook", "renew_secrets")
+OPTIONS = (
+    *("host", "port", "allow_host", "tls_cert", "tls_key"),
+    *("webhook", "secrets_file", "renew_secrets"),
+)
 _NEEDS = "'starlette>=1.7' 'uvicorn>=0.54' 'websockets>=16.1'"
 
 
@@ -43,6 +46,7 @@ def add_console_options(parser: argparse.ArgumentParser) -> None:
     add("--tls-cert", metavar="FILE", help="serve HTTPS with this PEM certificate")
     add("--tls-key", metavar="FILE", help="the certificate's key, if it is in a file of its own")
     add("--webhook", metavar="URL", help="told what needs a person; or set WORLDBRAIN_WEBHOOK")
+    add("--secrets-file", metavar="FILE", type=Path, help="where it keeps the links' secrets")
     add(
         "--renew-secrets",
         action="store_const",
@@ -54,8 +58,7 @@ def add_console_options(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.sim and not args.world and (worlds := _packaged_worlds()):
         args.world, args.map = worlds / "warehouse.yaml", args.map or worlds / "warehouse_map.yaml"
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.default_int_handler)
+    interrupt_once()
     with (
         suppress(KeyboardInterrupt),
         listening(args, sys.stdout) as serving,
@@ -89,7 +92,8 @@ def listening(
 
     @contextmanager
     def serving(connection: Connection) -> Iterator[Thread]:
-        secrets = Secrets.kept_in(_secrets_file(args), bool(args.renew_secrets))
+        usual = default_secrets_file("robot" if args.ros else "sim", args.namespace)
+        secrets = Secrets.kept_in(args.secrets_file or usual, bool(args.renew_secrets))
         with listener.serving(connection, secrets, webhook) as thread:
             if not (args.sim or args.ros):
                 logger.warning("The console reaches no robot. Add --ros for yours, or --sim.")
@@ -104,12 +108,6 @@ def listening(
 
     with closing(listener):
         yield serving
-
-
-def _secrets_file(args: argparse.Namespace) -> Path:
-    """Outside every state folder, since those are copied and handed to auditors."""
-    state = default_state_dir("robot" if args.ros else "sim", args.namespace)
-    return state.parent / "console" / f"{state.name}.json"
 
 
 def _packaged_worlds() -> Path | None:
