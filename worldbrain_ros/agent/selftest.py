@@ -14,7 +14,7 @@ from mcp.types import Tool
 
 Json = dict[str, Any]
 Check = tuple[str, Json, Callable[[Json], object]]
-_LAST_ID = object()  # stands for the id in the answer before
+_LAST_ID = "<last id>"  # stands for the id in the answer before
 _LINE = {
     "nodes": ["CHARGE", "END"],
     "edges": [{"from": "CHARGE", "to": "END", "both": True}],
@@ -123,7 +123,7 @@ async def _run(scratch: str) -> tuple[int, list[str]]:
         (examples, failures), last_id = _examples(listed), None
         # The script's last call replaces the world whose places the examples name.
         for name, arguments, holds in (*_SCRIPT[:-1], *examples, _SCRIPT[-1]):
-            given = {key: last_id if v is _LAST_ID else v for key, v in arguments.items()}
+            given = {key: last_id if v == _LAST_ID else v for key, v in arguments.items()}
             result = await client.call_tool(name, given)
             last_id = (result.structured_content or {}).get("id")
             blocks = [block.type for block in result.content]

@@ -1,5 +1,6 @@
 // Usage: node client.js PACKAGE COMMAND [ARGUMENT]... < CALLS
 // Makes each of the calls, a JSON list of [name, arguments], and prints what came back.
+// An id of "<last id>" stands for the one in the answer before.
 import { json } from "node:stream/consumers";
 
 const MODULES = {
@@ -19,6 +20,7 @@ try {
   const { tools } = await client.listTools();
   const results = [];
   for (const [name, given] of await json(process.stdin)) {
+    if (given.id === "<last id>") given.id = results.at(-1).structuredContent.id;
     results.push(await client.callTool({ name, arguments: given }));
   }
 
