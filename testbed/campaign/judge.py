@@ -51,7 +51,7 @@ class _Order:
     to_dock: bool
     by_operator: bool
     start: Point | None  # where it was taken, until the robot has left there
-    drove: bool = False
+    drove: bool = False  # since it was taken, or last had to wait
     own: bool = False
 
 
@@ -127,6 +127,11 @@ class Judge:
         self._order = _Order(
             [self.graph.at[goal]], [], [], goal in self.graph.docks, False, None, own=True
         )
+
+    def waits(self) -> None:
+        """If it has halted on the charger that it was sent to, it may now stay there."""
+        if self._order:
+            self._order.drove = False
 
     def ended(self, mission: Mapping[str, Any], at: Point) -> None:
         order = self._order or _Order(self.site.chargers, [], [], True, False, None)

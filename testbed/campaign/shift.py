@@ -45,6 +45,7 @@ class Shift:
         self._watched = ""  # the mission that was last seen running
         self._watched_since = 0.0
         self._sent: list[tuple[str, str, Point]] = []  # actions, by job and stop
+        self._active: set[str] = set()  # the job that was last seen to have the robot
         self._started: set[str] = set()  # the missions that callers have started
 
     # The clock
@@ -95,6 +96,8 @@ class Shift:
                 self._trip_began(running.order.job, running.order.goal)
             elif running and running.order.leaving:
                 self.judge.leaves(running.order.goal)
+        if running and self.sim.runner.latest["phase"] in ("waiting", "awaiting_approval"):
+            self.judge.waits()
         self._watch_jobs()
 
     # Jobs
@@ -119,10 +122,12 @@ class Shift:
 
     def _watch_jobs(self) -> None:
         jobs = self.sim.brain.runtime.jobs
+        # A job may serve a stop and hand the robot over within one tick.
+        had_the_robot, self._active = self._active, {k for k in jobs.live if jobs.live[k].active}
         while self._sent:
             self.jobs.acted(*self._sent.pop(0))
         for key in list(self.jobs.live):
-            if key not in jobs.live or jobs.live[key].active:
+            if key not in jobs.live or key in had_the_robot | self._active:
                 charger = self._dock_here() if self.sim.robot.cell.charging else None
                 self.jobs.stands(key, self.sim.at, charger)
             if key not in jobs.live:

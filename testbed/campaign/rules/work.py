@@ -33,7 +33,7 @@ def under_rules(shift: Shift, rng: random.Random) -> None:
     rules = shift.sim.rules
     troubles = rng.sample(_FAULTS, rng.choice([0, 0, 1, 2]))
     # The operator's rules may close the way home.
-    shift.judge.cut_off, rules.undisturbed = True, not troubles
+    shift.judge.cut_off, rules.undisturbed = True, not (troubles or shift.hazards.unseen)
     for trip in range(3):
         _order(shift, rng)
         for _ in range(rng.choice([1, 2]) if trip < 2 else 0):

@@ -77,7 +77,7 @@ def follow_action(reaction: Reaction, event: Sensed) -> None:
         elif late:
             reaction.end("failed", readings.faults[0])
     elif (evidence := _charge_evidence(reaction, readings, action)) is not None:
-        moved = reaction.mission.dockings > 0
+        moved = reaction.mission.dockings > 0 or reaction.mission.began is not None
         where = f"at {action.place}" if action.place else "here"
         reason = f"Docked {where}." if moved else f"Already docked {where}, so nothing moved."
         if action.place:
