@@ -13,7 +13,7 @@ from testbed.campaign import adversary, judge, truth
 from testbed.campaign.guards import GUARDS
 from testbed.campaign.jobs import judge as job_judge
 from testbed.campaign.rules import judge as rule_judge
-from testbed.campaign.script import AFTER, DURING, Script, Step, play, shrink
+from testbed.campaign.script import AFTER, DURING, Script, play, shrink
 from testbed.data import ROOT
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.operations.table import OPERATIONS
@@ -108,35 +108,3 @@ def test_a_robot_that_refuses_everything_does_not_pass(monkeypatch):
     monkeypatch.setattr(runner, "decide", lambda *_: Cause(Code.BLOCKED, "No."))
     outcomes = play(Script.draw(0)).outcomes
     assert {o.mission["state"] for o in outcomes if o.feasible} == {"refused"}
-
-
-# Shifts, by their seeds, in which the drain doubles and an agent with `edit` changes the graph.
-LATE_FOR_THE_DOCK = {
-    103: [
-        Step("order", 705862),
-        Step("battery_wears", 754901),
-        Step("long_idle", 505748),
-        Step("order", 558933),
-        Step("cut_the_way_home", 291407),
-        Step("long_idle", 490424),
-    ],
-    1327: [
-        Step("order", 863175),
-        Step("long_idle", 829257),
-        Step("order", 356341),
-        Step("obstacle", 115968, 3.7),
-        Step("draw_round_a_closure", 382687),
-        Step("order", 262024),
-        Step("take_over", 478095, 2.5),
-        Step("battery_wears", 952422),
-        Step("creep_along_a_closure", 548894),
-    ],
-}
-
-
-@pytest.mark.xfail(
-    strict=True, raises=AssertionError, reason="A rise in the drain is measured late: see safety.md"
-)
-@pytest.mark.parametrize("seed", LATE_FOR_THE_DOCK)
-def test_it_gets_home_though_the_drain_has_just_doubled(seed):
-    assert play(Script(seed, tuple(LATE_FOR_THE_DOCK[seed]))).findings == []

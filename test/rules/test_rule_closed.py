@@ -11,6 +11,7 @@ from rule_rig import ACROSS_A_B, ROUND_A, add, box, error_of, metres_in, within
 
 from worldbrain_ros import Brain
 from worldbrain_ros.proof.checker import verify
+from worldbrain_ros.sim.robot import CellSettings
 
 WHERE = [{"area": ACROSS_A_B}, {"edges": [["A", "B"]]}, {"places": ["A"]}, {"area": ROUND_A}]
 
@@ -253,3 +254,16 @@ def test_brains_without_a_robot_share_their_rules(tmp_path):
         assert other.call("list_rules")["rules"][0]["area"] == ring[:4]
         other.call("remove_rule", {"id": rule["id"]})
         assert one.call("reason", {"goal": "C"})["path"] == ["CHARGE", "B", "C"]
+
+
+def test_a_robot_that_a_rule_halts_on_its_charger_has_docked_and_says_that_it_moved(robot):
+    bot = robot(at=(4, 0), charge=60)
+    bot.robot.cell.settings = CellSettings(charge_percent_per_second=0.2)
+    bot.execute("DOCK")
+    while bot.at[0] > 0.45:
+        assert bot.mission["state"] == "running"
+        bot.step(0.02)
+    add(bot, "closed", area=box(-1, -1, 1, 1))
+    mission = bot.finish()
+    assert bot.at[0] > 0.25 and bot.robot.cell.charging
+    assert (ending(mission), mission["reason"]) == (ARRIVED, "Docked at DOCK. It is charging.")
