@@ -267,3 +267,44 @@ def test_a_robot_that_a_rule_halts_on_its_charger_has_docked_and_says_that_it_mo
     mission = bot.finish()
     assert bot.at[0] > 0.25 and bot.robot.cell.charging
     assert (ending(mission), mission["reason"]) == (ARRIVED, "Docked at DOCK. It is charging.")
+
+
+# From M, the way east is the shorter one out of the large area, and the longer out of the small.
+FORK = plan({"W": [-8, 0], "M": [0, 0], "E": [4, 0], "G": [0, 9]}, both_ways("W M E G W"))
+LARGE, SMALL = box(-7, -1, 3, 1), box(-0.5, -1, 3, 1)
+
+
+@pytest.mark.parametrize(("mild", "strict"), [("avoid", "ask"), ("ask", "closed")])
+def test_inside_two_zones_it_takes_the_shortest_way_out_of_the_stricter(robot, mild, strict):
+    bot = robot(FORK, {"rules.leave": False}, at=(0, 0))
+    add(bot, mild, area=LARGE)
+    add(bot, strict, area=SMALL)
+    assert ending(bot.go("G")) == ARRIVED and metres_in(bot.track, SMALL) < 0.6
+
+
+def test_standing_beside_an_edge_of_a_zone_is_no_leave_to_drive_through_it(robot):
+    """It is on a one-way edge into the zone, and 0.2 m from another edge, which lies inside."""
+    coord = {"S": [-4, 0], "G": [8, 0], "P": [0.2, -3], "Q": [0.2, 3]}
+    edges = [{"from": "S", "to": "G"}, *both_ways("P Q")]
+    bot = robot(plan(coord, edges), {"rules.leave": False}, at=(0, 0))
+    add(bot, "closed", area=(area := box(0.1, -1, 6, 1)))
+    assert ending(bot.go("G")) == ("refused", "blocked") and not metres_in(bot.track, area)
+
+
+@pytest.mark.parametrize("closure", [[], ["P2"]])
+def test_an_agent_cannot_cut_the_way_home_while_a_rule_has_it_closed(robot, closure):
+    bot = robot(corridor(5), {"agent_access": "edit"}, at=(16, 0))
+    add(bot, "closed", places=["P1"], for_s=60)
+    bot.call("set_closures", places=closure)
+    code, reason = error_of(bot.call, "remove_place", AGENT, place="P3")
+    assert code == "forbidden" and "cuts the robot off from every dock" in reason
+
+
+@pytest.mark.parametrize("may_turn", [False, True])
+def test_just_short_of_a_place_in_a_zone_it_may_turn_back_but_not_drive_through(robot, may_turn):
+    coord = {"S": [-4, 0], "M": [0.2, 0], "G": [8, 0], "N": [2, 5]}
+    edges = [{"from": "S", "to": "M", "both": may_turn}, *both_ways("M G N S")]
+    bot = robot(plan(coord, edges), {"rules.leave": False}, at=(0, 0))
+    add(bot, "closed", area=(area := box(0.1, -1, 6, 1)))
+    assert ending(bot.go("G")) == (ARRIVED if may_turn else ("refused", "blocked"))
+    assert metres_in(bot.track, area) < 0.25

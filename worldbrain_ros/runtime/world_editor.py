@@ -12,6 +12,7 @@ from worldbrain_ros.core.constraints.keepouts import Closures, Site
 from worldbrain_ros.core.constraints.site_rules import SiteRule
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.planning.energy import harm_to_way_home
+from worldbrain_ros.core.planning.zones.terms import Terms
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.carrier import Carrier
@@ -167,17 +168,16 @@ class WorldEditor:
             raise BrainError(Code.BUSY, reason)
 
     def _harm(self, edited: ActiveWorld) -> str:
-        """What an edit does to the way home: now, or once the closures are lifted."""
+        """What an edit does to the way home: now, or once the closures or rules are lifted."""
         if self._runner is None:
             return ""
         worlds, sensors = [(self.active, edited)], self._sensors
         if edited.closures != Closures():
             before, after = (self._world_store.activate(w.layout, Closures()) for w in worlds[0])
             worlds.append((before, after))
-        harms = (
-            harm_to_way_home(sensors.preview(before), sensors.preview(after), sensors.last_position)
-            for before, after in worlds
-        )
+        pairs = [(sensors.preview(before), sensors.preview(after)) for before, after in worlds]
+        pairs += [(Terms().bind(old), Terms().bind(new)) for old, new in pairs if old.zones]
+        harms = (harm_to_way_home(old, new, sensors.last_position) for old, new in pairs)
         return next(filter(None, harms), "")
 
     def _install(self, active: ActiveWorld, keep_closures: bool = True) -> None:

@@ -17,7 +17,7 @@ from worldbrain_ros.core.planning.routes import describe_barriers
 from worldbrain_ros.core.planning.situation import Join, Situation
 from worldbrain_ros.core.world.graph import World
 
-_AS_NEAR = 0.1  # metres by which edges may differ and still all count as the nearest
+AS_NEAR = 0.1  # metres by which edges may differ and still all count as the nearest
 _ASLANT = np.linspace(-2.5, 2.5, 21)  # metres along an edge at which it may be joined instead
 _ROOM = 2  # of those, on each side of the one chosen, that must be in the clear too
 
@@ -83,13 +83,13 @@ def _places_at(situation: Situation, costs: Costs, at: Point, gaps: Floats) -> l
     near = np.flatnonzero(gaps <= situation.settings.mission.arrival_tolerance)
     near = near[np.argsort(gaps[near], kind="stable")]
     # For a place this close, an occupied cell under it or the robot is no obstacle.
-    on_top = gaps[near] <= _AS_NEAR
+    on_top = gaps[near] <= AS_NEAR
     near = near[on_top | ~hidden(costs.world, situation.obstacles, at, costs.world.xy[near], near)]
     near = near[~_cut_off_on_a_lane(situation, costs, at, near)]
     if not len(near):
         return []
     nearest, others = int(near[0]), near[1:]
-    as_good = (gaps[others] <= gaps[nearest] + _AS_NEAR) & np.isfinite(costs.toll[others])
+    as_good = (gaps[others] <= gaps[nearest] + AS_NEAR) & np.isfinite(costs.toll[others])
     return [nearest, *others[as_good].tolist()]
 
 
@@ -122,7 +122,7 @@ def _join(
         return Cause(Code.BLOCKED if gaps.min() <= tolerance else Code.OFF_GRAPH, reason)
     on_edge = bool((reachable & (gaps <= tolerance)).any())
     if on_edge:  # never cut across open ground to another edge because this one is closed
-        reachable &= gaps <= tolerance + _AS_NEAR
+        reachable &= gaps <= tolerance + AS_NEAR
 
     clear = ~rest_obstructed(situation, edges, points)
     failed = _closed(edges, (rule for rule in costs.rules if rule.reason == FAILED_THERE))
@@ -152,7 +152,7 @@ def _join(
             return Join(place, _point(world.xy[place]))
         return Join(place, _point(points[i]), int(edges[i]), float(1 - share[i]), bool(closed[i]))
 
-    nearest = np.flatnonzero(usable & (gaps <= gaps[usable].min() + _AS_NEAR))
+    nearest = np.flatnonzero(usable & (gaps <= gaps[usable].min() + AS_NEAR))
     return tuple(dict.fromkeys(map(way, nearest.tolist())))
 
 
@@ -174,7 +174,7 @@ def barred(situation: Situation, costs: Costs, at: Point, ends: Floats, places: 
     """
     world, radius = costs.world, situation.settings.mission.arrival_tolerance
     starts, metres = np.broadcast_to(at, ends.shape), np.hypot(*(ends - at).T)
-    found: Mask = (metres > _AS_NEAR) & hidden(world, situation.obstacles, at, ends, places)
+    found: Mask = (metres > AS_NEAR) & hidden(world, situation.obstacles, at, ends, places)
     found |= (metres > radius) & leads_into(situation.obstacles.every_lane, starts, ends)
     hard = costs.targets("hard")
     centres = world.xy[hard[world.on_floor(situation.floor)[hard]]]

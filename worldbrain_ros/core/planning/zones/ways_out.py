@@ -12,11 +12,12 @@ import numpy as np
 from worldbrain_ros.core.constraints.zones import RuleZone
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.geometry import Floats, Ints, Point, project
-from worldbrain_ros.core.planning.graph_entry import joins
+from worldbrain_ros.core.planning.graph_entry import AS_NEAR, joins
 from worldbrain_ros.core.planning.situation import Join, Situation
 
 _AS_SHORT = 0.5  # metres by which a way may be longer than the shortest, and still be taken
 _MOST_WAYS = 8
+_WEIGHTS = {"closed": 1.0, "ask": 1e-2, "avoid": 1e-4}  # of a metre in a zone
 _AROUND = np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])
 
 
@@ -44,14 +45,32 @@ def is_inside(situation: Situation, zone: RuleZone, at: Point, margin: float = 0
 
 def starts_inside(situation: Situation, zone: RuleZone, at: Point) -> bool:
     """Also if the robot stands just outside, and would join the graph inside."""
-    world, tolerance = situation.world, situation.settings.mission.arrival_tolerance
+    tolerance = situation.settings.mission.arrival_tolerance
     if not zone.is_near(at, tolerance):
         return False
-    starts, ends = world.xy[world.src[zone.edges]], world.xy[world.dst[zone.edges]]
+    at_a_place = np.hypot(*(situation.world.xy[zone.places] - at).T) <= tolerance
+    return bool(at_a_place.any()) or _is_caught(situation, zone, at)
+
+
+def _is_caught(situation: Situation, zone: RuleZone, at: Point) -> bool:
+    """It is inside, or it is on an edge whose nearest point is."""
+    if is_inside(situation, zone, at):
+        return True
+    world, tolerance = situation.world, situation.settings.mission.arrival_tolerance
+    starts, ends = world.xy[world.src], world.xy[world.dst]
     share, gaps = project(at, starts, ends)
-    points = np.concatenate([starts + share[:, None] * (ends - starts), world.xy[zone.places]])
-    near = np.concatenate([gaps, np.hypot(*(world.xy[zone.places] - at).T)]) <= tolerance
-    return is_inside(situation, zone, at) or bool(zone.contains(points[near]).any())
+    gaps[~world.on_floor(zone.floor)[world.src] | np.isnan(gaps)] = np.inf
+    edges = zone.edges[gaps[zone.edges] <= min(tolerance, gaps.min(initial=np.inf) + AS_NEAR)]
+    feet = starts[edges] + share[edges, None] * (ends[edges] - starts[edges])
+    return bool(zone.contains(feet).any())
+
+
+def _only_grazes(situation: Situation, zone: RuleZone, at: Point, way: WayOut) -> bool:
+    world, join = situation.world, way.join
+    points = np.array([at, join.point, world.xy[join.place], *world.xy[world.dst[list(way.edges)]]])
+    edges = np.array([-1, -1 if join.edge is None else join.edge, *way.edges])
+    metres = zone.metres_on(points[:-1], points[1:], edges).sum()
+    return bool(metres <= 2 * situation.settings.mission.arrival_tolerance)
 
 
 def ways_out(
@@ -59,14 +78,18 @@ def ways_out(
 ) -> list[WayOut]:
     """Those with the fewest metres inside `zones`, shortest first. They obey every other rule.
 
-    `situation` is not bound by `zones`. No way passes a place of `shunned` while it is inside.
+    The strictest kind of zone counts first. `situation` is not bound by `zones`. No way passes a
+    place of `shunned` while it is inside, or leads through a zone that the robot is just outside.
     """
     world, costs = situation.world, situation.drivable
     if isinstance(ways := joins(situation, costs, at), Cause):
         return []
 
+    weights = np.array([[_WEIGHTS[zone.rule.kind]] for zone in zones])
+
     def metres(starts: Floats, ends: Floats, edges: Ints) -> Floats:
-        return np.asarray(np.max([zone.metres_on(starts, ends, edges) for zone in zones], axis=0))
+        each = np.array([zone.metres_on(starts, ends, edges) for zone in zones])
+        return np.asarray((each * weights / weights.max()).max(axis=0))
 
     inside = np.zeros(len(world.places), dtype=bool)
     inside[np.concatenate([zone.places for zone in zones])] = True
@@ -95,4 +118,5 @@ def ways_out(
             if edge in length:
                 step = so_far + length[edge], int(world.dst[edge]), index, (*route, edge)
                 heapq.heappush(queue, step)
-    return found
+    outside = [zone for zone in zones if not _is_caught(situation, zone, at)]
+    return [way for way in found if all(_only_grazes(situation, z, at, way) for z in outside)]
