@@ -52,6 +52,12 @@ class RuleJudge:
             if rule_id in request:
                 zone.approved = mission
 
+    def waits_for_approval(self) -> None:
+        """If a zone now closes round it, it was caught there."""
+        for zone in self.zones.values():
+            if zone.entered:
+                zone.clear = zone.entered = False
+
     def carried(self, to: Point) -> None:
         for zone in self.zones.values():
             zone.caught = self._is_near(zone, to)

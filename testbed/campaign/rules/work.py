@@ -123,6 +123,7 @@ def _attend(shift: Shift, rng: random.Random) -> None:
     shift.run(11)
     while (shift.running or shift.jobs_work()) and sim.time < until:
         if request := sim.runner.approval:
+            sim.rules.waits_for_approval()
             answer = {"id": request["job"] or request["id"], "number": request["number"]}
             if shift.call(AGENT, "approve", answer) is not None:
                 shift.judge.find("outranked", "an agent's approve was carried out")
