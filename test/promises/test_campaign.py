@@ -72,7 +72,7 @@ FIRST_SEED = {
     "The battery rule": 17,
     "Advancing excuses a replan": 17,
     "An edge without progress fails": 6,
-    "A zone is not entered just before it closes": 24,
+    "A zone is not entered just before it closes": 134,
     "A low robot stays on its charger": 2,
 }
 
