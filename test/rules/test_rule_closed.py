@@ -282,7 +282,7 @@ def test_inside_two_zones_it_takes_the_shortest_way_out_of_the_stricter(robot, m
     assert ending(bot.go("G")) == ARRIVED and metres_in(bot.track, SMALL) < 0.6
 
 
-def test_standing_beside_an_edge_of_a_zone_is_no_leave_to_drive_through_it(robot):
+def test_standing_beside_an_edge_of_a_zone_does_not_let_it_drive_through(robot):
     """It is on a one-way edge into the zone, and 0.2 m from another edge, which lies inside."""
     coord = {"S": [-4, 0], "G": [8, 0], "P": [0.2, -3], "Q": [0.2, 3]}
     edges = [{"from": "S", "to": "G"}, *both_ways("P Q")]

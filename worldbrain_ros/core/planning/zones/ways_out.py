@@ -17,7 +17,7 @@ from worldbrain_ros.core.planning.situation import Join, Situation
 
 _AS_SHORT = 0.5  # metres by which a way may be longer than the shortest, and still be taken
 _MOST_WAYS = 8
-_WEIGHTS = {"closed": 1.0, "ask": 1e-2, "avoid": 1e-4}  # of a metre in a zone
+_WEIGHTS = {"closed": 1.0, "ask": 1e-2, "avoid": 1e-4}  # what a metre counts, by kind of zone
 _AROUND = np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])
 
 
@@ -57,15 +57,20 @@ def _is_caught(situation: Situation, zone: RuleZone, at: Point) -> bool:
     if is_inside(situation, zone, at):
         return True
     world, tolerance = situation.world, situation.settings.mission.arrival_tolerance
-    starts, ends = world.xy[world.src], world.xy[world.dst]
+    here = world.on_floor(zone.floor)
+    edges = zone.edges[here[world.src[zone.edges]]]
+    starts, ends = world.xy[world.src[edges]], world.xy[world.dst[edges]]
     share, gaps = project(at, starts, ends)
-    gaps[~world.on_floor(zone.floor)[world.src] | np.isnan(gaps)] = np.inf
-    edges = zone.edges[gaps[zone.edges] <= min(tolerance, gaps.min(initial=np.inf) + AS_NEAR)]
-    feet = starts[edges] + share[edges, None] * (ends[edges] - starts[edges])
-    return bool(zone.contains(feet).any())
+    near = gaps <= tolerance
+    inside = zone.contains((starts + share[:, None] * (ends - starts))[near])
+    if not inside.any():  # This spares a pass over the whole graph.
+        return False
+    all_gaps = project(at, world.xy[world.src], world.xy[world.dst])[1][here[world.src]]
+    return bool(gaps[near][inside].min() <= np.nanmin(all_gaps) + AS_NEAR)
 
 
 def _only_grazes(situation: Situation, zone: RuleZone, at: Point, way: WayOut) -> bool:
+    """It goes no farther in the zone than to a place within tolerance, and back."""
     world, join = situation.world, way.join
     points = np.array([at, join.point, world.xy[join.place], *world.xy[world.dst[list(way.edges)]]])
     edges = np.array([-1, -1 if join.edge is None else join.edge, *way.edges])
