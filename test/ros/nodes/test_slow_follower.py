@@ -27,6 +27,7 @@ def test_the_robot_is_slowed_across_a_restart_of_its_follower_and_then_held(rig,
     area = "-1,-0.5", "1.2,-0.5", "1.2,0.5", "-1,0.5"
     worldbrain("rule", "add", "slow", "--area", *area, "--max-speed", str(LIMIT), "--reason", "Wet")
 
+    until(lambda: odometry, "the first odometry")
     rig.probe.call("execute", goal="C", via=["B"])
     until(lambda: speeds(0.1, 1.2), "the robot to set off")
     rig.processes["waypoint_follower"].send_signal(signal.SIGINT)
