@@ -15,7 +15,7 @@ _TABLE = (
     Operation("knowledge:knowledge_query", "observe", "reads"),
     Operation("knowledge:knowledge_add", "drive", "destroys"),
     # Driving
-    Operation("missions:execute", "drive", "destroys", queue="mission", drives=True),
+    Operation("execute:execute", "drive", "destroys", queue="mission", drives=True),
     Operation("missions:status", "observe", "reads", queue="mission"),
     # Not "destroys", or an MCP client would ask for confirmation first.
     Operation("missions:stop", "observe", "adds", queue="immediate", size=1000),

@@ -1,4 +1,4 @@
-"""Starting, watching and stopping the robot."""
+"""Watching and stopping the robot."""
 
 from __future__ import annotations
 
@@ -6,110 +6,35 @@ import math
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 from typing_extensions import TypedDict
 
-from worldbrain_ros.core.errors import BrainError, Cause, Code
-from worldbrain_ros.core.mission.messages import Start, Stop
+from worldbrain_ros.core.errors import Cause, Code
+from worldbrain_ros.core.mission.messages import Stop
 from worldbrain_ros.core.mission.state import Mission
-from worldbrain_ros.core.planning.situation import Order, Situation
+from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.settings import Access
-from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
-from worldbrain_ros.formats.limits import at_most
-from worldbrain_ros.operations.operation import Name, Request, Text, Wait
-from worldbrain_ros.operations.route_query import Hard, Soft
+from worldbrain_ros.operations.operation import Request, Wait
 from worldbrain_ros.operations.views import Limits, PoseView, cut_short, limits, pose_view
 from worldbrain_ros.runtime.caller import ROBOT, Caller
 from worldbrain_ros.runtime.jobs.board import JobBoard
 from worldbrain_ros.runtime.jobs.runner import JobRunner
 from worldbrain_ros.runtime.jobs.view import JobRow
-from worldbrain_ros.runtime.mission.repeats import require_repeat
-from worldbrain_ros.runtime.mission.runner import MissionRunner, new_mission_id
-from worldbrain_ros.runtime.mission.view import MissionView, view
+from worldbrain_ros.runtime.mission.runner import MissionRunner
+from worldbrain_ros.runtime.mission.view import MissionView
 from worldbrain_ros.runtime.rules.book import RuleBook
 from worldbrain_ros.runtime.rules.view import ApprovalView, HoldView, RuleView, hold_view, rule_view
 from worldbrain_ros.runtime.runtime import Deployment
 from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.storage import Storage
-from worldbrain_ros.runtime.world_editor import WorldEditor
 
 NO_ROBOT = Cause(
     Code.NO_ROBOT, "No robot is attached. Start WorldBrain with --sim, or with --ros beside a node."
 )
 _UNMOVED = 0.1  # metres
-_REPEATED = "This request_id was used before, so nothing new was started. This is that mission."
 _OWN_RETURN = "mission is the robot's own return to a dock. Any order it ended is previous_mission."
 _OWN_EXIT = "mission is the robot's own way out of a closed zone. previous_mission came before it."
-
-
-class ExecuteRequest(Request):
-    goal: Name = Field("", description="The place to drive to. Give either this or dock.")
-    dock: bool = Field(False, description="Go to the best dock, and charge there.")
-    via: Annotated[list[Name], at_most(100)] = Field(
-        [], description="Places to pass first, in order."
-    )
-    hard: Hard = Field([])
-    soft: Soft = Field([])
-    purpose: Text = Field("", description="Why. The operator sees it, and may have to approve.")
-    wait_s: Wait = 0
-    replace: bool = Field(False, description="End a running mission, if this one can start.")
-    request_id: Name = Field(
-        "", description="Unique to this order, for ever. Repeating it starts nothing new."
-    )
-
-    @model_validator(mode="after")
-    def _one_destination(self) -> ExecuteRequest:
-        if self.dock == bool(self.goal):
-            raise ValueError("give either goal, a place's name, or dock: true")
-        return self
-
-
-def execute(
-    request: ExecuteRequest,
-    caller: Caller,
-    runner: MissionRunner | None,
-    editor: WorldEditor,
-    storage: Storage,
-) -> MissionView:
-    """Drive the robot to a place. It plans from where the robot is, reroutes round what closes,
-    and learns from the result.
-
-    It returns the mission when that ends or after wait_s. While state is "running", call status
-    with wait_s. Only "succeeded" means that it arrived. "refused", "failed" and "stopped" come
-    with a code and a reason. A mission is refused unless the charge covers it and the way back.
-    A docked robot undocks by itself, and a trip to a dock ends with docking. It pauses a job.
-    In phase "awaiting_approval" it waits for the operator.
-    """
-    if runner is None:
-        return view(Mission(_order(editor.world, request, caller), "refused", NO_ROBOT))
-    with editor.ordering(caller):
-        order = _order(editor.world, request, caller)
-        if not (earlier := runner.find(request_id=order.request_id) if order.request_id else None):
-            runner.start(order, request.replace, caller.stops_seen)
-    if earlier:
-        again = Start(order, replace=request.replace)
-        require_repeat(storage, earlier, again, editor.world.names)
-    mission_id = earlier["id"] if earlier else order.id
-    runner.wait(mission_id, request.wait_s)
-    if (mission := runner.find(mission_id)) is None:
-        raise BrainError(Code.INTERNAL, f"Mission {mission_id} left no record.")
-    return {**mission, "note": f"{_REPEATED} {mission['note']}".strip()} if earlier else mission
-
-
-def _order(world: World, request: ExecuteRequest, caller: Caller) -> Order:
-    canonical = world.names.canonical  # the machine compares names exactly
-    return Order(
-        new_mission_id(),
-        None if request.dock else canonical(request.goal),
-        tuple(map(canonical, request.via)),
-        tuple(dict.fromkeys(request.hard)),
-        tuple(dict.fromkeys(request.soft)),
-        caller=str(caller),
-        agent=caller.id if caller.role == "agent" else "",
-        request_id=request.request_id,
-        purpose=request.purpose,
-    )
 
 
 class StatusRequest(Request):
