@@ -138,7 +138,7 @@ def test_it_serves_tls(tmp_path):
         Brain() as brain,
         (log := tmp_path / "log").open("w") as out,
         listening(args, out) as serving,
-        serving(Dispatcher(brain, OPERATOR)),
+        serving({"/": Dispatcher(brain, OPERATOR)}),
     ):
         port, secret = clients(log)[0]
         with closing(http.client.HTTPSConnection("127.0.0.1", port, context=trust)) as tls:

@@ -17,19 +17,29 @@ if TYPE_CHECKING:
     from worldbrain_ros.dispatch import Connection
 
 User = Literal["operator", "agent", "console"]
+MOST_ROBOTS = 16  # Each is a DDS participant and a thread.
 
 
-def add_state_options(parser: argparse.ArgumentParser) -> None:
-    """The options that pick a state folder."""
+class _Namespace(argparse.Action):
+    """Sets `namespace`, and lists every one that was given in `namespaces`."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, option: Any = None) -> None:
+        args.namespace, args.namespaces = value, [*args.namespaces, value]
+
+
+def add_state_options(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
+    """The options that pick a state folder. With `several`, --namespace may be repeated."""
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--sim", action="store_true", help="the built-in simulated robot")
     mode.add_argument("--ros", action="store_true", help="the running node; never a simulation")
-    parser.add_argument("--namespace", metavar="NS", default="", help="with --ros, the robot's")
+    whose = "with --ros, the robot's" + "; repeat it for several robots" * several
+    parser.add_argument("--namespace", metavar="NS", action=_Namespace, default="", help=whose)
+    parser.set_defaults(namespaces=[])
     parser.add_argument("--state", metavar="DIR", type=Path, help="the state folder")
 
 
-def add_connection_options(parser: argparse.ArgumentParser) -> None:
-    add_state_options(parser)
+def add_connection_options(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
+    add_state_options(parser, several=several)
     parser.add_argument("--world", metavar="FILE", help="default: the four-place world")
     parser.add_argument("--sim-speed", metavar="N", type=_speed, help="N times real time")
     parser.add_argument(
@@ -57,13 +67,26 @@ def state_dir(args: argparse.Namespace) -> Path:
 @contextmanager
 def connect(args: argparse.Namespace, *, agent: bool = False) -> Iterator[Connection]:
     """The brain that the options name, called as the operator or as an agent."""
-    with connections(args) as open_connection:
-        yield open_connection("agent" if agent else "operator")
+    if len(robot_names(args)) > 1:
+        reason = "--namespace: this command reaches one robot. Run it once for each."
+        raise BrainError(Code.INVALID_ARGUMENT, reason)
+    with connections(args) as open_connections:
+        [connection] = open_connections("agent" if agent else "operator").values()
+        yield connection
+
+
+def robot_names(args: argparse.Namespace) -> list[str]:
+    """A robot is called by its namespace, without the outer slashes. The root's is called /."""
+    names = list(dict.fromkeys(namespace.strip("/") or "/" for namespace in args.namespaces))
+    if len(names) > MOST_ROBOTS:
+        reason = f"--namespace: one server reaches at most {MOST_ROBOTS} robots."
+        raise BrainError(Code.INVALID_ARGUMENT, reason)
+    return names or ["/"]
 
 
 @contextmanager
-def connections(args: argparse.Namespace) -> Iterator[Callable[[User], Connection]]:
-    """Opens any number of connections to the one brain that the options name."""
+def connections(args: argparse.Namespace) -> Iterator[Callable[[User], dict[str, Connection]]]:
+    """What it gives opens a connection to each robot that the options name, by `robot_names`."""
     from worldbrain_ros.dispatch import Dispatcher
     from worldbrain_ros.runtime.caller import Caller
 
@@ -71,16 +94,16 @@ def connections(args: argparse.Namespace) -> Iterator[Callable[[User], Connectio
     with ExitStack() as stack:
         brain = None if args.ros else _start_brain(args, stack)
 
-        def open_connection(user: User) -> Connection:
+        def open_connection(user: User, robot: str) -> Connection:
             agent, name = user == "agent", "console" if user == "console" else ""
             if brain:
                 return Dispatcher(brain, Caller("agent" if agent else "operator", name))
             with needing_ros():
                 from worldbrain_ros.ros.client import NodeConnection
-            node = NodeConnection(args.namespace, agent, args.ros_args, name, patient=not name)
+            node = NodeConnection(robot, agent, args.ros_args, name, patient=not name)
             return stack.enter_context(closing(node))
 
-        yield open_connection
+        yield lambda user: {robot: open_connection(user, robot) for robot in robot_names(args)}
 
 
 def _start_brain(args: argparse.Namespace, stack: ExitStack) -> Brain:

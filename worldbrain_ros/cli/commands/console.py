@@ -6,7 +6,7 @@ import argparse
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from threading import Thread
@@ -62,8 +62,8 @@ def run(args: argparse.Namespace) -> int:
     with (
         suppress(KeyboardInterrupt),
         listening(args, sys.stdout) as serving,
-        connections(args) as open_connection,
-        serving(open_connection("console")) as thread,
+        connections(args) as open_connections,
+        serving(open_connections("console")) as thread,
     ):
         while thread.is_alive():
             thread.join(0.2)  # A signal may land on another thread.
@@ -74,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
 @contextmanager
 def listening(
     args: argparse.Namespace, out: TextIO
-) -> Iterator[Callable[[Connection], AbstractContextManager[Thread]]]:
+) -> Iterator[Callable[[Mapping[str, Connection]], AbstractContextManager[Thread]]]:
     """Checks the options and takes the port. What it gives serves, and prints the links."""
     try:
         from worldbrain_ros.console.access import Secrets
@@ -91,7 +91,8 @@ def listening(
     listener = Listener(*address, args.allow_host or (), args.tls_cert, args.tls_key)
 
     @contextmanager
-    def serving(connection: Connection) -> Iterator[Thread]:
+    def serving(robots: Mapping[str, Connection]) -> Iterator[Thread]:
+        [connection] = robots.values()
         usual = default_secrets_file("robot" if args.ros else "sim", args.namespace)
         secrets = Secrets.kept_in(args.secrets_file or usual, bool(args.renew_secrets))
         with listener.serving(connection, secrets, webhook) as thread:

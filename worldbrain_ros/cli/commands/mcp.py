@@ -41,22 +41,24 @@ def run(args: argparse.Namespace) -> int:
     wire = claim_stdout()
     with ExitStack() as stack:
         with _gc_frozen():
-            open_connection = stack.enter_context(connections(args))
-            connection = open_connection("agent")
+            open_connections = stack.enter_context(connections(args))
+            [connection] = open_connections("agent").values()
             if args.console:
-                stack.enter_context(_console(args, open_connection))
+                stack.enter_context(_console(args, open_connections))
             # Only now: the SDK is slow to import, and DDS finds the node meanwhile.
             from worldbrain_ros.agent.server import serve
         serve(connection, wire)
     return 0
 
 
-def _console(args: argparse.Namespace, open_connection: Callable[[User], Connection]) -> ExitStack:
+def _console(
+    args: argparse.Namespace, open_connections: Callable[[User], dict[str, Connection]]
+) -> ExitStack:
     """Its failure does not end the agent's server: a client may start that twice, on one port."""
     try:
         with ExitStack() as stack:
             serving = stack.enter_context(console.listening(args, sys.stderr))
-            stack.enter_context(serving(open_connection("console")))
+            stack.enter_context(serving(open_connections("console")))
             return stack.pop_all()
     except BrainError as error:
         logger.error("The agent is served, but with NO CONSOLE. %s", error.message)
