@@ -35,6 +35,7 @@ class Brain:
         state_dir: Where knowledge, edits and the journal are kept. The default is in memory.
         settings: Parameters by name, such as {"battery.low": 25}.
         carrier: The robot. The simulator and the node pass their own.
+        robot: What `status` calls it.
     """
 
     def __init__(
@@ -44,6 +45,7 @@ class Brain:
         settings: Mapping[str, Any] | Settings | None = None,
         *,
         carrier: Carrier | None = None,
+        robot: str | None = None,
     ) -> None:
         if not isinstance(world, World | None):
             from worldbrain_ros.formats.files import load_world
@@ -52,7 +54,7 @@ class Brain:
         if not isinstance(settings, Settings):
             settings = Settings.parse(settings or {})
         folder = None if state_dir is None else Path(state_dir).expanduser()
-        self.runtime = Runtime(world, folder, settings, carrier)
+        self.runtime = Runtime(world, folder, settings, carrier, robot)
         self._refusals = RefusalLog(self.runtime.storage)
 
     def call(

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from worldbrain_ros.brain import Brain
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.operations.operation import Operation
-from worldbrain_ros.operations.queues import POLICIES, Answer, FairQueue, uncancellable
+from worldbrain_ros.operations.queues import POLICIES, Answer, FairQueue
 from worldbrain_ros.runtime.caller import Caller
 
-__all__ = ["Answer", "Connection", "Dispatcher", "halts_the_robot", "uncancellable"]
+__all__ = ["Answer", "Connection", "Dispatcher", "halts_the_robot"]
 
 
 def halts_the_robot(operation: Operation, arguments: Mapping[str, Any]) -> bool:
@@ -51,14 +52,23 @@ class Dispatcher(Connection):
         self, tool: str, arguments: Mapping[str, Any] | str, caller: Caller | None = None
     ) -> Answer:
         """`arguments` may still be JSON text. `caller` replaces this connection's own."""
-        answer = uncancellable()
+        answer = Answer()
         try:
             operation, caller = self._brain.admit(tool, arguments, caller or self._caller)
             if operation.queue == "immediate":
                 answer.set_result(self._brain.call(tool, arguments, caller))
             else:
-                prepare = partial(self._brain.prepare, tool, arguments, caller)
-                self._queues[caller.role, operation.queue].put(caller.id, answer, prepare)
+                queue = self._queues[caller.role, operation.queue]
+                if not operation.urgent:
+                    caller = replace(caller, withdrew=lambda: answer.withdrawn)
+                    answer.on_withdraw = partial(self._withdraw, queue, answer)
+                queue.put(caller.id, answer, partial(self._brain.prepare, tool, arguments, caller))
         except BrainError as error:
             answer.set_exception(error)
         return answer
+
+    def _withdraw(self, queue: FairQueue, answer: Answer) -> None:
+        queue.release(answer)
+        if runner := self._brain.runtime.runner:
+            with runner.lock:  # Whatever waits for a mission or a job waits on this.
+                runner.lock.notify_all()

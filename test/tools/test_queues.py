@@ -10,7 +10,7 @@ import pytest
 
 from worldbrain_ros import BrainError
 from worldbrain_ros.dispatch import Dispatcher
-from worldbrain_ros.operations.queues import POLICIES, FairQueue, uncancellable
+from worldbrain_ros.operations.queues import POLICIES, Answer, FairQueue
 from worldbrain_ros.operations.table import OPERATIONS
 from worldbrain_ros.runtime.caller import OPERATOR, Caller
 from worldbrain_ros.sim.simulation import Simulation
@@ -109,11 +109,11 @@ def order_of(queue, callers):
     """The order in which calls run that all came while the queue's thread was busy."""
     fair, ran, answers = FairQueue("test", POLICIES[queue]), [], []
     started, go = threading.Event(), threading.Event()
-    fair.put("first", uncancellable(), lambda: started.set() or partial(go.wait, DEADLINE_S))
+    fair.put("first", Answer(), lambda: started.set() or partial(go.wait, DEADLINE_S))
     assert started.wait(DEADLINE_S)
     try:
         for caller in callers:
-            answers.append(uncancellable())
+            answers.append(Answer())
             fair.put(caller, answers[-1], partial(partial, ran.append, caller))
     finally:
         go.set()

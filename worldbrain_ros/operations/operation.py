@@ -57,6 +57,7 @@ class Operation:
         queue: Where it waits for a thread. An `immediate` one runs on the caller's.
         size: The most characters that its arguments may have as JSON text.
         drives: Whether it sets the robot off, so that a later stop voids it.
+        compares: Whether a server for several robots asks them all, unless one is named.
     """
 
     def __init__(
@@ -68,12 +69,13 @@ class Operation:
         *,
         size: int = MB,
         drives: bool = False,
+        compares: bool = False,
     ) -> None:
         self.handler: Callable[..., dict[str, Any]] = pkgutil.resolve_name(
             f"worldbrain_ros.operations.handlers.{handler}"
         )
         self.level, self.effect, self.queue = level, effect, queue
-        self.size, self.drives = size, drives
+        self.size, self.drives, self.compares = size, drives, compares
         parameters = get_type_hints(self.handler)
         self._response = parameters.pop("return")
         self.request: type[BaseModel] = parameters.get("request", NoArguments)

@@ -12,11 +12,11 @@ from typing import Any, Literal
 from worldbrain_ros.core.errors import BrainError, Code
 
 Queue = Literal["query", "slow", "watch", "mission", "urgent", "hold", "release", "immediate"]
-Answer = Future[dict[str, Any]]
 Work = Callable[[], dict[str, Any]]
 Prepare = Callable[[], Work]  # the part of a call that never waits. It gives the rest.
 
 TOO_MANY = "Too many requests are waiting. Try again."
+WITHDRAWN = "The call was cancelled."
 _CROWDED = 128  # With this many calls in a queue, a caller's share shrinks to the next figure.
 _LEAST_SHARE = 4
 _MOST_CALLERS = 32
@@ -41,11 +41,26 @@ POLICIES: dict[Queue, Policy] = {
 }
 
 
-def uncancellable() -> Answer:
-    """An answer that cannot be cancelled: a caller that gives up does not undo its stop."""
-    answer: Answer = Future()
-    answer.set_running_or_notify_cancel()
-    return answer
+class Answer(Future[dict[str, Any]]):
+    """It cannot be cancelled: a caller that gives up, or goes away, does not undo its stop."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.set_running_or_notify_cancel()
+        self.withdrawn = False
+        self.on_withdraw: Callable[[], None] = lambda: None
+
+    @classmethod
+    def failed(cls, error: Exception) -> Answer:
+        answer = cls()
+        answer.set_exception(error)
+        return answer
+
+    def withdraw(self) -> None:
+        """The caller takes the call back. One that is urgent runs all the same."""
+        if not (self.withdrawn or self.done()):
+            self.withdrawn = True
+            self.on_withdraw()
 
 
 class FairQueue:
@@ -57,7 +72,7 @@ class FairQueue:
     def __init__(self, name: str, policy: Policy) -> None:
         self._policy, self._lock = policy, threading.Lock()
         self._waiting: dict[str, deque[tuple[Answer, Prepare]]] = {}  # next caller first
-        self._held: Counter[str] = Counter()  # calls that run or wait
+        self._held: dict[Answer, str] = {}  # calls that run or wait, with their callers
         self._thread = ThreadPoolExecutor(1, name)
         self._sleepers = ThreadPoolExecutor(_CROWDED + _LEAST_SHARE * _MOST_CALLERS, name)
 
@@ -65,18 +80,31 @@ class FairQueue:
         """Never blocks. Raises if the caller has used up its share."""
         caller = "" if self._policy.in_order else caller
         with self._lock:
-            held = self._held
+            held = Counter(self._held.values())
             crowded = held.total() >= _CROWDED and not self._policy.in_order
             share = _LEAST_SHARE if crowded else self._policy.share
             if held[caller] >= share or (caller not in held and len(held) >= _MOST_CALLERS):
                 raise BrainError(Code.BUSY, TOO_MANY)
-            held[caller] += 1
+            self._held[answer] = caller
             self._waiting.setdefault(caller, deque()).append((answer, prepare))
         self._thread.submit(self._take_turn)
 
+    def release(self, answer: Answer) -> None:
+        """Free a withdrawn call's place. If it has not begun, it never will."""
+        with self._lock:
+            caller = self._held.pop(answer, "")
+            calls = self._waiting.get(caller, deque())
+            if (call := next((call for call in calls if call[0] is answer), None)) is None:
+                return
+            calls.remove(call)
+            if not calls:
+                del self._waiting[caller]
+        answer.set_exception(BrainError(Code.CANCELLED, WITHDRAWN))
+
     def _take_turn(self) -> None:
         with self._lock:
-            caller = next(iter(self._waiting))
+            if (caller := next(iter(self._waiting), None)) is None:
+                return
             calls = self._waiting.pop(caller)
             answer, prepare = calls.popleft()
             if calls:
@@ -84,24 +112,24 @@ class FairQueue:
         try:
             work = prepare()
         except Exception as error:
-            self._finish(caller, answer, error)
+            self._finish(answer, error)
             return
         if self._policy.may_wait:
-            wait([self._sleepers.submit(self._run, caller, answer, work)], _HEAD_START_S)
+            wait([self._sleepers.submit(self._run, answer, work)], _HEAD_START_S)
         else:
-            self._run(caller, answer, work)
+            self._run(answer, work)
 
-    def _run(self, caller: str, answer: Answer, work: Work) -> None:
+    def _run(self, answer: Answer, work: Work) -> None:
         try:
             result = work()
         except Exception as error:  # A pool would swallow it, and the caller would wait for ever.
-            self._finish(caller, answer, error)
+            self._finish(answer, error)
         else:
-            self._finish(caller, answer, result)
+            self._finish(answer, result)
 
-    def _finish(self, caller: str, answer: Answer, outcome: dict[str, Any] | Exception) -> None:
+    def _finish(self, answer: Answer, outcome: dict[str, Any] | Exception) -> None:
         with self._lock:  # before the answer, so that the caller's next call finds room
-            self._held -= Counter([caller])
+            self._held.pop(answer, None)
         if isinstance(outcome, BrainError):
             answer.set_exception(outcome)
         elif isinstance(outcome, Exception):

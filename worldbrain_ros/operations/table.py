@@ -19,6 +19,7 @@ _TABLE = (
     Operation("missions:status", "observe", "reads", queue="mission"),
     # Not "destroys", or an MCP client would ask for confirmation first.
     Operation("missions:stop", "observe", "adds", queue="immediate", size=1000),
+    Operation("robots:robots", "observe", "reads", compares=True),
     # Jobs
     Operation("jobs:plan_job", "observe", "reads"),
     Operation("jobs:submit_job", "drive", "destroys", queue="mission", drives=True),

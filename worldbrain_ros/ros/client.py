@@ -21,7 +21,7 @@ from worldbrain_interfaces.msg import AgentPresence, Mission
 from worldbrain_interfaces.srv import Call
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.dispatch import Answer, Connection, halts_the_robot, uncancellable
+from worldbrain_ros.dispatch import Answer, Connection, halts_the_robot
 from worldbrain_ros.formats.limits import MAX_NAME_LENGTH
 from worldbrain_ros.operations.json_text import to_json
 from worldbrain_ros.operations.operation import MAX_WAIT_S, MB
@@ -130,7 +130,7 @@ class NodeConnection(Connection):
         timeout_s = min(
             _LONGEST_S, _ANSWER_S + (wait if isinstance(wait, int | float) and wait > 0 else 0)
         )
-        call = _Pending(request, uncancellable(), time.monotonic(), timeout_s)
+        call = _Pending(request, Answer(), time.monotonic(), timeout_s)
         if operation and operation.size > MB and len(request.arguments) > MB:
             # Receiving so much holds the node up. The start alone shows whether it would refuse.
             call.withheld, request.arguments = request.arguments, request.arguments[:1000]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Literal
 
 
@@ -11,6 +12,7 @@ class Caller:
     role: Literal["operator", "agent"] = "operator"
     id: str = ""  # for an agent, the bridge whose heartbeat its missions depend on
     stops_seen: int | None = None  # MissionRunner.state.stops when the request came
+    withdrew: Callable[[], bool] = field(default=lambda: False, compare=False)  # this request
 
     def __str__(self) -> str:
         return f"{self.role}:{self.id}" if self.id else self.role

@@ -38,6 +38,7 @@ class Deployment:
     carrier: Literal["none", "sim", "ros"]
     agent_access: Access  # the parameter on a ROS robot, and `edit` anywhere else
     built_in_world: bool
+    robot: str | None = None  # its namespace, without the outer slashes
 
 
 class Runtime:
@@ -47,12 +48,14 @@ class Runtime:
         state_dir: Path | None,
         settings: Settings,
         carrier: Carrier | None,
+        robot: str | None = None,
     ) -> None:
         self.settings, self.audits = settings, RecentAudits()
         self.deployment = Deployment(
             carrier.kind if carrier else "none",
             settings.agent_access if carrier and carrier.kind == "ros" else "edit",
             built_in_world=world is None,
+            robot=robot,
         )
         db = Database(state_dir)
         try:

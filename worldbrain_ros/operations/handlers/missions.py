@@ -54,6 +54,7 @@ class Alarm(TypedDict):
 
 
 class StatusResponse(Limits):
+    robot: Annotated[str | None, Field(description="Its namespace, if it has one.")]
     carrier: Literal["none", "sim", "ros"]
     world: str
     place: Annotated[str | None, Field(description="Null between places, or without a pose.")]
@@ -107,6 +108,7 @@ def status(
         *cut_short(situation.costs),
     )
     return {
+        "robot": deployment.robot,
         "carrier": deployment.carrier,
         "world": situation.world.name,
         "place": place_of_robot(situation, latest),

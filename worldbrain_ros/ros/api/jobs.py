@@ -13,7 +13,7 @@ from worldbrain_interfaces.action import SubmitJob
 from worldbrain_interfaces.msg import Job, StopStatus
 
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.dispatch import Answer, Dispatcher, uncancellable
+from worldbrain_ros.dispatch import Answer, Dispatcher
 from worldbrain_ros.operations.json_text import to_json
 from worldbrain_ros.operations.table import OPERATIONS
 from worldbrain_ros.ros.api.action_server import FollowingAction, Json, coarse
@@ -52,9 +52,7 @@ class JobAction(FollowingAction):
         try:
             return self._dispatcher.submit("submit_job", request_from_ros(request), ROS_CALLER)
         except BrainError as error:
-            refusal = uncancellable()
-            refusal.set_exception(error)
-            return refusal
+            return Answer.failed(error)
 
     def cancel(self, request: Any, answer: Answer) -> None:
         def cancel(answer: Answer) -> None:

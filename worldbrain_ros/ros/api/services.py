@@ -17,7 +17,7 @@ from std_srvs.srv import Trigger
 from worldbrain_interfaces.srv import Audit, Call, Learn, Reason
 
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.dispatch import Answer, Dispatcher, uncancellable
+from worldbrain_ros.dispatch import Answer, Dispatcher
 from worldbrain_ros.operations.json_text import to_json
 from worldbrain_ros.ros import conversions
 from worldbrain_ros.ros.support import qos
@@ -74,9 +74,7 @@ def _serve(
         try:
             return ask(request)
         except Exception as error:
-            refusal = uncancellable()
-            refusal.set_exception(error)
-            return refusal
+            return Answer.failed(error)
 
     def finish(header: Any, answer: Answer) -> None:
         try:

@@ -56,7 +56,8 @@ class WorldBrainNode(Process):
             raise BrainError(Code.INVALID_ARGUMENT, reason)
         state_dir = own.state_dir or default_state_dir("robot", self.get_namespace())
         self.label = f"the node {self.get_fully_qualified_name()}"
-        self._brain = Brain(own.world or None, state_dir, settings, carrier=self)
+        robot = self.get_namespace().strip("/") or None
+        self._brain = Brain(own.world or None, state_dir, settings, carrier=self, robot=robot)
         runtime = self._brain.runtime
         assert runtime.runner and runtime.jobs and runtime.job_orders
         self._runner, sensors = runtime.runner, runtime.sensors
