@@ -55,6 +55,7 @@ _SCRIPT: tuple[Check, ...] = (
     ("execute", {"goal": "C", "wait_s": 50}, lambda a: a["state"] == "succeeded"),
     ("status", {}, lambda a: a["place"] == "C"),
     ("stop", {}, lambda a: a["ok"] and not a["stopped"]),
+    ("robots", {"goal": "A"}, lambda a: a["robots"][0]["eta_s"] > 0 and a["soonest"]),
     ("history", {}, lambda a: "Arrived at C" in str(a)),
     (
         "plan_job",

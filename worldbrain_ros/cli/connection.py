@@ -66,13 +66,11 @@ def state_dir(args: argparse.Namespace) -> Path:
 
 @contextmanager
 def connect(args: argparse.Namespace, *, agent: bool = False) -> Iterator[Connection]:
-    """The brain that the options name, called as the operator or as an agent."""
-    if len(robot_names(args)) > 1:
-        reason = "--namespace: this command reaches one robot. Run it once for each."
-        raise BrainError(Code.INVALID_ARGUMENT, reason)
+    """The robots that the options name, called as the operator or as an agent."""
+    from worldbrain_ros.fleet import Fleet
+
     with connections(args) as open_connections:
-        [connection] = open_connections("agent" if agent else "operator").values()
-        yield connection
+        yield Fleet(open_connections("agent" if agent else "operator"))
 
 
 def robot_names(args: argparse.Namespace) -> list[str]:

@@ -83,7 +83,7 @@ class Code(str, Enum):
     OUTCOME_UNKNOWN = "outcome_unknown", "A stop's action may or may not have been carried out."
     OUTRANKED = "outranked", "The job has given way to a more urgent one, and goes on afterwards."
     PAUSED = "paused", "Someone paused the job."
-    CANCELLED = "cancelled", "Someone cancelled the job."
+    CANCELLED = "cancelled", "Someone cancelled the job, or the call."
     SKIPPED = "skipped", "A stop, or one run of a schedule, was left out."
 
 

@@ -15,7 +15,7 @@ from worldbrain_ros.operations.operation import Name, Request
 class EdgeRequest(Request):
     start: Name = Field(alias="from", description="One end.")
     to: Name = Field(description="The other end.")
-    both: bool = Field(True, description="Both directions, or only from `from` to `to`.")
+    both: bool = Field(True, description="False: one way.")
 
     def ends(self, world: World) -> tuple[int, int]:
         return world.names.resolve(self.start, "from"), world.names.resolve(self.to, "to")

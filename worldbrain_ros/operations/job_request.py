@@ -40,17 +40,17 @@ class StopRequest(Request):
     )
     id: Name = Field("", description="Default: the place's name.")
     after: Annotated[list[Name], at_most(MOST_STOPS)] = Field(
-        [], description="Ids of stops that must come first."
+        [], description="Ids of earlier stops."
     )
-    do: Name = Field("", description="An action to run on arrival. world_info lists them.")
+    do: Name = Field("", description="An action from world_info.")
     with_: Annotated[
         dict[Name, bool | Integer | float | Annotated[str, Field(max_length=4000)]], at_most(50)
     ] = Field({}, alias="with", description="Its arguments.")
     wait_s: float = Field(0, ge=0, le=DAY_S, description="Then stay this long.")
-    confirm: Text = Field("", description="Then wait for a person, and show this text.")
-    not_before: Time = Field("", description="ISO 8601, or a time of day such as 14:30.")
-    by: Time = Field("", description="The latest arrival, likewise.")
-    optional: bool = Field(False, description="Skip it if it cannot be served.")
+    confirm: Text = Field("", description="Text for a person to confirm.")
+    not_before: Time = Field("", description="ISO 8601, or 14:30.")
+    by: Time = Field("", description="The latest arrival.")
+    optional: bool = Field(False, description="May be skipped.")
 
 
 AnyStop = Annotated[
@@ -65,22 +65,22 @@ AnyStop = Annotated[
 
 class JobRequest(Request):
     stops: Annotated[list[AnyStop], Field(min_length=1), at_most(MOST_STOPS)] = Field(
-        description="Each is a place's name, or a stop.", examples=[["A", "C"]]
+        description="Places' names, or stops."
     )
-    order: Literal["given", "best"] = Field("given", description="best: of least route cost.")
+    order: Literal["given", "best"] = Field("given", description="best: the cheapest.")
     finish: Literal["stay", "dock"] = Field("stay", description="Where it ends.")
-    hard: Places = Field([], description="Places never to enter.")
+    hard: Places = Field([], description="Places to keep out of.")
     soft: Places = Field([], description="Places to avoid.")
 
 
 class PlanRequest(JobRequest):
-    start: Name | None = Field(None, description="Default: where the robot is, else a dock.")
+    start: Name | None = Field(None, description="Default: the robot.")
 
 
 class RepeatRequest(Request):
     every_s: float = Field(ge=10, le=366 * DAY_S, description="86400 keeps the time of day.")
     between: Annotated[list[Time], Field(min_length=2, max_length=2)] | None = Field(
-        None, description='Times of day, such as ["22:00", "06:00"].'
+        None, description="Two times, such as 22:00."
     )
     days: Annotated[list[Day], at_most(7)] = Field([], description="Default: every day.")
     until: Time = Field("", description="No run starts later.")
@@ -89,12 +89,12 @@ class RepeatRequest(Request):
 
 class SubmitRequest(JobRequest):
     name: Name = Field("", description="Shown in the queue.")
-    purpose: Text = Field("", description="For the people who see it.")
-    priority: int = Field(0, ge=-100, le=100, description="Higher goes first, between two stops.")
-    start_at: Time = Field("", description="ISO 8601, or a time of day. Default: now.")
+    purpose: Text = Field("", description="Why.")
+    priority: int = Field(0, ge=-100, le=100, description="Higher goes first.")
+    start_at: Time = Field("", description="ISO 8601, or 14:30.")
     repeat: RepeatRequest | None = Field(None, description="Each run is a job of its own.")
-    unattended: bool = Field(False, description="Go on even if this agent goes away.")
-    request_id: Name = Field("", description="Unique to this job. Repeating it starts nothing new.")
+    unattended: bool = Field(False, description="Go on if you disconnect.")
+    request_id: Name = Field("", description="Unique. Makes a retry safe.")
     wait_s: Wait = 0
 
 

@@ -4,14 +4,25 @@ from __future__ import annotations
 
 import inspect
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from difflib import get_close_matches
+from functools import cache
 from typing import Annotated, Any, Literal, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    create_model,
+    model_validator,
+)
 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.settings import validation_message
 from worldbrain_ros.formats.limits import MAX_INTEGER, MAX_NAME_LENGTH, at_most, few_keys
+from worldbrain_ros.operations.brief import OMITTED_SCHEMA, brief
 from worldbrain_ros.operations.json_text import parse_arguments
 from worldbrain_ros.operations.queues import Queue
 from worldbrain_ros.runtime.caller import Caller
@@ -27,17 +38,35 @@ Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
 Text = Annotated[str, Field(max_length=500)]
 Names = Annotated[list[Name], at_most(MOST_NAMED)]
 Integer = Annotated[int, Field(le=MAX_INTEGER)]
-Wait = Annotated[float, Field(ge=0, le=MAX_WAIT_S, description="Seconds to wait for it to end.")]
+Wait = Annotated[float, Field(ge=0, le=MAX_WAIT_S, description="Wait for it to end.")]
 Level = Literal["observe", "drive", "edit", "operator"]
 Effect = Literal["reads", "adds", "destroys"]
 LEVELS: tuple[Level, ...] = ("observe", "drive", "edit", "operator")
+
+
+@cache
+def optional_arguments(model: type[BaseModel]) -> frozenset[str]:
+    return frozenset(
+        f.alias or name for name, f in model.model_fields.items() if not f.is_required()
+    )
+
+
+def without_nulls(given: object, optional: Container[str]) -> object:
+    """Several agent frameworks send null for each optional argument that a model leaves out."""
+    if not isinstance(given, dict):
+        return given
+    return {key: value for key, value in given.items() if value is not None or key not in optional}
 
 
 class Request(BaseModel):
     """Strict: an unknown argument or a wrong type is an error, never a guess."""
 
     model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, defer_build=True)
-    _few_keys = model_validator(mode="before")(few_keys)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_given(cls, given: object) -> object:
+        return without_nulls(few_keys(given), optional_arguments(cls))
 
 
 class NoArguments(Request):
@@ -58,6 +87,7 @@ class Operation:
         size: The most characters that its arguments may have as JSON text.
         drives: Whether it sets the robot off, so that a later stop voids it.
         compares: Whether a server for several robots asks them all, unless one is named.
+        bulk: If given, it takes `brief`, which leaves out these fields and shortens the rest.
     """
 
     def __init__(
@@ -70,6 +100,7 @@ class Operation:
         size: int = MB,
         drives: bool = False,
         compares: bool = False,
+        bulk: tuple[str, ...] | None = None,
     ) -> None:
         self.handler: Callable[..., dict[str, Any]] = pkgutil.resolve_name(
             f"worldbrain_ros.operations.handlers.{handler}"
@@ -79,6 +110,12 @@ class Operation:
         parameters = get_type_hints(self.handler)
         self._response = parameters.pop("return")
         self.request: type[BaseModel] = parameters.get("request", NoArguments)
+        self.bulk = bulk
+        if bulk is not None:
+            asked = Field(False, description="Keep it short.", exclude=True)
+            self.request = create_model(
+                self.request.__name__, __base__=self.request, brief=(bool, asked)
+            )
         self._given = [name for name in ("request", "caller") if parameters.pop(name, None)]
         if unknown := [name for name, kind in parameters.items() if kind not in PARTS]:
             raise TypeError(f"{handler}: the type of `{unknown[0]}` is not in runtime.PARTS.")
@@ -86,10 +123,11 @@ class Operation:
 
     def run(self, runtime: Runtime, request: BaseModel | None, caller: Caller) -> dict[str, Any]:
         given = {"request": request, "caller": caller}
-        return self.handler(
+        answer = self.handler(
             **{name: given[name] for name in self._given},
             **{name: part(runtime) for name, part in self._parts.items()},
         )
+        return brief(answer, self.bulk or ()) if getattr(request, "brief", False) else answer
 
     @property
     def name(self) -> str:
@@ -105,11 +143,19 @@ class Operation:
         paragraphs = (inspect.getdoc(self.handler) or "").split("\n\n")
         return "\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs)
 
+    @property
+    def summary(self) -> str:
+        """The description's first paragraph. It is all that a model reads."""
+        return self.description.partition("\n\n")[0]
+
     def input_schema(self) -> dict[str, Any]:
         return dict(_tidy(self.request.model_json_schema()))
 
     def output_schema(self) -> dict[str, Any]:
-        return dict(_tidy(TypeAdapter(self._response).json_schema(mode="serialization")))
+        schema = dict(_tidy(TypeAdapter(self._response).json_schema(mode="serialization")))
+        if self.bulk is not None:
+            schema["properties"]["omitted"] = OMITTED_SCHEMA
+        return schema
 
     def check_size(self, arguments: object) -> None:
         if isinstance(arguments, str) and len(arguments) > self.size:
@@ -137,10 +183,17 @@ class Operation:
             return self.request.model_validate({} if arguments is None else arguments)
         except ValidationError as error:
             message = f"{self.name}: {validation_message(error)}"
-            if any(e["type"] == "extra_forbidden" and len(e["loc"]) == 1 for e in error.errors()):
-                known = [info.alias or name for name, info in self.request.model_fields.items()]
-                message += f" Its arguments are: {', '.join(known) or 'none'}."
+            if unknown := [e["loc"] for e in error.errors() if e["type"] == "extra_forbidden"]:
+                message += self._instead_of(str(unknown[0][-1]), nested=len(unknown[0]) > 1)
             raise BrainError(Code.INVALID_ARGUMENT, message) from None
+
+    def _instead_of(self, unknown: str, nested: bool) -> str:
+        schema = self.input_schema()
+        objects = schema.get("$defs", {}).values() if nested else [schema]
+        known = [name for each in objects for name in each.get("properties", ()) if name != unknown]
+        close = get_close_matches(unknown[:MAX_NAME_LENGTH].lower(), known, 1)
+        guess = f" Did you mean {close[0]}?" if close else ""
+        return guess if nested else f"{guess} Its arguments are: {', '.join(known) or 'none'}."
 
 
 def _tidy(schema: Any) -> Any:

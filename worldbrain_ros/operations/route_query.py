@@ -31,15 +31,13 @@ EXEMPTION = (
     "still keeps the robot at a dock that charges it, and uses the reserve only for the nearest."
 )
 
-Hard = Annotated[Names, Field(description="Places never to enter, beside the robot's own.")]
-Soft = Annotated[Names, Field(description="Places to avoid unless the detour costs more.")]
+Hard = Annotated[Names, Field(description="Places to keep out of.")]
+Soft = Annotated[Names, Field(description="Places to avoid.")]
 
 
 class RouteRequest(Request):
-    start: Name | None = Field(
-        None, description="Default: where the robot is, else the first dock."
-    )
-    goal: Name = Field(description="The place to reach. world_info lists them.")
+    start: Name | None = Field(None, description="Default: the robot.")
+    goal: Name = Field(description="A place.")
     hard: Hard = Field([])
     soft: Soft = Field([])
 

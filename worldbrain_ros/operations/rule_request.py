@@ -30,26 +30,26 @@ Corner = Annotated[list[Coordinate], Field(min_length=2, max_length=2)]
 
 class HoursRequest(Request):
     between: Annotated[list[Time], Field(min_length=2, max_length=2)] = Field(
-        description='Such as ["22:00", "06:00"].'
+        description="Two times, such as 22:00."
     )
-    days: Annotated[list[times.Day], at_most(7)] = Field([], description="Default: every day.")
+    days: Annotated[list[times.Day], at_most(7)] = Field([], description="Default: all.")
 
 
 class RuleRequest(Request):
     kind: RuleKind = Field(description="What it does.")
     places: Annotated[list[Name], at_most(_MOST_NAMED)] = Field([], description="By name.")
     edges: Annotated[list[EdgeOrPair], at_most(_MOST_NAMED)] = Field(
-        [], description="Each as [from, to] for both directions, or {from, to, both}."
+        [], description="[from, to] is both ways."
     )
     area: Annotated[list[Corner], at_most(_MOST_CORNERS)] = Field(
-        [], description="A polygon: its corners as [x, y]."
+        [], description="Corners, as [x, y]."
     )
     # At 0.05 m/s, Nav2's usual progress checker takes the robot for stuck, and starts recoveries.
     max_speed: float | None = Field(None, ge=0.1, le=100, description="For slow, in m/s.")
     for_s: float | None = Field(None, gt=0, le=_LONGEST_S, description="How long it lasts.")
-    until: Time = Field("", description="Or when it ends: ISO 8601, or a time such as 14:30.")
+    until: Time = Field("", description="ISO 8601, or 14:30.")
     hours: Annotated[list[HoursRequest], at_most(14)] | HoursRequest = Field(
-        [], description="Only in these hours of each week."
+        [], description="Only then, weekly."
     )
     reason: Text = Field(min_length=1, description="Shown in refusals.")
 

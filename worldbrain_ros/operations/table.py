@@ -6,30 +6,32 @@ from worldbrain_ros.operations.operation import MB, Operation
 
 _TABLE = (
     # The WorldBrain protocol
-    Operation("worlds:world_info", "observe", "reads"),
+    Operation("worlds:world_info", "observe", "reads", bulk=("edges", "coord", "floor", "aliases")),
     Operation("worlds:set_world", "edit", "destroys", size=16 * MB),
-    Operation("reason:reason", "observe", "reads"),
+    Operation("reason:reason", "observe", "reads", bulk=("steps", "constraints")),
     Operation("reason:carrier_report", "observe", "reads"),
-    Operation("audit:audit", "observe", "reads"),
+    Operation("audit:audit", "observe", "reads", bulk=("details", "evidence")),
     Operation("knowledge:learn", "drive", "adds"),
     Operation("knowledge:knowledge_query", "observe", "reads"),
     Operation("knowledge:knowledge_add", "drive", "destroys"),
     # Driving
-    Operation("execute:execute", "drive", "destroys", queue="mission", drives=True),
-    Operation("missions:status", "observe", "reads", queue="mission"),
+    Operation("execute:execute", "drive", "destroys", queue="mission", drives=True, bulk=()),
+    Operation(
+        "missions:status", "observe", "reads", queue="mission", bulk=("constraints", "journal")
+    ),
     # Not "destroys", or an MCP client would ask for confirmation first.
     Operation("missions:stop", "observe", "adds", queue="immediate", size=1000),
     Operation("robots:robots", "observe", "reads", compares=True),
     # Jobs
-    Operation("jobs:plan_job", "observe", "reads"),
-    Operation("jobs:submit_job", "drive", "destroys", queue="mission", drives=True),
-    Operation("jobs:jobs", "observe", "reads", queue="mission"),
-    Operation("jobs:control_job", "drive", "destroys", queue="mission", drives=True),
+    Operation("jobs:plan_job", "observe", "reads", bulk=()),
+    Operation("jobs:submit_job", "drive", "destroys", queue="mission", drives=True, bulk=()),
+    Operation("jobs:jobs", "observe", "reads", queue="mission", bulk=()),
+    Operation("jobs:control_job", "drive", "destroys", queue="mission", drives=True, bulk=()),
     # Rules
     Operation("operator.rules:add_rule", "drive", "adds", queue="urgent"),
     Operation("operator.rules:remove_rule", "drive", "destroys"),
     # Explaining
-    Operation("why_not:why_not", "observe", "reads"),
+    Operation("why_not:why_not", "observe", "reads", bulk=("chosen", "expected")),
     Operation("what_if:what_if", "observe", "reads"),
     Operation("history:history", "observe", "reads"),
     Operation("insights:insights", "observe", "reads"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import logging
 import math
@@ -25,7 +26,7 @@ from worldbrain_ros.dispatch import Answer, Connection, halts_the_robot
 from worldbrain_ros.formats.limits import MAX_NAME_LENGTH
 from worldbrain_ros.operations.json_text import to_json
 from worldbrain_ros.operations.operation import MAX_WAIT_S, MB
-from worldbrain_ros.operations.queues import POLICIES, TOO_MANY, Queue
+from worldbrain_ros.operations.queues import POLICIES, TOO_MANY, WITHDRAWN, Queue
 from worldbrain_ros.operations.table import OPERATIONS, TOOLS
 from worldbrain_ros.ros.conversions import text
 from worldbrain_ros.ros.support import qos
@@ -107,6 +108,7 @@ class NodeConnection(Connection):
         qos.subscription(node, Mission, _HEARTBEAT, self._on_heartbeat, qos.NEWEST, raw=True)
         steady_timer(node, 0.1, self._poll)
         self._pending: list[_Pending] = []
+        self._numbers = itertools.count()
         self._lock = threading.RLock()
         self._last_heartbeat = self._handshake_sent = -math.inf
         self._handshake: Any = None  # rclpy's future, of the latest one
@@ -123,7 +125,7 @@ class NodeConnection(Connection):
             tool=text(tool[:MAX_NAME_LENGTH]),
             # The node refuses a text that is too long by its length alone.
             arguments=to_json(arguments)[: operation.size + 1] if operation else "",
-            caller=self._role,
+            caller=f"{self._role}:{next(self._numbers)}" if self._presence else self._role,
             caller_id=self._name,
         )
         wait = _LONGEST_S if operation and operation.queue == "slow" else arguments.get("wait_s")
@@ -139,6 +141,8 @@ class NodeConnection(Connection):
             call.reads = operation.effect == "reads"
             call.halts = halts_the_robot(operation, arguments)
             call.urgent = operation.urgent and (self._patient or call.halts)
+        if not call.urgent:
+            call.answer.on_withdraw = partial(self._withdraw, call)
         with self._lock:
             self._pending.append(call)
             if call.halts:
@@ -161,6 +165,16 @@ class NodeConnection(Connection):
         self._executor.shutdown()
         self._node.destroy_node()
         self._ros.shutdown()
+
+    def _withdraw(self, call: _Pending) -> None:
+        """The node is told by a call with no tool, and the same number."""
+        with self._lock:
+            if call not in self._pending:
+                return
+            if call.reply and self._presence:
+                notice = Call.Request(caller=call.request.caller, caller_id=self._name)
+                self._client.remove_pending_request(self._client.call_async(notice))
+            self._fail(call, Code.CANCELLED, WITHDRAWN)
 
     def _spin(self) -> None:
         while not self._closing:

@@ -24,10 +24,15 @@ logger = logging.getLogger(__name__)
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("mcp", help="serve the tools to an MCP client on stdio")
-    add_connection_options(parser)
+    add_connection_options(parser, several=True)
     add_map_option(parser)
     parser.add_argument(
         "--console", action="store_true", help="also serve the operator's page; links on stderr"
+    )
+    parser.add_argument(
+        "--picture-alone",
+        action="store_true",
+        help="send the map without structured content, for a client that would drop the image",
     )
     console.add_console_options(parser)
     parser.set_defaults(run=run)
@@ -42,12 +47,15 @@ def run(args: argparse.Namespace) -> int:
     with ExitStack() as stack:
         with _gc_frozen():
             open_connections = stack.enter_context(connections(args))
-            [connection] = open_connections("agent").values()
+            robots = open_connections("agent")
+            from worldbrain_ros.fleet import Fleet
+
+            fleet = Fleet(robots)
             if args.console:
                 stack.enter_context(_console(args, open_connections))
             # Only now: the SDK is slow to import, and DDS finds the node meanwhile.
             from worldbrain_ros.agent.server import serve
-        serve(connection, wire)
+        serve(fleet, wire, [*robots], args.picture_alone)
     return 0
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from worldbrain_ros.cli.commands.mcp import require_sdk
-from worldbrain_ros.cli.connection import add_connection_options, connect, needing_ros
+from worldbrain_ros.cli.connection import add_connection_options, connect, needing_ros, robot_names
 from worldbrain_ros.core.errors import BrainError, Code
 
 # Each client's own keys, and where its entry goes.
@@ -49,7 +49,7 @@ def add_parser(subparsers: Any) -> None:
         description="Run it where the bridge is to run, in a shell that can reach the robot.",
     )
     parser.add_argument("client", metavar="CLIENT", choices=_CLIENTS, help=", ".join(_CLIENTS))
-    add_connection_options(parser)
+    add_connection_options(parser, several=True)
     parser.add_argument("--domain", metavar="N", type=_domain, help="default: ROS_DOMAIN_ID")
     parser.add_argument(
         "--ssh", metavar="HOST", type=_host, help="this machine, as the client's ssh knows it"
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         entry = {"command": command[0], "args": command[1:], "env": environment}
     keys, where = _CLIENTS[args.client]
-    name = "-".join(["worldbrain", *filter(None, args.namespace.split("/"))])
+    name = "-".join(["worldbrain", *filter(None, "/".join(args.namespaces).split("/"))])
     print(json.dumps({"mcpServers": {name: {**entry, **keys}}}, indent=2))
     print(f"Merge this into {where}.", file=sys.stderr)
     if args.ssh:
@@ -101,7 +101,8 @@ def _validate(args: argparse.Namespace) -> None:
     with needing_ros():
         import_module("worldbrain_ros.ros.client")
         from worldbrain_ros.ros.support.graph_names import absolute_namespace
-    absolute_namespace(args.namespace)
+    for robot in robot_names(args):
+        absolute_namespace(robot)
 
 
 def _program() -> list[str]:
@@ -114,7 +115,7 @@ def _options(args: argparse.Namespace) -> list[str]:
     """The options for `worldbrain mcp`, with absolute paths, since the client picks the cwd."""
     words = [f"--{mode}" for mode in ("ros", "sim") if getattr(args, mode)]
     values = [
-        ("--namespace", args.namespace),
+        *(("--namespace", namespace or "/") for namespace in args.namespaces),
         ("--world", args.world and _absolute(args.world)),
         ("--state", args.state and _absolute(args.state)),
         ("--sim-speed", args.sim_speed and f"{args.sim_speed:g}"),

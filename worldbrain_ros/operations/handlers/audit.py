@@ -115,11 +115,12 @@ def audit(
     sensors: SensorState,
     audits: RecentAudits,
 ) -> AuditResponse:
-    """Plan a route as reason does, and have an independent checker verify the result.
+    """Plan as reason does, and have an independent checker prove the route. Rely on it only if
+    status is valid.
 
     It gives five sections: summary, details, evidence, constraints and unknown. Status "valid"
     means that the route is proved cheapest. "warning" means no route, too little charge, or a
-    missing input. "invalid" means that a check failed or could not run: do not rely on the route.
+    missing input. "invalid" means that a check failed or could not run.
     """
     return _audit(request, caller, situation, knowledge, sensors, audits)[0]
 

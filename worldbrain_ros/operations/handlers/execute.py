@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import Field, model_validator
 
-from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.mission.messages import Start
+from worldbrain_ros.core.errors import BrainError, Cause, Code
+from worldbrain_ros.core.mission.messages import Start, Stop
 from worldbrain_ros.core.mission.state import Mission
 from worldbrain_ros.core.planning.situation import Order
 from worldbrain_ros.core.world.graph import World
@@ -22,6 +22,7 @@ from worldbrain_ros.runtime.mission.view import MissionView, view
 from worldbrain_ros.runtime.storage import Storage
 from worldbrain_ros.runtime.world_editor import WorldEditor
 
+_CANCELLED = Cause(Code.STOP_REQUESTED, "The call that ordered it was cancelled, or timed out.")
 _REPEATED = "This request_id was used before, so nothing new was started. This is that mission."
 
 
@@ -54,14 +55,14 @@ def execute(
     editor: WorldEditor,
     storage: Storage,
 ) -> MissionView:
-    """Drive the robot to a place. It plans from where the robot is, reroutes round what closes,
-    and learns from the result.
+    """Drive the robot: give one of goal, at and dock. With wait_s 50 it returns when the trip ends.
+    Only state succeeded means that it arrived.
 
-    It returns the mission when that ends or after wait_s. While state is "running", call status
-    with wait_s. Only "succeeded" means that it arrived. "refused", "failed" and "stopped" come
-    with a code and a reason. A mission is refused unless the charge covers it and the way back.
-    A docked robot undocks by itself, and a trip to a dock ends with docking. It pauses a job.
-    In phase "awaiting_approval" it waits for the operator.
+    It plans from where the robot is, reroutes round what closes, and learns from the result. While
+    state is "running", call status with wait_s. "refused", "failed" and "stopped" come with a code
+    and a reason. A mission is refused unless the charge covers it and the way back. A docked robot
+    undocks by itself, and a trip to a dock ends with docking. It pauses a job. In phase
+    "awaiting_approval" it waits for the operator.
     """
     if runner is None:
         return view(Mission(_order(editor.world, request, caller), "refused", NO_ROBOT))
@@ -73,7 +74,9 @@ def execute(
         again = Start(order, replace=request.replace)
         require_repeat(storage, earlier, again, editor.world.names)
     mission_id = earlier["id"] if earlier else order.id
-    runner.wait(mission_id, request.wait_s)
+    runner.wait(mission_id, request.wait_s, caller)
+    if caller.withdrew() and not request.request_id:
+        runner.send(Stop(_CANCELLED, mission_id), caller)
     if (mission := runner.find(mission_id)) is None:
         raise BrainError(Code.INTERNAL, f"Mission {mission_id} left no record.")
     return {**mission, "note": f"{_REPEATED} {mission['note']}".strip()} if earlier else mission

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+from bisect import bisect_left
 from datetime import datetime, timezone
 from itertools import groupby
 from typing import Annotated
@@ -9,9 +11,13 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
+from worldbrain_ros.core.times import DAY_S, instant, iso
+from worldbrain_ros.formats.limits import MAX_INTEGER
+from worldbrain_ros.operations.job_request import Time
 from worldbrain_ros.operations.operation import Integer, Name, Request
+from worldbrain_ros.runtime.jobs.setup import JobSetup
 from worldbrain_ros.runtime.storage import Storage
-from worldbrain_ros.store.journal.journal import Record
+from worldbrain_ros.store.journal.journal import Journal, Record
 
 KINDS = (
     "decision, start, arrival, replan, wait, refusal, stop, outcome, estop, docking, alarm, world, "
@@ -21,12 +27,12 @@ _LONGEST_SUMMARY = 500
 
 
 class HistoryRequest(Request):
-    mission: Name = Field("", description="Only this mission's or job's records, by its id.")
-    kind: Name = Field("", description=f"Only one of: {KINDS}.")
-    before: Integer | None = Field(
-        None, ge=1, description="To read on: next_before of the last page."
-    )
-    limit: int = Field(20, ge=1, le=50, description="How many records to read.")
+    mission: Name = Field("", description="A mission's or job's id.")
+    kind: Name = Field("", description="Such as outcome, job, stop, replan or alarm.")
+    before: Integer | None = Field(None, ge=1, description="next_before of the last page.")
+    limit: int = Field(20, ge=1, le=50, description="10 keep the answer short.")
+    since: Time = Field("", description="ISO 8601, or 06:00.")
+    until: Time = Field("", description="Likewise.")
 
 
 class RecordView(TypedDict):
@@ -42,19 +48,25 @@ class RecordView(TypedDict):
 class HistoryResponse(TypedDict):
     records: Annotated[list[RecordView], Field(description="Newest first.")]
     next_before: Annotated[int | None, Field(description="Null when there are no older ones.")]
+    now: Annotated[str, Field(description="In the robot's time zone.")]
     note: str
 
 
-def history(request: HistoryRequest, storage: Storage) -> HistoryResponse:
-    """Read the journal, newest first: what the robot decided and did, why, and who asked.
+def history(request: HistoryRequest, storage: Storage, setup: JobSetup) -> HistoryResponse:
+    """What the robot did and why, newest first. With kind outcome: one record for each trip.
 
-    It covers plans, replans, arrivals, refusals, stops, outcomes, docking, alarms, and changes of
-    world or knowledge. To learn why the robot turned back or changed course, look for kind outcome
-    or replan, then read that mission's records.
+    To learn why the robot turned back or changed course, look for kind outcome or replan, then read
+    that mission's records. The other kinds are decision, start, arrival, wait, refusal, stop,
+    estop, docking, alarm, world, closures, knowledge, job, job_plan, hold, rule and approval. A
+    time of day in since is the latest such, and in until the first after that.
     """
-    found = storage.journal.page(
-        request.before, request.limit + 1, request.mission or None, request.kind or None
-    )
+    journal, now, before = storage.journal, time.time(), request.before
+    since = instant(request.since, setup.zone, now - DAY_S, "since") if request.since else None
+    if request.until:
+        until = instant(request.until, setup.zone, since or now - DAY_S, "until")
+        before = min(_first_after(journal, until), before or MAX_INTEGER)
+    found = journal.page(before, request.limit + 1, request.mission or None, request.kind or None)
+    found = [record for record in found if since is None or record.time >= since]
     page, records = found[: request.limit], []
     for _, run in groupby(page, lambda r: (r.kind, r.mission, r.caller, r.summary)):
         newest, *older = run
@@ -67,8 +79,18 @@ def history(request: HistoryRequest, storage: Storage) -> HistoryResponse:
     return {
         "records": records,
         "next_before": page[-1].seq if len(found) > len(page) else None,
+        "now": iso(now, setup.zone),
         "note": " ".join(filter(None, notes)),
     }
+
+
+def _first_after(journal: Journal, until: float) -> int:
+    """The seq of the first record that is later, unless the clock was set back across that time."""
+
+    def later(seq: int) -> bool:
+        return any(record.time > until for record in journal.page(seq + 1, 1))
+
+    return bisect_left(range(journal.head()[0] + 1), True, key=later)
 
 
 def no_match(kind: str | None) -> str:

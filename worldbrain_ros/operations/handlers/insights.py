@@ -34,13 +34,13 @@ _ARGUMENTS: dict[InsightKind, tuple[str, ...]] = {
 
 
 class InsightsRequest(Request):
-    question: InsightKind = Field(description="Which of the four to ask.")
-    path: list[Name] = Field([], max_length=500, description="Places in order; two for an edge.")
-    versus: list[Name] = Field([], max_length=2, description="causes: an edge to compare with.")
+    question: InsightKind = Field(description="Which.")
+    path: list[Name] = Field([], max_length=500, description="Places in order.")
+    versus: list[Name] = Field([], max_length=2, description="causes: a second edge.")
     mission: Name = Field("", description="similar: a mission's id.")
-    epsilon: float = Field(0.1, ge=0.01, le=0.5, description="reliability: the margin wanted.")
+    epsilon: float = Field(0.1, ge=0.01, le=0.5, description="reliability: the margin.")
     delta: float = Field(0.05, ge=1e-9, le=0.5, description="reliability: the chance of error.")
-    limit: int = Field(10, ge=1, le=20, description="similar: how many missions.")
+    limit: int = Field(10, ge=1, le=20, description="similar: how many.")
 
 
 class InsightsResponse(TypedDict):
@@ -65,17 +65,12 @@ def insights(
     index: MissionIndexCache,
     sensors: SensorState,
 ) -> InsightsResponse:
-    """Ask what the robot's own missions show. Reports made through learn do not count.
+    """What past missions show. reliability: of path. causes: why the edge in path fails. rules:
+    learned about failure. similar: missions like mission or path.
 
-    reliability: can I rely on path? A lower bound on its chance of success.
-
-    causes: is it the corridor or the crowd? What outcomes depend on, and the success of the edge
-    in path (and versus) once conditions are made equal.
-
-    rules: what has it learned? At most ten rules about failure.
-
-    similar: has this happened before? The past missions most like mission (default: the latest),
-    or like driving path now.
+    reliability is a lower bound on the chance of success. causes gives what outcomes depend on, and
+    the success of the edge in path (and versus) once conditions are made equal. rules gives at most
+    ten. similar defaults to the latest mission. Reports made through learn do not count.
     """
     question = request.question
     for name, value in request.model_dump(exclude={"question"}, exclude_defaults=True).items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
 
@@ -74,7 +75,7 @@ def plan_job(
     setup: JobSetup,
     recorder: JobRecorder,
 ) -> PlanResponse:
-    """Plan a job of many stops: their order, their times and any charging. Nothing moves.
+    """The order, times and charging that submit_job would use. Nothing moves.
 
     If it cannot be done, feasible is false, and reason names the stop and the limit.
     """
@@ -161,11 +162,11 @@ def submit_job(
     orders: JobOrders | None,
     board: JobBoard,
 ) -> JobView:
-    """Queue a job: many stops, each with an action, a wait or a person's confirmation. The robot
-    does it by itself, and charges on the way if it must. start_at and repeat schedule it.
+    """Queue a job: several stops, or work for later or that repeats. It charges on the way if it
+    must.
 
     Follow it with jobs and wait_s. An impossible job is "refused" before it moves. It pauses when
-    you disconnect, unless it is unattended.
+    its agent disconnects, unless it is unattended.
     """
     if request.unattended and caller.role == "agent" and not situation.settings.jobs.unattended:
         raise BrainError(Code.FORBIDDEN, "unattended: the operator does not allow agents that.")
@@ -187,20 +188,23 @@ def submit_job(
     start = _paper_start(situation) if ahead and situation.readings.faults else None
     question = JobQuestion(spec, every, job.windows, due, recorder.charge_rate, start, ahead=ahead)
     if (earlier := orders.submit(job, refusal or question, caller)) is None:
-        orders.jobs.wait(job_id, request.wait_s)
+        orders.jobs.wait(job_id, request.wait_s, caller)
+        if caller.withdrew() and not (request.request_id or request.unattended):
+            with suppress(BrainError):  # It has ended.
+                orders.control(board.find(job_id), "pause", "", caller)
         return board.view(board.find(job_id))
     if earlier.spec.digest != spec.digest:
         reason = (
             f"request_id: it was used for job {earlier.id}, with other arguments. Give a new one."
         )
         raise BrainError(Code.INVALID_ARGUMENT, reason)
-    orders.jobs.wait(earlier.id, request.wait_s)
+    orders.jobs.wait(earlier.id, request.wait_s, caller)
     return {**board.view(board.find(earlier.id)), "note": _REPEATED}
 
 
 class JobsRequest(Request):
-    id: Name = Field("", description="Default: the current job, else the latest.")
-    wait_s: Annotated[Wait, Field(description="Seconds to wait for it to end or need someone.")] = 0
+    id: Name = Field("", description="Default: the current or latest.")
+    wait_s: Annotated[Wait, Field(description="Wait for it to end or need someone.")] = 0
 
 
 class JobsResponse(TypedDict):
@@ -210,7 +214,11 @@ class JobsResponse(TypedDict):
 
 
 def jobs(
-    request: JobsRequest, orders: JobOrders | None, board: JobBoard, storage: Storage
+    request: JobsRequest,
+    caller: Caller,
+    orders: JobOrders | None,
+    board: JobBoard,
+    storage: Storage,
 ) -> JobsResponse:
     """A job with each of its stops, and the queue.
 
@@ -218,7 +226,7 @@ def jobs(
     """
     job = board.find(request.id) if request.id else board.current() or storage.jobs.last_ended()
     if job and orders and request.wait_s:
-        orders.jobs.wait(job.id, request.wait_s)
+        orders.jobs.wait(job.id, request.wait_s, caller)
         job = board.find(job.id)
     return {
         "job": board.view(job) if job else None,
@@ -229,8 +237,8 @@ def jobs(
 
 class ControlRequest(Request):
     id: Name = Field(description="The job's.")
-    action: Verb = Field(description="skip leaves out the current stop, or a schedule's next run.")
-    stop: Name = Field("", description="The stop that you mean, so that a retry is safe.")
+    action: Verb = Field(description="skip: a stop, or a schedule's next run.")
+    stop: Name = Field("", description="Its id. Makes a retry safe.")
 
 
 def control_job(
@@ -240,10 +248,11 @@ def control_job(
     board: JobBoard,
     storage: Storage,
 ) -> JobView:
-    """Pause, resume or cancel a job, confirm its stop, or skip that.
+    """Pause, resume or cancel a job, or confirm or skip its stop. Confirm only what a person has
+    told you.
 
-    Confirm only what a person has told you. After a stop nothing moves until a job is resumed.
-    Cancelling a run ends its schedule. Only the operator controls the operator's jobs.
+    After a stop nothing moves until a job is resumed. Cancelling a run ends its schedule. Only the
+    operator controls the operator's jobs.
     """
     if orders is None:
         raise BrainError(NO_ROBOT.code, NO_ROBOT.reason)

@@ -87,11 +87,11 @@ def learn(
     knowledge_store: KnowledgeStore,
     storage: Storage,
 ) -> LearnResponse:
-    """Report how driving a path went. Each edge's confidence moves by 0.1, and failures make it
-    cost more in later plans.
+    """Report how driving a path went. Not for the robot's own missions: it learns from those
+    itself.
 
-    A mission run with execute is learned from by itself, so this is for what you know by other
-    means. A path that is not in the world is an error and changes nothing.
+    Each edge's confidence moves by 0.1, and failures make it cost more in later plans. A path that
+    is not in the world is an error and changes nothing.
     """
     path = world.named(world.names.resolve(name, "path") for name in request.path)
     for transition in pairwise(path):
@@ -123,9 +123,10 @@ def learn(
 
 
 class QueryRequest(Request):
-    start: Name | None = Field(None, alias="from", description="Only edges that leave this place.")
-    to: Name | None = Field(None, description="Only edges that enter this place.")
-    offset: Integer = Field(0, ge=0, description="How many entries to skip.")
+    start: Name | None = Field(None, alias="from", description="A place.")
+    to: Name | None = Field(None, description="A place.")
+    offset: Integer = Field(0, ge=0, description="Entries to skip.")
+    limit: int = Field(MOST_LISTED, ge=1, le=MOST_LISTED, description="8 keep the answer short.")
 
 
 class QueryResponse(TypedDict):
@@ -138,7 +139,7 @@ class QueryResponse(TypedDict):
 def knowledge_query(
     request: QueryRequest, world: World, knowledge: Knowledge, settings: Settings
 ) -> QueryResponse:
-    """List what is known about this world's edges: confidence, outcomes and the risk they add."""
+    """What is known of edges: confidence, outcomes and risk."""
     entries, notes = list(knowledge.entries.values()), []
     for end, (field, name) in enumerate((("from", request.start), ("to", request.to))):
         if name is None:
@@ -149,7 +150,7 @@ def knowledge_query(
             world.names.resolve(name, field)
         except BrainError as error:
             notes.append(error.message)
-    end = request.offset + MOST_LISTED
+    end = request.offset + request.limit
     page = entries[request.offset : end]
     return {
         "entries": [entry_view(entry, knowledge, world, settings) for entry in page],
@@ -160,10 +161,10 @@ def knowledge_query(
 
 
 class AddRequest(Request):
-    start: Name = Field(alias="from", min_length=1, description="The place the edge leaves.")
-    to: Name = Field(min_length=1, description="The place it enters.")
-    success: bool = Field(True, description="Whether it worked when last tried.")
-    confidence: float = Field(NEUTRAL, ge=0, le=1, description="Below 0.5 makes it cost more.")
+    start: Name = Field(alias="from", min_length=1, description="A place.")
+    to: Name = Field(min_length=1, description="A place.")
+    success: bool = Field(True, description="The last outcome.")
+    confidence: float = Field(NEUTRAL, ge=0, le=1, description="0 to 1. Under 0.5 costs more.")
     source: Name = Field("mcp", description="Where this comes from.")
 
 
@@ -175,9 +176,10 @@ def knowledge_add(
     storage: Storage,
     settings: Settings,
 ) -> EntryView:
-    """State a confidence in one edge, replacing the one it had. Recorded outcomes stay.
+    """Replace the confidence in one edge.
 
-    An edge that the world lacks is kept, with in_world false, up to 10,000 of them.
+    Recorded outcomes stay. An edge that the world lacks is kept, with in_world false, up to 10,000
+    of them.
     """
     transition = (world.names.canonical(request.start), world.names.canonical(request.to))
     with storage.write():

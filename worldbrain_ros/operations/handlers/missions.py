@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
-from typing_extensions import TypedDict
+from typing_extensions import NotRequired, TypedDict
 
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.mission.messages import Stop
@@ -17,7 +17,7 @@ from worldbrain_ros.core.settings import Access
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.operations.operation import Request, Wait
 from worldbrain_ros.operations.views import Limits, PoseView, cut_short, limits, pose_view
-from worldbrain_ros.runtime.caller import ROBOT, Caller
+from worldbrain_ros.runtime.caller import OPERATOR, ROBOT, Caller
 from worldbrain_ros.runtime.jobs.board import JobBoard
 from worldbrain_ros.runtime.jobs.runner import JobRunner
 from worldbrain_ros.runtime.jobs.view import JobRow
@@ -86,14 +86,15 @@ def status(
     deployment: Deployment,
     board: JobBoard,
     book: RuleBook,
+    caller: Caller = OPERATOR,
 ) -> StatusResponse:
-    """Where the robot is, its battery, its constraints and its mission.
+    """Where the robot is, its battery, the rules, alarms, and its mission, whose reason says why it
+    stopped. If it has turned back by itself, yours is previous_mission.
 
-    With wait_s it first waits for the running mission to end. When a low battery ends one,
-    mission is the robot's own return to a dock and previous_mission is the one that ended.
+    With wait_s it first waits for the running mission to end.
     """
     if runner and (running := runner.state.running) and request.wait_s:
-        runner.wait(running.order.id, request.wait_s)
+        runner.wait(running.order.id, request.wait_s, caller)
         storage.try_flush()
     situation = sensors.situation()
     readings, (seq, head) = situation.readings, storage.journal.head()
@@ -157,16 +158,27 @@ def place_of_robot(situation: Situation, last: Mission | None) -> str | None:
     return world.places[int(np.argmin(np.where(near, gaps, np.inf)))] if near.any() else None
 
 
+class RobotStop(TypedDict):
+    robot: str
+    ok: Annotated[bool, Field(description="Whether it confirmed the stop.")]
+    code: str
+    reason: str
+
+
 class StopResponse(TypedDict):
     ok: bool
     stopped: Annotated[bool, Field(description="Whether a mission or a job was running.")]
-    mission: MissionView | None
+    mission: NotRequired[MissionView | None]
+    robots: NotRequired[Annotated[list[RobotStop], Field(description="If several were stopped.")]]
     note: str
 
 
 def stop(caller: Caller, runner: MissionRunner | None, jobs: JobRunner | None) -> StopResponse:
-    """Stop the robot now, whoever is driving it, end its mission and pause its jobs. It is always
-    allowed, and nothing resumes by itself. If the robot does not stop, status shows an alarm."""
+    """Stop the robot now: end its mission and pause its jobs. Always allowed.
+
+    It applies whoever is driving, and nothing resumes by itself. If the robot does not stop, status
+    shows an alarm.
+    """
     if runner is None or jobs is None:
         return {"ok": True, "stopped": False, "mission": None, "note": NO_ROBOT.reason}
     was_running = runner.state.running is not None or jobs.has_robot

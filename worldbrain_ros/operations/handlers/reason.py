@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Annotated, Literal
 
 import numpy as np
@@ -11,6 +12,8 @@ from typing_extensions import TypedDict
 from worldbrain_ros.core.constraints.rules import Costs, battery_rule, density_rule
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.learning.knowledge import NEUTRAL, Knowledge
+from worldbrain_ros.core.planning.energy import way_home
+from worldbrain_ros.core.planning.plan import along, charge_budget
 from worldbrain_ros.core.planning.routes import NoRoute, Route, explain_no_route
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.formats.limits import at_most
@@ -24,9 +27,7 @@ STEPS_FOR_AN_AGENT = 50
 
 
 class ReasonRequest(RouteRequest):
-    first_step: Integer = Field(
-        1, ge=1, description="To read on where a long list of steps was cut."
-    )
+    first_step: Integer = Field(1, ge=1, description="To page through steps.")
 
 
 class Step(TypedDict):
@@ -55,6 +56,11 @@ class ReasonResponse(Limits):
     steps: list[Step]
     expanded: Annotated[int, Field(description="How many places the search looked at.")]
     forecast: ForecastView | None
+    eta_s: Annotated[float | None, Field(description="Expected seconds, docking included.")]
+    charge_needed: Annotated[
+        float | None, Field(description="The least battery percent to set off with.")
+    ]
+    enough_charge: Annotated[bool | None, Field(description="Null if no charge is known.")]
     unknown: Annotated[list[str], Field(description="Inputs that are missing or stale.")]
     note: str
 
@@ -132,6 +138,9 @@ def _no_answer(costs: Costs, code: str, reasons: list[str], unknown: list[str]) 
         "steps": [],
         "expanded": 0,
         "forecast": None,
+        "eta_s": None,
+        "charge_needed": None,
+        "enough_charge": None,
         **limits(costs),
         "unknown": unknown,
         "note": "",
@@ -157,19 +166,43 @@ def reason(
     knowledge: Knowledge,
     sensors: SensorState,
 ) -> ReasonResponse:
-    """Plan the cheapest allowed route to a place. Nothing moves: execute drives.
+    """The route to a place, how long it takes (eta_s) and the battery percent that it needs
+    (charge_needed, the way home included). Nothing moves.
 
-    A step costs its edge's weight, plus 2 into a soft place, plus a learned risk of failure. The
-    robot's live constraints and the operator's keep-outs always apply, and hard and soft only add
-    to them. With no route, or an unknown name, status is "unknown" and reason says why.
+    The route is the cheapest allowed. A step costs its edge's weight, plus 2 into a soft place,
+    plus a learned risk of failure. The robot's live constraints and the operator's keep-outs always
+    apply, and hard and soft only add to them. With no route, or an unknown name, status is
+    "unknown" and reason says why.
     """
     unknown = sensors.unknowns(situation.readings)
     try:
         question = ask(situation, request, caller)
     except BrainError as error:
         return unanswerable(situation, error, unknown)
-    response = respond(question, question.answer(), knowledge, unknown)
+    response = respond(question, answer := question.answer(), knowledge, unknown)
+    if isinstance(answer, Route) and response["forecast"]:
+        _add_needs(response, question, answer, request.start is None)
     return page_steps(response, caller, request.first_step)
+
+
+def _add_needs(response: ReasonResponse, question: Question, route: Route, own: bool) -> None:
+    """The time and the charge, as execute would count them. `own`: from where the robot is."""
+    situation, world = question.situation, question.situation.world
+    readings, battery = situation.readings, situation.settings.battery
+    trip, to_dock = along(situation, route.edges, question.lead_in), question.goal in world.docks
+    manoeuvres = bool(route.edges or question.lead_in) * (to_dock + bool(own and readings.docked))
+    response["eta_s"] = round(trip.seconds.mean + manoeuvres * situation.settings.docking_s, 1)
+    metres = question.lead_in + float(world.metres[route.edges].sum())
+    needed = max(charge_budget(trip, situation), readings.drain * metres) + battery.noise
+    if not to_dock:
+        if (home := way_home(situation, question.goal)) is None and world.docks:
+            response["note"] = f"{response['note']} No dock can be reached from there.".strip()
+            return
+        floor = battery.resume if readings.battery_low else battery.low
+        needed = max(needed + (home.charge if home else 0.0) + battery.reserve, floor)
+    response["charge_needed"] = math.ceil(needed * 10) / 10
+    if readings.battery is not None:
+        response["enough_charge"] = readings.battery >= needed
 
 
 class CarrierRequest(Request):

@@ -52,7 +52,11 @@ def robots(
     jobs: JobRunner | None,
     deployment: Deployment,
 ) -> RobotsResponse:
-    """List the robots, with place and battery. With a goal: each one's time and charge to it."""
+    """List the robots, with place and battery, and which would reach a goal soonest.
+
+    Each is planned for as execute would. One that is busy, or would be refused, has a code and is
+    not the soonest.
+    """
     pose, battery = situation.readings.pose, situation.readings.battery
     row: RobotRow = {
         "robot": deployment.robot,

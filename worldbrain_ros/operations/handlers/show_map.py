@@ -20,7 +20,7 @@ from worldbrain_ros.runtime.mission.runner import MissionRunner
 
 
 class MapRequest(RouteRequest):
-    goal: Name = Field("", description="Draw the route to this place. Default: the mission's.")
+    goal: Name = Field("", description="Of the route. Default: the mission's.")
 
 
 class MapResponse(TypedDict):
@@ -33,7 +33,7 @@ class MapResponse(TypedDict):
 def show_map(
     request: MapRequest, caller: Caller, situation: Situation, runner: MissionRunner | None
 ) -> MapResponse:
-    """Draw the graph, the map, the constraints, the robot and a route, as a PNG image.
+    """A picture of the map, the constraints, the robot and a route.
 
     With a goal it draws the route that reason would give. Without, the latest mission's.
     """

@@ -35,10 +35,10 @@ class Lift(Request):
 class WhatIfRequest(RouteRequest):
     battery: float | None = Field(None, ge=0, le=100, description="Percent to suppose.")
     closed: Annotated[list[EdgeOrPair], at_most(MOST_NAMED)] = Field(
-        [], description="Edges to suppose closed: {from, to, both}, or [from, to] for both ways."
+        [], description="Edges. [from, to] is both ways."
     )
     lift: Annotated[list[Lift], at_most(MOST_LISTED)] = Field(
-        [], description="Constraints to suppose gone, as why_not lists them."
+        [], description="Constraints, as why_not lists them."
     )
 
 
@@ -77,11 +77,11 @@ class WhatIfResponse(TypedDict):
 def what_if(
     request: WhatIfRequest, caller: Caller, situation: Situation, sensors: SensorState
 ) -> WhatIfResponse:
-    """Plan a route as things stand, and again under a supposition, and compare the two.
+    """Compare a route as things stand with one under a supposition. It changes nothing.
 
     Suppose another battery level, more hard or soft places, closed edges, or lifted constraints.
-    Each side has its predicted time and charge, and whether the charge covers the way home. It
-    changes nothing: execute still goes by the robot's real battery and constraints.
+    Each side has its predicted time and charge, and whether the charge covers the way home. execute
+    still goes by the robot's real battery and constraints.
     """
     actual = _outlook(situation, RouteRequest(start=request.start, goal=request.goal), caller)
     if request.lift and situation.zones:  # Settle the rules first, or they would come back.

@@ -37,9 +37,9 @@ _MOST_RULES = 5  # named in the text
 
 class WhyNotRequest(RouteRequest):
     via: Annotated[list[Name], Field(max_length=10)] | Name = Field(
-        [], description="The place, or the places in order, that you expected it to pass."
+        [], description="Places to pass, in order."
     )
-    path: Names = Field([], description="In place of via: the whole route, start to goal.")
+    path: Names = Field([], description="Or the whole route.")
 
 
 class Terms(TypedDict):
@@ -88,11 +88,10 @@ class WhyNotResponse(TypedDict):
 
 
 def why_not(request: WhyNotRequest, caller: Caller, situation: Situation) -> WhyNotResponse:
-    """Explain why reason does not give the route you expected. It changes nothing.
+    """Why reason does not give the route by via or path. With neither: what would open a route.
 
-    Name that route by via or by path. It gives its cost term by term beside the chosen route's,
-    or what forbids it, and a smallest set of constraints without which it would be chosen. With
-    neither via nor path, it says what would open any route to the goal.
+    It gives that route's cost term by term beside the chosen route's, or what forbids it, and a
+    smallest set of constraints without which it would be chosen. It changes nothing.
     """
     question, expectation = _expectation(situation, request, caller)
     world, answer = question.costs.world, question.answer()

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 from typing_extensions import TypedDict
 
 from worldbrain_ros.core.constraints.keepouts import Closures, Site
 from worldbrain_ros.core.world.graph import World
-from worldbrain_ros.formats.limits import at_most
+from worldbrain_ros.formats.limits import at_most, few_keys
 from worldbrain_ros.formats.spec import (
     KeepoutSpec,
     Note,
@@ -22,7 +22,15 @@ from worldbrain_ros.formats.spec import (
     world_to_spec,
 )
 from worldbrain_ros.operations.edges import EdgeOrPair, anchored
-from worldbrain_ros.operations.operation import MOST_LISTED, MOST_NAMED, Integer, Name, Request
+from worldbrain_ros.operations.operation import (
+    MOST_LISTED,
+    MOST_NAMED,
+    Integer,
+    Name,
+    Request,
+    optional_arguments,
+    without_nulls,
+)
 from worldbrain_ros.operations.views import Limits, limits
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.jobs.setup import JobSetup
@@ -33,6 +41,7 @@ from worldbrain_ros.runtime.world_editor import WorldEditor
 from worldbrain_ros.runtime.world_store import ActiveWorld
 
 _MOST_EDGES = 400  # on one page of world_info
+_OPTIONAL_IN_A_ROW = ("w", "both", "radius", "name", "floor")  # of an edge or a keep-out
 _MOST_CLOSED = 1000  # places, and edges
 
 EdgeView = TypedDict("EdgeView", {"from": str, "to": str, "w": float})
@@ -52,7 +61,7 @@ class ActionInfo(TypedDict):
 
 
 class InfoRequest(Request):
-    offset: Integer = Field(0, ge=0, description="How many places to skip.")
+    offset: Integer = Field(0, ge=0, description="Places to skip.")
     limit: int = Field(MOST_LISTED, ge=1, le=1000, description="Places on one page, at most.")
 
 
@@ -74,8 +83,10 @@ class InfoResponse(TypedDict):
 
 
 def world_info(request: InfoRequest, active: ActiveWorld, setup: JobSetup) -> InfoResponse:
-    """List the world's places, edges, coordinates, docks, keep-outs and actions. Start here, to
-    learn the names that the other tools take. A large world comes in pages."""
+    """The world's places, docks, keep-outs and actions. Give brief, unless you need every edge.
+
+    A large world comes in pages. find_places searches it.
+    """
     world, count = active.world, len(active.world.places)
     first = min(request.offset, count)
     room = max(_MOST_EDGES, 4 * request.limit)
@@ -165,14 +176,26 @@ class SetWorldRequest(WorldSpec):
     keepout: Annotated[list[KeepoutSpec], at_most(MOST_NAMED)] = _as_in_a_file("keepout")
     notes: Annotated[list[Note], at_most(MOST_NAMED)] = _as_in_a_file("notes")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: object) -> object:
+        """A file is read more strictly: there, a key with no value is likely a slip."""
+        if isinstance(given := without_nulls(few_keys(given), optional_arguments(cls)), dict):
+            for key in ("edges", "keepout"):
+                if isinstance(rows := given.get(key), list):
+                    given[key] = [without_nulls(row, _OPTIONAL_IN_A_ROW) for row in rows]
+            if isinstance(rows := given.get("coord"), dict):
+                given["coord"] = {name: without_nulls(at, ("z",)) for name, at in rows.items()}
+        return given
+
 
 def set_world(
     request: SetWorldRequest, caller: Caller, editor: WorldEditor, deployment: Deployment
 ) -> Changed:
-    """Replace the whole world, all or nothing. It takes every key of a world file.
+    """Replace the whole world, all or nothing. It is refused during a mission.
 
-    It is refused during a mission. The operator's keep-outs, and an attached robot's docks, stay
-    where they are on the ground. Experience is kept under the world's name.
+    It takes every key of a world file. The operator's keep-outs, and an attached robot's docks,
+    stay where they are on the ground. Experience is kept under the world's name.
     """
     world = world_from_spec(request)
     with editor.editing():

@@ -37,7 +37,7 @@ class ExecuteAction(FollowingAction):
         if may_start and not answer.done():  # Only a full stop voids one still being planned.
             self._runner.send(Stop(_CANCELLED), ROS_CALLER)
 
-        def stop(answer: Answer) -> None:
+        def stop(_: object) -> None:
             if answer.exception() is None:
                 self._runner.send(Stop(_CANCELLED, answer.result()["id"]), ROS_CALLER)
 

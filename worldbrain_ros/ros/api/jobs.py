@@ -55,7 +55,7 @@ class JobAction(FollowingAction):
             return Answer.failed(error)
 
     def cancel(self, request: Any, answer: Answer) -> None:
-        def cancel(answer: Answer) -> None:
+        def cancel(_: object) -> None:
             if answer.exception() is None:
                 arguments = {"id": answer.result()["id"], "action": "cancel"}
                 self._dispatcher.submit("control_job", arguments, ROS_CALLER)

@@ -32,6 +32,7 @@ _READING_S = 0.02  # for which the executor takes further requests, before it tu
 class Services:
     def __init__(self, node: Node, dispatcher: Dispatcher, on_agent: Callable[[str], None]) -> None:
         self._dispatcher, self._on_agent = dispatcher, on_agent
+        self._unanswered: dict[tuple[str, str], Answer] = {}  # agents' calls that have a number
         stopped = partial(_trigger_reply, "stopped", "No mission was running.")
         released = partial(_trigger_reply, "released", "No e-stop was latched.")
         for kind, tool, arguments, reply in (
@@ -48,7 +49,14 @@ class Services:
         return self._dispatcher.submit(tool, arguments(request), ROS_CALLER)
 
     def _call(self, request: Any) -> Answer:
-        return self._dispatcher.submit(request.tool, request.arguments, self._caller(request))
+        caller, ticket = self._caller(request), (request.caller_id, request.caller)
+        if not request.tool and (earlier := self._unanswered.get(ticket)):
+            earlier.withdraw()
+        answer = self._dispatcher.submit(request.tool, request.arguments, caller)
+        if ":" in request.caller and not answer.done():
+            self._unanswered[ticket] = answer
+            answer.add_done_callback(lambda _: self._unanswered.pop(ticket, None))
+        return answer
 
     def _caller(self, request: Any) -> Caller:
         caller_id = request.caller_id[:64]

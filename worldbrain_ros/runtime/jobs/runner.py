@@ -21,7 +21,7 @@ from worldbrain_ros.core.jobs.machine.step import step_job
 from worldbrain_ros.core.mission import messages as missions
 from worldbrain_ros.core.planning.situation import Order
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.runtime.caller import ROBOT
+from worldbrain_ros.runtime.caller import OPERATOR, ROBOT, Caller
 from worldbrain_ros.runtime.carrier import Carrier
 from worldbrain_ros.runtime.jobs.recorder import JobRecorder
 from worldbrain_ros.runtime.jobs.setup import JobSetup
@@ -122,13 +122,14 @@ class JobRunner(Supervisor):
             self.send(report.token.partition(":")[0], report)
         self.poll()
 
-    def wait(self, job_id: str, seconds: float) -> None:
+    def wait(self, job_id: str, seconds: float, caller: Caller = OPERATOR) -> None:
         """Return when that job ends or needs someone, or after `seconds` of real time."""
+
+        def over() -> bool:
+            return job_id not in self.live or self.as_seen(self.live[job_id]).needs_someone
+
         with self.lock:
-            self.lock.wait_for(
-                lambda: job_id not in self.live or self.as_seen(self.live[job_id]).needs_someone,
-                seconds,
-            )
+            self.lock.wait_for(lambda: over() or caller.withdrew(), seconds)
 
     def as_seen(self, job: Job) -> Job:
         """A job whose trip awaits approval is waiting, although its machine sees only a trip."""

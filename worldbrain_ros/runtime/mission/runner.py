@@ -19,7 +19,7 @@ from worldbrain_ros.core.planning.decide import decide, only_marks
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.runtime.caller import ROBOT
+from worldbrain_ros.runtime.caller import OPERATOR, ROBOT, Caller
 from worldbrain_ros.runtime.carrier import Carrier, Navigator, SpeedLimiter
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.mission.agent_heartbeats import AgentHeartbeats
@@ -218,14 +218,14 @@ class MissionRunner:
             missions.get(mission_id) if mission_id else missions.by_request(request_id)
         )
 
-    def wait(self, mission_id: str, seconds: float) -> None:
+    def wait(self, mission_id: str, seconds: float, caller: Caller = OPERATOR) -> None:
         """Return when that mission is not running, or after `seconds` of real time."""
 
         def over() -> bool:
             return self.state.running is None or self.state.running.order.id != mission_id
 
         with self.lock:
-            self.lock.wait_for(over, seconds)
+            self.lock.wait_for(lambda: over() or caller.withdrew(), seconds)
 
     def require_idle(self) -> None:
         if self.state.running or self.supervisor.has_robot:

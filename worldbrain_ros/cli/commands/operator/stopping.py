@@ -15,7 +15,7 @@ from worldbrain_ros.cli.commands.operator.robot import (
     say_if_stored,
     say_sentences,
 )
-from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.terminal import say
 
 
@@ -71,8 +71,11 @@ def release(args: argparse.Namespace) -> int:
 def _halt(args: argparse.Namespace, tool: str, arguments: Json) -> Json:
     try:
         with reach(args) as connection:
-            return connection.call(tool, arguments)
+            answer = connection.call(tool, arguments)
+        if "robots" in answer and not answer["ok"]:
+            raise BrainError(Code.NODE_UNREACHABLE, answer["note"])
     except BrainError as error:
         moving = "The robot may still be moving: if so, use its own e-stop."
         warning = moving if is_live(args) else "Nothing was stopped."
         raise BrainError(error.code, f"{error.message} {warning}") from error
+    return answer

@@ -36,11 +36,11 @@ def add_rule(
     storage: Storage,
     settings: Settings,
 ) -> AddedRule:
-    """Add a rule on places, edges or an area. closed: never enter. avoid: only if there is no
-    other way. slow: keep to max_speed. ask: keep out, or else wait for the operator's approval.
+    """Restrict places, edges or an area for a while: give for_s or until. closed: keep out. avoid:
+    only if there is no other way. slow: keep to max_speed. ask: only with the operator's approval.
 
-    It applies at once, to a mission under way too. An agent's rule needs for_s or until, and binds
-    neither the operator nor the way home. status lists the rules.
+    It applies at once, to a mission under way too. Only the operator's rule may have no end. An
+    agent's binds neither the operator nor the way home. status lists the rules.
     """
     active, now = editor.active, book.wall()
     rule = rule_of(request, caller, active, settings, book.zone, now)
@@ -73,7 +73,10 @@ class RemovedRule(TypedDict):
 
 
 def remove_rule(request: RemoveRequest, caller: Caller, editor: WorldEditor) -> RemovedRule:
-    """Lift a rule. An agent can lift only agents' rules."""
+    """Lift a rule that an agent added. status lists them.
+
+    The operator can lift any rule.
+    """
     editor.remove_rule(request.id, caller)
     return {"ok": True, "id": request.id, "note": ""}
 
