@@ -10,11 +10,11 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 from puppet import PATIENT, PLACES, Puppet, shared_rig, then
-from stdio_agent import Agent
 from worldbrain_interfaces.msg import Mission
 
 from testbed.probe import until
 from testbed.processes import crash, ros_args
+from testbed.stdio_agent import Agent
 from worldbrain_ros.ros.client import NodeConnection
 
 # The calls that each level adds.

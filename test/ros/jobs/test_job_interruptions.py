@@ -6,10 +6,10 @@ import pytest
 from action_msgs.msg import GoalStatus
 from job_site import Goal
 from std_msgs.msg import Bool
-from stdio_agent import Agent
 
 from testbed.probe import CallError
 from testbed.processes import crash
+from testbed.stdio_agent import Agent
 
 LIFT = {"at": "A", "do": "lift"}
 LID = {"at": "A", "do": "lid", "with": {"open": True}}

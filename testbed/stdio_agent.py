@@ -7,11 +7,11 @@ import os
 import subprocess
 import threading
 
-from testbed.probe import until
+DEADLINE_S = 30
 
 
 class Agent:
-    def __init__(self, command, log):
+    def __init__(self, command, log, client=("test", "1")):
         environment = {**os.environ, "RCUTILS_LOGGING_USE_STDOUT": "1"}
         with log.open("ab") as errors:
             self.process = subprocess.Popen(
@@ -22,12 +22,15 @@ class Agent:
                 env=environment,
             )
         self._ids, self._replies, self._strays = itertools.count(1), {}, []
+        self._client, self._heard = (
+            dict(zip(("name", "version"), client, strict=True)),
+            threading.Condition(),
+        )
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
     def __enter__(self):
-        client = {"name": "test", "version": "1"}
-        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": self._client}
         try:
             self._reply(self._request("initialize", hello))
         except BaseException:
@@ -53,9 +56,22 @@ class Agent:
     def send(self, tool, **arguments):
         return self._request("tools/call", {"name": tool, "arguments": arguments})
 
+    def cancel(self, number):
+        self._write({"method": "notifications/cancelled", "params": {"requestId": number}})
+
+    def tools(self):
+        listed = self._reply(self._request("tools/list", {}))["result"]["tools"]
+        return {tool["name"]: tool for tool in listed}
+
+    def answered(self, number):
+        return number in self._replies
+
+    def result(self, number):
+        return self._reply(number)["result"]
+
     def answer(self, number):
         """A tool's result, or its error."""
-        return json.loads(self._reply(number)["result"]["content"][0]["text"])
+        return json.loads(self.result(number)["content"][0]["text"])
 
     def call(self, tool, **arguments):
         return self.answer(self.send(tool, **arguments))
@@ -69,12 +85,17 @@ class Agent:
         self.process.stdin.flush()
 
     def _reply(self, number):
-        return until(lambda: self._replies.get(number), f"the reply to request {number}")
+        with self._heard:
+            if not self._heard.wait_for(lambda: self.answered(number), DEADLINE_S):
+                raise TimeoutError(f"waited {DEADLINE_S} s for the reply to request {number}")
+        return self._replies[number]
 
     def _read(self):
         for line in self.process.stdout:
             try:
                 message = json.loads(line)
-                self._replies[message["id"]] = message
+                with self._heard:
+                    self._replies[message["id"]] = message
+                    self._heard.notify_all()
             except (ValueError, KeyError, TypeError):
                 self._strays.append(line)
