@@ -182,6 +182,8 @@ def reason(
     response = respond(question, answer := question.answer(), knowledge, unknown)
     if isinstance(answer, Route) and response["forecast"]:
         _add_needs(response, question, answer, request.start is None)
+    elif situation.readings.battery_low and question.goal not in situation.world.docks:
+        response["enough_charge"] = False
     return page_steps(response, caller, request.first_step)
 
 
