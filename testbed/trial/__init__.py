@@ -1,0 +1,1 @@
+"""A model carries out plain-word requests on a simulated robot, with only the tool list."""
