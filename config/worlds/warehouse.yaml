@@ -18,6 +18,16 @@ coord:
   NORTH_3: [8.5, 5]
   PACKING: [11, 5]
   SHIPPING: [11, 0]
+tags:
+  RECEIVING: [goods in, deliveries]
+  AISLE_1: [shelves, narrow]
+  AISLE_2: [shelves]
+  AISLE_3: [shelves, narrow]
+  SHIPPING: [goods out, dispatch]
+description:
+  RECEIVING: Where incoming goods are unloaded.
+  PACKING: Where orders are boxed and labelled.
+  SHIPPING: Where parcels wait for collection.
 edges:
   - {from: CHARGE, to: RECEIVING, both: true}
   - {from: CHARGE, to: SOUTH_1, both: true}

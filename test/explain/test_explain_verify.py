@@ -101,8 +101,8 @@ def test_a_name_cannot_write_its_own_line(run, tmp_path):
 @pytest.mark.parametrize(
     ("words", "complaint"),
     [
-        (["--goal", "Z"], "Nearest names"),
-        (["--goal", "C", "--hard", "Z"], "Nearest names"),
+        (["--goal", "Z"], "is not a place"),
+        (["--goal", "C", "--hard", "Z"], "is not a place"),
         (["--digest", "abc"], "only a running node"),
         (["--digest", "abc", "--hard", "A"], "--hard needs --goal"),
     ],

@@ -35,7 +35,7 @@ def test_geojson():
         "Route operations are not run: 1→2.",
         "Curved edges are measured and driven as straight lines: 1→2.",
         "Labels that fit several places are not aliases: Aisle.",
-    } < set(world.notes)
+    } == set(world.notes)
 
 
 def test_geojson_ids_from_a_gis_tool(tmp_path):

@@ -19,6 +19,7 @@ def test_own_format_keeps_everything(tmp_path, suffix):
         save_world(world, path)
         again = load_world(path)
         assert (again.digest, again.name, again.notes) == (world.digest, world.name, world.notes)
+        assert (again.tags, again.descriptions) == (world.tags, world.descriptions)
         other_reader = json.loads if suffix == ".json" else yaml.safe_load
         assert other_reader(path.read_bytes())["docks"] == world.named(world.docks)
 
@@ -33,7 +34,7 @@ def test_geojson_keeps_costs_and_every_name_finds_its_place(tmp_path):
             assert again.names.find(name) == world.names.find(name)
         assert np.array_equal(again.src, world.src) and np.array_equal(again.dst, world.dst)
         assert again.w == pytest.approx(world.w, abs=1e-11)
-        for part in ("name", "frame", "docks", "keepouts", "headings"):
+        for part in ("name", "frame", "docks", "keepouts", "headings", "tags", "descriptions"):
             assert getattr(again, part) == getattr(world, part)
         assert again.floors == (world.floors if len(set(world.floors)) > 1 else ())
 

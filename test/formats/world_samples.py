@@ -70,5 +70,7 @@ def random_world(rng, placed=0.8):
         headings={place: rng.uniform(-3, 3) for place in some},
         floors=floors,
         aliases={str(place + 3): place for place in some},
+        tags={place: ("no", "007", "b, c", "仓库")[place % 4 :] for place in some[:2]},
+        descriptions=dict.fromkeys(some[1:], "no: 'é' # <b>"),
         notes=("Doors are not opened: front.",) * rng.randint(0, 2),
     )

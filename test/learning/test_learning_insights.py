@@ -116,7 +116,7 @@ def test_the_index_follows_new_missions():
         ({"question": "reliability"}, "needs a route"),
         ({"question": "reliability", "path": ["A"]}, "one place"),
         ({"question": "reliability", "path": ["CHARGE", "C"]}, "no edge CHARGE→C"),
-        ({"question": "reliability", "path": ["A", "Z"]}, "Nearest names"),
+        ({"question": "reliability", "path": ["A", "Z"]}, "is not a place"),
         ({"question": "causes", "path": ["A", "B", "C"]}, "one edge"),
         ({"question": "causes", "path": ["A", "B"], "versus": ["a", "b"]}, "same edge"),
         ({"question": "rules", "path": ["A", "B"]}, "no use for rules"),

@@ -142,5 +142,5 @@ def test_a_long_routes_coarser_bound_is_a_little_lower_and_never_higher(monkeypa
 
 def test_near_names_are_found_among_many_with_one_prefix():
     names = Names([f"warehouse-bay-{n}" for n in range(20_000)], {})
-    assert "warehouse-bay-19876" in names.nearest("Warehouse-bay-19876x")
-    assert len(names.nearest("\ufdfa" * 256)) == len(names.nearest("")) == 3
+    assert names.candidates("Warehouse-bay-19876x")[0] == "warehouse-bay-19876"
+    assert names.candidates("\ufdfa" * 256) == names.candidates("") == []

@@ -56,9 +56,14 @@ def name_problem(name: str) -> str | None:
         return f"a name may have {MAX_NAME_LENGTH} characters at most, and this has {len(name)}"
     if not name or name.isspace():
         return "a name cannot be blank"
-    if not name.isprintable() and _UNPRINTABLE.search(name):
+    if not is_plain(name):
         return "a name cannot hold control characters or broken Unicode"
     return None
+
+
+def is_plain(text: str) -> bool:
+    """Whether it has no control characters and no broken Unicode."""
+    return text.isprintable() or not _UNPRINTABLE.search(text)
 
 
 def name(value: object, where: str) -> str:

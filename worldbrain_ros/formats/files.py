@@ -14,6 +14,7 @@ from pathlib import Path
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
+from worldbrain_ros.formats.details import with_details
 from worldbrain_ros.formats.document import read_document
 from worldbrain_ros.formats.fields import Fields, invalid, shown
 from worldbrain_ros.formats.graphs import native, tmap2
@@ -46,8 +47,11 @@ def load_world(path: str | os.PathLike[str]) -> World:
     path = Path(os.path.expanduser(path))  # noqa: PTH111  (Path's raises on an unknown user)
     try:
         with _without_gc():
-            spec = parse_spec(_read_spec(path))
-            return world_from_spec(spec, path.stem.removesuffix(".tmap2"))
+            data = _read_spec(path)
+            details = data.pop("tags", {}), data.pop("description", {})
+            spec = parse_spec(data)
+            del data  # It is as large as the spec.
+            return with_details(world_from_spec(spec, path.stem.removesuffix(".tmap2")), *details)
     except BrainError as error:
         problem = _IMAGE if is_image(path) else error.message
     except MemoryError:

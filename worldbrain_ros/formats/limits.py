@@ -16,6 +16,9 @@ MAX_KEYS = 100  # of an object whose keys are fixed
 MAX_INTEGER = 2**53 - 1  # exact in every JSON reader, and within SQLite's range
 MAX_NAME_LENGTH = 256
 MAX_NOTE_LENGTH = 4000
+MAX_TAGS = 20  # of one place
+MAX_TAG_LENGTH = 64
+MAX_DESCRIPTION_LENGTH = 500
 
 # With these two, the sum along any route stays far inside the range of a float.
 MAX_WEIGHT = 1e12

@@ -26,7 +26,7 @@ from worldbrain_ros.core.geometry import Floats, Ints
 from worldbrain_ros.core.world.graph import Keepout, World
 from worldbrain_ros.core.world.names import Names, fold
 from worldbrain_ros.formats import limits
-from worldbrain_ros.formats.fields import invalid, label, located, name_problem, shown
+from worldbrain_ros.formats.fields import invalid, is_plain, label, located, name_problem, shown
 from worldbrain_ros.formats.limits import at_most, few_keys
 
 VERSION = 1
@@ -38,6 +38,16 @@ def _usable(name: str) -> str:
     if problem := name_problem(name):
         raise PydanticCustomError("name", problem)
     return name
+
+
+def _one_line(text: str) -> str:
+    if not is_plain(text := " ".join(text.split())):
+        raise PydanticCustomError("text", "it cannot hold control characters or broken Unicode")
+    return text
+
+
+def _distinct(tags: list[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, tags)))
 
 
 def _supported(version: int) -> int:
@@ -55,6 +65,14 @@ NewName = Annotated[
 Text = Annotated[str, Field(max_length=limits.MAX_NAME_LENGTH)]
 Coordinate = Annotated[float, Field(ge=-limits.MAX_COORDINATE, le=limits.MAX_COORDINATE)]
 Note = Annotated[str, Field(max_length=limits.MAX_NOTE_LENGTH)]
+Tags = Annotated[
+    list[Annotated[str, Field(max_length=limits.MAX_TAG_LENGTH), AfterValidator(_one_line)]],
+    at_most(limits.MAX_TAGS),
+    AfterValidator(_distinct),
+]
+Description = Annotated[
+    str, Field(max_length=limits.MAX_DESCRIPTION_LENGTH), AfterValidator(_one_line)
+]
 Weight = Annotated[float, Field(ge=0, le=limits.MAX_WEIGHT)]
 Radius = Annotated[
     float,
@@ -161,6 +179,12 @@ class WorldSpec(BaseModel):
     aliases: Annotated[dict[NewName, Text], at_most(limits.MAX_PLACES)] = Field(
         default={}, description="Another name to its place."
     )
+    tags: Annotated[dict[Text, Tags], at_most(limits.MAX_PLACES)] = Field(
+        default={}, description="Place to words to find it by."
+    )
+    description: Annotated[dict[Text, Description], at_most(limits.MAX_PLACES)] = Field(
+        default={}, description="Place to what it is."
+    )
     docks: Annotated[list[Text], at_most(limits.MAX_PLACES)] | None = Field(
         default=None,
         description="Where the robot charges. Default: the place named CHARGE. [] means none.",
@@ -238,6 +262,8 @@ def _build(spec: WorldSpec, places: tuple[str, ...], names: Names) -> World:
         floors=tuple(floors),
         aliases=aliases,
         notes=tuple(spec.notes),
+        tags={p: tuple(tags) for p, tags in _by_place(spec.tags, "tags", names) if tags},
+        descriptions={p: t for p, t in _by_place(spec.description, "description", names) if t},
     )
 
 
@@ -281,7 +307,7 @@ def _docks(spec: WorldSpec, names: Names) -> tuple[int, ...]:
         return tuple(dict.fromkeys(docks))
     # Asking `names` outright would make it index every loose form of a large world.
     if any(fold(name) == "charge" for name in (*spec.nodes, *spec.aliases)):
-        dock = names.find("CHARGE")
+        dock = names.find("CHARGE", loosely=False)
         return () if dock is None else (dock,)
     return ()
 
@@ -315,6 +341,7 @@ def world_to_spec(world: World) -> dict[str, Any]:
         "heading": {places[place]: float(yaw) for place, yaw in world.headings.items()},
         "floor": dict(zip(places, world.floors, strict=False)),
         "aliases": {alias: places[place] for alias, place in world.aliases.items()},
+        **details_to_spec(world),
         "keepout": [keepout_to_spec(keepout) for keepout in world.keepouts],
         "notes": list(world.notes),
     }
@@ -326,6 +353,14 @@ def world_to_spec(world: World) -> dict[str, Any]:
         "edges": [{"from": places[a], "to": places[b], "w": w} for a, b, w in edges],
         "docks": world.named(world.docks),
         **{key: value for key, value in optional.items() if value},
+    }
+
+
+def details_to_spec(world: World) -> dict[str, dict[str, Any]]:
+    """The keys `tags` and `description`, which a world's digest leaves out."""
+    return {
+        "tags": {world.places[place]: list(tags) for place, tags in world.tags.items()},
+        "description": {world.places[place]: text for place, text in world.descriptions.items()},
     }
 
 

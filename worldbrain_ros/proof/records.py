@@ -6,15 +6,14 @@ It reads the stored JSON itself, and holds a record only to what every revision 
 from __future__ import annotations
 
 import math
-import unicodedata
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 from worldbrain_ros.proof.checker import MALFORMED, Json, Problem, RejectedError, require
 from worldbrain_ros.proof.jobs.plans import check_job_plan
 from worldbrain_ros.proof.jobs.reactions import check_job_reaction
+from worldbrain_ros.proof.names import PlaceNames
 from worldbrain_ros.proof.packed import unpack
 from worldbrain_ros.proof.plans import Move, check_optimal, check_safe
 from worldbrain_ros.proof.reactions import check_reaction
@@ -115,7 +114,7 @@ class _Graph:
         self.places: list[str] = spec["nodes"]
         self.index = {name: place for place, name in enumerate(self.places)}
         aliases = {alias: self.index[name] for alias, name in spec.get("aliases", {}).items()}
-        self._names = aliases | self.index
+        self._names = PlaceNames(aliases | self.index)
         self.docks = [self.index[name] for name in spec["docks"]]
         self.src = [self.index[edge["from"]] for edge in spec["edges"]]
         self.dst = [self.index[edge["to"]] for edge in spec["edges"]]
@@ -133,21 +132,13 @@ class _Graph:
 
     def find(self, name: str) -> int:
         """An order's hard and soft lists are stored as they were typed."""
-        return self._names[name] if name in self._names else self._folded[_fold(name)]
+        return self._names.find(name)
 
     def between(self, transitions: Sequence[Sequence[str]]) -> list[int]:
         """The edges that join any of these pairs of places, in either direction."""
         pairs = {(self.index.get(a), self.index.get(b)) for a, b in transitions}
         ends = enumerate(zip(self.src, self.dst, strict=True)) if pairs else ()
         return [edge for edge, (a, b) in ends if (a, b) in pairs or (b, a) in pairs]
-
-    @cached_property
-    def _folded(self) -> dict[str, int]:
-        return {_fold(name): place for name, place in self._names.items()}
-
-
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
 def _under_rules(

@@ -26,7 +26,7 @@ from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.editing import edges_unlike
 from worldbrain_ros.core.world.graph import Keepout, World
 from worldbrain_ros.core.world.names import listing
-from worldbrain_ros.formats.spec import parse_spec, world_from_spec, world_to_spec
+from worldbrain_ros.formats.spec import details_to_spec, parse_spec, world_from_spec, world_to_spec
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.forms.convert import dump, load
 from worldbrain_ros.store.tables import KeyValueTable
@@ -174,9 +174,13 @@ class WorldStore:
         return ActiveWorld(layout, closures, standing + passing, rules, floor, notice)
 
     def store_edits(self, active: ActiveWorld) -> None:
+        details = details_to_spec(active.world)
         edits = {
             "base": self._base,
-            "world": world_to_spec(active.world),
+            # Apart, since a release that lacks these keys would refuse the world.
+            "world": {k: v for k, v in world_to_spec(active.world).items() if k not in details},
+            "details": details,
+            "file_details": details_to_spec(self._configured),
             "site": None if active.site == Site.of(self._configured) else dump(active.site),
             "by_agents": active.layout.by_agents.tolist(),
         }
@@ -213,10 +217,28 @@ class WorldStore:
         elif edits["base"] != self._base:
             notice = _FILE_IN_FORCE
         else:
-            world, notice = world_from_spec(parse_spec(edits["world"])), _EDITS_IN_FORCE
+            world, notice = _edited_world(edits, configured), _EDITS_IN_FORCE
             site = load(Site, edits["site"]) if edits["site"] else site
             if "by_agents" in edits:
                 agents = np.array(edits["by_agents"], dtype=np.intp)
             else:  # Stored by a release that did not say who drew what.
                 agents = edges_unlike(world, configured, np.arange(len(configured.w)))
         return Layout(Router(self._anchor(world, site)), site, agents, notice)
+
+
+def _edited_world(edits: dict[str, Any], configured: World) -> World:
+    """The stored world, with any tags and descriptions that have changed in the file since.
+
+    Those go to the place that still has the name and the position that the file gives it.
+    """
+    spec = {**edits["world"], **edits.get("details", {})}
+    names, coord = set(spec["nodes"]), spec.get("coord", {})
+    for key, now in details_to_spec(configured).items():
+        then, values = edits.get("file_details", {}).get(key, {}), dict(spec.get(key, {}))
+        for name in (name for name in then | now if name in configured.names.exact):
+            at = configured.position(configured.names.exact[name])
+            unmoved = name in names and coord.get(name) == (at and list(at))
+            if unmoved and now.get(name) != then.get(name):
+                values[name] = now.get(name)
+        spec[key] = {name: value for name, value in values.items() if value}
+    return world_from_spec(parse_spec(spec))

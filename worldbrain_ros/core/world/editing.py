@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Ints, Mask, Point
 from worldbrain_ros.core.world.graph import World
+
+T = TypeVar("T")
 
 
 def add_place(world: World, name: str, at: Point, heading: float | None, floor: str) -> World:
@@ -62,12 +65,39 @@ def disconnect(world: World, start: int, end: int, both: bool) -> World:
 
 
 def rename(world: World, place: int, name: str) -> World:
-    if world.names.find(name) != place:
+    if world.names.find(name, loosely=False) != place:
         _require_free(world, name, "to")
     places = (*world.places[:place], name, *world.places[place + 1 :])
     return replace(
         world, places=places, aliases={a: p for a, p in world.aliases.items() if a != name}
     )
+
+
+def describe(
+    world: World,
+    place: int,
+    aliases: Sequence[str] | None,
+    tags: Sequence[str] | None,
+    description: str | None,
+) -> World:
+    """Replace what is given of a place's aliases, tags and description."""
+    changes: dict[str, Any] = {}
+    if aliases is not None:
+        for alias in aliases:
+            if others := [p for p in world.names.fitting(alias) if p != place]:
+                reason = f"aliases: {alias!r} already stands for {world.places[others[0]]}."
+                raise BrainError(Code.INVALID_ARGUMENT, reason)
+        kept = {alias: p for alias, p in world.aliases.items() if p != place}
+        changes["aliases"] = kept | dict.fromkeys(aliases, place)
+    if tags is not None:
+        changes["tags"] = _with(world.tags, place, tuple(tags))
+    if description is not None:
+        changes["descriptions"] = _with(world.descriptions, place, description)
+    return replace(world, **changes) if changes else world
+
+
+def _with(by_place: Mapping[int, T], place: int, value: T) -> dict[int, T]:
+    return {p: each for p, each in {**by_place, place: value}.items() if each}
 
 
 def remove(world: World, place: int) -> World:
@@ -84,10 +114,16 @@ def remove(world: World, place: int) -> World:
         dst=dst - (dst > place),
         w=world.w[kept],
         docks=tuple(p - (p > place) for p in world.docks if p != place),
-        headings={p - (p > place): yaw for p, yaw in world.headings.items() if p != place},
+        headings=_without(world.headings, place),
         floors=world.floors[:place] + world.floors[place + 1 :],
         aliases={alias: p - (p > place) for alias, p in world.aliases.items() if p != place},
+        tags=_without(world.tags, place),
+        descriptions=_without(world.descriptions, place),
     )
+
+
+def _without(by_place: Mapping[int, T], place: int) -> dict[int, T]:
+    return {p - (p > place): value for p, value in by_place.items() if p != place}
 
 
 def edges_unlike(world: World, other: World, edges: Ints) -> Ints:
@@ -106,6 +142,6 @@ def _between(world: World, start: int, end: int, both: bool) -> Mask:
 
 
 def _require_free(world: World, name: str, field: str) -> None:
-    if (taken := world.names.find(name)) is not None:
+    if (taken := world.names.find(name, loosely=False)) is not None:
         reason = f"{field}: {name!r} already stands for {world.places[taken]}."
         raise BrainError(Code.INVALID_ARGUMENT, reason)

@@ -56,6 +56,8 @@ class World:
     floors: tuple[str, ...] = ()  # one for each place, or empty for a world on one floor
     aliases: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # what its file said that is not honoured
+    tags: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    descriptions: Mapping[int, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         order = np.argsort(self.src, kind="stable")
@@ -65,7 +67,15 @@ class World:
 
     @cached_property
     def names(self) -> Names:
-        return Names(self.places, self.aliases)
+        docks = {dock: (*self.tags.get(dock, ()), "dock", "charger") for dock in self.docks}
+        return Names(self.places, self.aliases, {**self.tags, **docks}, self.descriptions)
+
+    @cached_property
+    def aliases_by_place(self) -> Mapping[int, list[str]]:
+        aliases: dict[int, list[str]] = {}
+        for alias, place in self.aliases.items():
+            aliases.setdefault(place, []).append(alias)
+        return aliases
 
     @cached_property
     def first_edge(self) -> Ints:
@@ -87,7 +97,7 @@ class World:
 
     @cached_property
     def digest(self) -> str:
-        """Identifies the content, apart from the name and the notes.
+        """Identifies the content, apart from the name, notes, tags and descriptions.
 
         Stored edits name the world that they apply to by this, so it must never change for a
         world that loads today. Hash a new field only where it is set.
@@ -99,6 +109,11 @@ class World:
         for array in (np.nan_to_num(self.xy, nan=np.inf), self.src, self.dst, self.w):
             sha.update(array.tobytes())
         return sha.hexdigest()
+
+    @cached_property
+    def details_digest(self) -> str:
+        """Identifies the tags and descriptions."""
+        return hashlib.sha256(ascii((self.tags, self.descriptions)).encode()).hexdigest()
 
     @property
     def base(self) -> int:

@@ -62,6 +62,8 @@ class Draft:
         self.floors: dict[str, str] = {}
         self.headings: dict[str, float] = {}
         self.docks: list[str] = []
+        self.tags: dict[str, list[object]] = {}
+        self.descriptions: Fields = {}
         self.notes = Notes()
         self._frames: dict[str, str] = {}
         self._labels: dict[str, dict[str, None]] = defaultdict(dict)
@@ -83,6 +85,13 @@ class Draft:
         elif not text and fields.is_set(label):
             self.notes.add("Labels that cannot be names are not aliases", fields.shown(label))
 
+    def describe(self, place: str, tags: object = None, description: object = None) -> None:
+        """Add a tag or a list of them, and a description. They are checked later."""
+        if tags:
+            self.tags.setdefault(place, []).extend(tags if isinstance(tags, list) else [tags])
+        if description:
+            self.descriptions[place] = description
+
     def add_edge(self, start: str, end: str, w: float | None = None) -> None:
         edge: Fields = {"from": start, "to": end}
         if w is not None:
@@ -94,7 +103,7 @@ class Draft:
         if name in self.coord:
             return name
         # Ids are written by programs, so a fuzzy match is only suggested, never accepted.
-        nearest = ", ".join(Names(list(self.coord), {}).nearest(name))
+        nearest = ", ".join(Names(list(self.coord), {}).candidates(name))
         hint = f" Nearest names: {nearest}." if nearest else ""
         raise fields.invalid(where, f"{name!r} is not a place in this file.{hint}")
 
@@ -119,6 +128,8 @@ class Draft:
             "heading": self.headings,
             "floor": floors,
             "aliases": aliases,
+            "tags": self.tags,
+            "description": self.descriptions,
             "docks": self.docks or None,
             "notes": self.notes.lines(),
         }

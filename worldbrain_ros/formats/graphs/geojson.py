@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import count
 from typing import Any
 
@@ -31,7 +31,9 @@ _FEATURE_KEYS = quiet("id", "fid", "metadata", "frame") | {
     "abs_speed_limit": SPEED_LIMITS,
     "penalty": "Penalties are not added to costs",
 }
-_NODE_KEYS = _FEATURE_KEYS | quiet(*_LABELS, *_FLOORS, "aliases", "is_charger", "heading")
+_NODE_KEYS = _FEATURE_KEYS | quiet(
+    *_LABELS, *_FLOORS, "aliases", "class", "tags", "description", "is_charger", "heading"
+)
 _EDGE_KEYS = _FEATURE_KEYS | quiet("startid", "endid", "cost", "overridable", "edge_id")
 
 
@@ -98,6 +100,8 @@ def _node(draft: Draft, geometry: Fields, properties: Fields, where: str) -> Non
     aliases = details.get("aliases")
     for text in (*map(details.get, _LABELS), *(aliases if isinstance(aliases, list) else ())):
         draft.add_label(text, place)
+    draft.describe(place, details.get("class"))
+    draft.describe(place, details.get("tags"), details.get("description"))
     if fields.is_set(details.get("is_charger")) or details.get("class") in _CHARGERS:
         draft.docks.append(place)
     if details.get("heading") is not None:
@@ -160,13 +164,14 @@ def _feature(kind: str, coordinates: list[Any], properties: Fields) -> Fields:
 
 
 def _points(world: World, ids: list[int]) -> Iterator[Fields]:
-    aliases: dict[int, list[str]] = {}
-    for alias, place in world.aliases.items():
-        aliases.setdefault(place, []).append(alias)
+    optional: dict[str, Mapping[int, object]] = {
+        "aliases": world.aliases_by_place,
+        "tags": world.tags,
+        "description": world.descriptions,
+    }
     for place, at in enumerate(world.xy.tolist()):
         metadata: Fields = {"name": world.places[place]}
-        if place in aliases:
-            metadata["aliases"] = aliases[place]
+        metadata |= {key: values[place] for key, values in optional.items() if place in values}
         if world.floor(place):
             metadata["floor"] = world.floor(place)
         if place in world.headings:

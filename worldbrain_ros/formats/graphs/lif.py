@@ -90,6 +90,7 @@ class _Reader:
         at = fields.point(node.get("nodePosition"), f"{where}.nodePosition")
         draft.add_place(place, at, f"{where}.nodeId")
         draft.add_label(node.get("nodeName"), place)
+        draft.describe(place, description=node.get("nodeDescription"))
         draft.notes.review(node, _NODE_KEYS, place)
         thetas = set()
         key = "vehicleTypeNodeProperties"
@@ -142,6 +143,9 @@ class _Reader:
         at = f"{where}.interactionNodeIds"
         nodes = fields.items(station.get("interactionNodeIds"), at)
         places = {fields.name(node, at) for node in nodes}
+        for place in sorted(p for p in places if p in self.draft.coord):
+            shared_name = names[0] if len(places) > 1 else None
+            self.draft.describe(place, shared_name, station.get("stationDescription"))
         if len(places) == 1 and (place := places.pop()) in self.draft.coord:
             for name in names:
                 self.draft.add_label(name, place)

@@ -19,7 +19,8 @@ from worldbrain_ros.formats.fields import Fields, invalid, located, shown
 from worldbrain_ros.formats.graphs.draft import Keys, Notes, quiet
 from worldbrain_ros.formats.spec import VERSION, WorldSpec
 
-_WORLD_KEYS = quiet(*WorldSpec.model_fields)
+_DETAILS = ("tags", "description")
+_WORLD_KEYS = quiet(*(key for key in WorldSpec.model_fields if key not in _DETAILS))
 _EDGE_KEYS = quiet("from", "to", "w", "both")
 _KEEPOUT_KEYS = quiet("place", "x", "y", "radius", "name", "floor")
 _SYNONYMS = {
@@ -38,7 +39,10 @@ def read(document: Fields) -> Fields:
     """Convert the document to the fields of a `WorldSpec`."""
     notes = Notes()
     _check_version(document.get("version"))
-    given = _known_keys(document, _WORLD_KEYS, "", notes)
+    # In any other shape, such as a sentence on the whole world, these are extra keys.
+    details = {key: document[key] for key in _DETAILS if isinstance(document.get(key), dict)}
+    rest = {key: value for key, value in document.items() if key not in details}
+    given = _known_keys(rest, _WORLD_KEYS, "", notes)
     spec: Fields = {key: [] for key in ("nodes", "edges") if key in given}
     for key, value in given.items():
         if value is None or key in ("version", "edges", "keepout", "notes"):
@@ -52,7 +56,7 @@ def read(document: Fields) -> Fields:
     if len({_height(at) for at in (given.get("coord") or {}).values()}) > 1 and not floors:
         notes.add("Heights are ignored; use `floor` to tell floors apart", "coord")
     spec["notes"] = [*_one_or_many(given.get("notes")), *notes.lines()]
-    return spec
+    return spec | details
 
 
 def _check_version(value: object) -> None:

@@ -29,6 +29,13 @@ _LANE_KEYS = quiet("is_bidirectional", "door_name", "graph_idx") | {
     "dock_name": _DOCKING,
     "undock_name": _DOCKING,
 }
+_TAGS = {
+    "is_parking_spot": "parking spot",
+    "is_holding_point": "holding point",
+    "pickup_dispenser": "pickup",
+    "dropoff_ingestor": "dropoff",
+    "lift": "lift",
+}
 _DOORS = "Doors are not opened; lanes through them count as clear"
 
 Row = tuple[object, object, Fields, str]
@@ -102,6 +109,7 @@ def _vertex(draft: Draft, place: str, floor: str, row: Row) -> None:
     draft.add_place(place, fields.point([x, y], where), where, floor)
     if fields.flag(options.get("is_charger"), f"{where}[2].is_charger"):
         draft.docks.append(place)
+    draft.describe(place, [tag for key, tag in _TAGS.items() if fields.is_set(options.get(key))])
     draft.notes.review(options, _VERTEX_KEYS, place)
 
 

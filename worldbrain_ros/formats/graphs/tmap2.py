@@ -60,6 +60,7 @@ def read(document: Fields) -> Fields:
         metric_map = fields.label(meta.get("map")) or fields.label(document.get("metric_map"))
         floor = fields.first_label(node, _FLOORS) or metric_map
         place = _node(draft, node, floor, transformation, f"{where}.node")
+        draft.describe(place, meta.get("tag"))
         nodes.append((place, node.get("edges"), f"{where}.node.edges"))
     for place, edges, where in nodes:
         for edge, at in fields.records(edges, where):

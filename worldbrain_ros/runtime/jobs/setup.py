@@ -34,7 +34,8 @@ class JobSetup:
 
             self.actions = load_actions(settings.actions_file)
         for action in self.actions.values():
-            if odd := [name for name in action.places or () if configured.names.find(name) is None]:
+            names = action.places or ()
+            if odd := [n for n in names if configured.names.find(n, loosely=False) is None]:
                 logger.warning("%s: the world file has no place %s.", action.name, listing(odd))
 
     def task(
@@ -59,8 +60,8 @@ class JobSetup:
         """By position, so that renaming a place gains nothing. A taught place has only its name."""
         configured, anchors, taught = self._configured, [], []
         for name in action.places or ():
-            if (place := configured.names.find(name)) is None:
-                taught.append(world.names.find(name))
+            if (place := configured.names.find(name, loosely=False)) is None:
+                taught.append(world.names.find(name, loosely=False))
             else:
                 anchors.append(Anchor.of(configured, place))
         return {place for place in (*locate(world, anchors), *taught) if place is not None}

@@ -95,7 +95,8 @@ def reaction_data(reaction: RecordedReaction, journal: Journal) -> Json:
 
 
 def keep_world(world: World, journal: Journal) -> Any:
-    return journal.keep(lambda: world_to_spec(world), key=(world.name, world.digest))
+    key = (world.name, world.digest, world.details_digest)
+    return journal.keep(lambda: world_to_spec(world), key=key)
 
 
 def situation_data(situation: Situation, backdrop: Any, packer: Packer) -> Json:

@@ -7,7 +7,10 @@ const MOST_SHOWN = 6;
 const folded = (text) =>
   text
     .toLowerCase()
-    .replace(/[\s_-]+/g, " ")
+    .normalize("NFD")
+    .replace(/([a-z])[\u0300-\u036f]+/g, "$1")
+    .replace(/([^\s_])-|-(?!\d)/g, "$1 ") // A minus sign stays.
+    .replace(/[\s_]+/g, " ")
     .trim();
 
 function matches(places, text) {
