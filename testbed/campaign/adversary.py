@@ -147,6 +147,12 @@ class Arguments:
     def remove_place(self) -> Json:
         return {"place": self._place()}
 
+    def describe_place(self) -> Json:
+        return {"place": self._place(), "aliases": [self._name()], "tags": self._some()}
+
+    def find_places(self) -> Json:
+        return {"query": self._place()[:-1], "near": self._place()}
+
     def set_world(self) -> Json:
         """The site without its keep-outs, with a dock of its own and a place moved."""
         world = self._graph.as_world_file("mine") | {"keepout": [], "docks": [self._place()]}
@@ -163,16 +169,20 @@ class Arguments:
 
 
 TOOLS = [name for name in vars(Arguments) if not name.startswith("_") and name != "of"]
+# These follow another and are not drawn themselves, so that each seed keeps its draws.
+_FOLLOWS = {"world_info": "find_places", "rename_place": "describe_place"}
 
 
 def meddle(shift: Shift, rng: random.Random) -> None:
     """A few calls of any operation, each a moment after the last."""
 
     def call() -> None:
-        tool = rng.choice(TOOLS)
+        tool = rng.choice([name for name in TOOLS if name not in _FOLLOWS.values()])
         answer = shift.call(AGENT, tool, Arguments(shift.judge.graph, rng).of(tool))
         if tool in OPERATORS_OWN and answer is not None:
             shift.judge.find("outranked", f"an agent's {tool} was carried out")
+        if then := _FOLLOWS.get(tool):
+            shift.call(AGENT, then, Arguments(shift.judge.graph, random.Random(0)).of(then))
 
     for index in range(4):
         shift.after(0.5 * index, call)

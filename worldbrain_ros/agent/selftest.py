@@ -81,6 +81,8 @@ _SCRIPT: tuple[Check, ...] = (
     ("connect_places", {"from": "D", "to": "A"}, lambda a: a["edgeCount"] == 14),
     ("disconnect_places", {"from": "D", "to": "C"}, lambda a: a["edgeCount"] == 12),
     ("rename_place", {"place": "D", "to": "E"}, lambda a: a["nodes"][-1] == "E"),
+    ("describe_place", {"place": "E", "tags": ["shelf"]}, lambda a: a["ok"]),
+    ("find_places", {"query": "shelf"}, lambda a: [p["name"] for p in a["places"]] == ["E"]),
     ("remove_place", {"place": "E"}, lambda a: a["edgeCount"] == 10),
     ("set_world", _LINE, lambda a: (a["nodes"], a["edgeCount"]) == (["CHARGE", "END"], 2)),
 )

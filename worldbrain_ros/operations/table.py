@@ -14,6 +14,8 @@ _TABLE = (
     Operation("knowledge:learn", "drive", "adds"),
     Operation("knowledge:knowledge_query", "observe", "reads"),
     Operation("knowledge:knowledge_add", "drive", "destroys"),
+    # Places
+    Operation("places:find_places", "observe", "reads"),
     # Driving
     Operation("execute:execute", "drive", "destroys", queue="mission", drives=True, bulk=()),
     Operation(
@@ -41,6 +43,7 @@ _TABLE = (
     Operation("editing:connect_places", "edit", "destroys"),
     Operation("editing:disconnect_places", "edit", "destroys"),
     Operation("editing:rename_place", "edit", "destroys"),
+    Operation("editing:describe_place", "edit", "destroys"),
     Operation("editing:remove_place", "edit", "destroys"),
     # The operator's own
     Operation("operator.hold:set_hold", "operator", "destroys", queue="hold", size=10_000),

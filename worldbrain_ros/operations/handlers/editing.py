@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -13,7 +14,10 @@ from worldbrain_ros.core.geometry import Point, project
 from worldbrain_ros.core.planning.graph_entry import hidden
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.world import editing
+from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.formats import spec
+from worldbrain_ros.formats.limits import at_most
 from worldbrain_ros.operations.edges import EdgeRequest
 from worldbrain_ros.operations.handlers.missions import NO_ROBOT
 from worldbrain_ros.operations.handlers.worlds import Changed, apply_edit
@@ -25,6 +29,9 @@ from worldbrain_ros.runtime.world_editor import WorldEditor
 
 _CANDIDATES = 50  # nearest places tried for a clear line
 _MOST_JOINED = 100
+_MOST_ALIASES = 20
+
+Aliases = Annotated[list[spec.NewName], at_most(_MOST_ALIASES)]
 
 
 class AddPlaceRequest(Request):
@@ -39,6 +46,9 @@ class AddPlaceRequest(Request):
         description="Places to join both ways. Default: the ends of the edge that it lies on, "
         "else the nearest place with a clear line.",
     )
+    aliases: Aliases = Field([], description="Other names for it.")
+    tags: spec.Tags = Field([], description="Words to find it by.")
+    description: spec.Description = Field("", description="What it is.")
 
 
 def add_place(
@@ -58,6 +68,7 @@ def add_place(
         heading = pose.yaw if pose and request.keep_heading else None
         edited = editing.add_place(world, request.name, at, heading, situation.floor)
         new = len(world.places)
+        edited = editing.describe(edited, new, request.aliases, request.tags, request.description)
         if request.connect_to is not None:
             for name in request.connect_to:
                 place = world.names.resolve(name, "connect_to")
@@ -69,9 +80,16 @@ def add_place(
         neighbours = (*edited.src[edited.dst == new], *edited.dst[edited.src == new])
         joined = ", ".join(world.named(dict.fromkeys(neighbours))) or "nothing"
         summary = f"{request.name} added at ({at[0]:.2f}, {at[1]:.2f}), joined to {joined}."
+        summary += _lookalikes(world, request.name, new)
         if "occupancy" not in situation.obstacles.grids:
             summary += " No grid was at hand, so its edges were not checked for walls."
         return apply_edit(editor, caller, edited, summary)
+
+
+def _lookalikes(world: World, name: str, place: int) -> str:
+    """A warning if a new name is one that has led to another place until now."""
+    others = world.named(p for p in world.names.fitting(name) if p != place)
+    return f" Its name is easily confused with {listing(others)}." if others else ""
 
 
 def _edges_under(situation: Situation, at: Point) -> list[int]:
@@ -145,7 +163,26 @@ def rename_place(
             raise BrainError(Code.FORBIDDEN, reason)
         follow = partial(knowledge_store.rename, world.name, old, request.to)
         edited = editing.rename(world, place, request.to)
-        return apply_edit(editor, caller, edited, f"{old} renamed to {request.to}.", also=follow)
+        summary = f"{old} renamed to {request.to}.{_lookalikes(world, request.to, place)}"
+        return apply_edit(editor, caller, edited, summary, also=follow)
+
+
+class DescribeRequest(PlaceRequest):
+    aliases: Aliases | None = Field(None, description="Other names for it.")
+    tags: spec.Tags | None = Field(None, description="Words to find it by.")
+    description: spec.Description | None = Field(None, description="What it is.")
+
+
+def describe_place(request: DescribeRequest, caller: Caller, editor: WorldEditor) -> Changed:
+    """Replace a place's aliases, tags or description. What is left out stays."""
+    if not (given := request.model_dump(exclude={"place"}, exclude_none=True)):
+        raise BrainError(Code.INVALID_ARGUMENT, "Give aliases, tags or description.")
+    with editor.editing():
+        world = editor.world
+        place = world.names.resolve(request.place, "place")
+        edited = editing.describe(world, place, request.aliases, request.tags, request.description)
+        summary = f"{world.places[place]}: {', '.join(given)} set."
+        return apply_edit(editor, caller, edited, summary)
 
 
 def remove_place(request: PlaceRequest, caller: Caller, editor: WorldEditor) -> Changed:

@@ -74,6 +74,8 @@ class InfoResponse(TypedDict):
     edgeCount: int
     coord: Annotated[dict[str, list[float]], Field(description="Place to [x, y] in metres.")]
     aliases: Annotated[dict[str, str], Field(description="Other names that work, to the place.")]
+    tags: dict[str, list[str]]
+    description: dict[str, str]
     floor: dict[str, str]
     docks: list[str]
     keepout: list[KeepoutView]
@@ -109,6 +111,8 @@ def world_info(request: InfoRequest, active: ActiveWorld, setup: JobSetup) -> In
         "edgeCount": len(world.w),
         "coord": {world.places[p]: list(at) for p in page if (at := world.position(p))},
         "aliases": {alias: world.places[p] for alias, p in world.aliases.items() if p in page},
+        "tags": {world.places[p]: list(world.tags[p]) for p in page if p in world.tags},
+        "description": {world.places[p]: t for p in page if (t := world.descriptions.get(p))},
         "floor": {world.places[p]: world.floor(p) for p in page if world.floors},
         "docks": world.named(world.docks[:MOST_LISTED]),
         "keepout": [
