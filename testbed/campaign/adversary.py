@@ -150,6 +150,9 @@ class Arguments:
     def describe_place(self) -> Json:
         return {"place": self._place(), "aliases": [self._name()], "tags": self._some()}
 
+    def robots(self) -> Json:
+        return {"goal": self._place()}
+
     def find_places(self) -> Json:
         return {"query": self._place()[:-1], "near": self._place()}
 
@@ -170,7 +173,7 @@ class Arguments:
 
 TOOLS = [name for name in vars(Arguments) if not name.startswith("_") and name != "of"]
 # These follow another and are not drawn themselves, so that each seed keeps its draws.
-_FOLLOWS = {"world_info": "find_places", "rename_place": "describe_place"}
+_FOLLOWS = {"world_info": "find_places", "rename_place": "describe_place", "status": "robots"}
 
 
 def meddle(shift: Shift, rng: random.Random) -> None:

@@ -6,7 +6,12 @@ from worldbrain_ros.operations.operation import MB, Operation
 
 _TABLE = (
     # The WorldBrain protocol
-    Operation("worlds:world_info", "observe", "reads", bulk=("edges", "coord", "floor", "aliases")),
+    Operation(
+        "worlds:world_info",
+        "observe",
+        "reads",
+        bulk=("edges", "coord", "floor", "aliases", "tags", "description"),
+    ),
     Operation("worlds:set_world", "edit", "destroys", size=16 * MB),
     Operation("reason:reason", "observe", "reads", bulk=("steps", "constraints")),
     Operation("reason:carrier_report", "observe", "reads"),
@@ -14,9 +19,8 @@ _TABLE = (
     Operation("knowledge:learn", "drive", "adds"),
     Operation("knowledge:knowledge_query", "observe", "reads"),
     Operation("knowledge:knowledge_add", "drive", "destroys"),
-    # Places
-    Operation("places:find_places", "observe", "reads"),
     # Driving
+    Operation("places:find_places", "observe", "reads"),
     Operation("execute:execute", "drive", "destroys", queue="mission", drives=True, bulk=()),
     Operation(
         "missions:status", "observe", "reads", queue="mission", bulk=("constraints", "journal")

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, TypeVar
 from weakref import WeakKeyDictionary
 
 from pydantic import Field
-from typing_extensions import TypedDict
+from typing_extensions import NotRequired, TypedDict
 
 from worldbrain_ros.core.constraints.rules import Costs, Kind
+from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.learning.travel import Estimate
 from worldbrain_ros.core.planning.plan import along
 from worldbrain_ros.core.planning.routes import Route
 from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.world.names import UnknownPlace
 from worldbrain_ros.operations.operation import MOST_LISTED
 
 
@@ -32,6 +34,21 @@ class Limits(TypedDict):
     hard: Annotated[list[str], Field(description="Places that are never entered.")]
     soft: Annotated[list[str], Field(description="Places that cost extra to enter.")]
     constraints: list[ConstraintView]
+
+
+class Candidates(TypedDict):
+    candidates: NotRequired[
+        Annotated[list[str], Field(description="With unknown_place: what the name may have meant.")]
+    ]
+
+
+Response = TypeVar("Response", bound=Candidates)
+
+
+def with_candidates(answer: Response, error: BrainError | None) -> Response:
+    if isinstance(error, UnknownPlace):
+        answer["candidates"] = error.candidates
+    return answer
 
 
 class PoseView(TypedDict):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, cast
 
 import numpy as np
 from pydantic import Field
@@ -27,6 +27,7 @@ from worldbrain_ros.operations.job_request import (
     spec_of,
 )
 from worldbrain_ros.operations.operation import Name, Request, Wait
+from worldbrain_ros.operations.views import Candidates, with_candidates
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.jobs.board import JobBoard
 from worldbrain_ros.runtime.jobs.orders import JobOrders
@@ -55,7 +56,7 @@ class SkippedStop(TypedDict):
     reason: str
 
 
-class PlanResponse(TypedDict):
+class PlanResponse(Candidates):
     feasible: bool
     code: Annotated[str, Field(description="Why it is not feasible.")]
     reason: str
@@ -84,7 +85,7 @@ def plan_job(
     except BrainError as error:
         if error.code is not Code.UNKNOWN_PLACE:
             raise
-        return _infeasible(Cause(error.code, error.message))
+        return with_candidates(_infeasible(Cause(error.code, error.message)), error)
     start, now = request.start or _paper_start(situation), setup.wall()
     every, windows = tuple(range(len(spec.stops))), spec.windows(setup.zone, now)
     question = JobQuestion(spec, every, windows, now, recorder.charge_rate, start)
@@ -153,6 +154,10 @@ def _feasible(spec: JobSpec, plan: Itinerary, zone: Zone, note: str) -> PlanResp
     }
 
 
+class SubmitResponse(JobView, Candidates):
+    pass
+
+
 def submit_job(
     request: SubmitRequest,
     caller: Caller,
@@ -161,7 +166,7 @@ def submit_job(
     recorder: JobRecorder,
     orders: JobOrders | None,
     board: JobBoard,
-) -> JobView:
+) -> SubmitResponse:
     """Queue a job: several stops, or work for later or that repeats. It charges on the way if it
     must.
 
@@ -171,18 +176,19 @@ def submit_job(
     if request.unattended and caller.role == "agent" and not situation.settings.jobs.unattended:
         raise BrainError(Code.FORBIDDEN, "unattended: the operator does not allow agents that.")
     now, job_id, refusal = setup.wall(), new_mission_id(), None
+    misnamed = None
     due, repeat = schedule_of(request, setup.zone, now)
     try:
         spec = spec_of(request, situation, setup)
     except BrainError as error:
         if error.code is not Code.UNKNOWN_PLACE:
             raise
-        spec, refusal = JobSpec(()), Cause(error.code, error.message)
+        spec, refusal, misnamed = JobSpec(()), Cause(error.code, error.message), error
     spec = replace(as_submitted(spec, request, caller), repeat=repeat)
     agent = caller.id if caller.role == "agent" else ""
     job = Job(job_id, spec, job_id, now, due, spec.windows(setup.zone, due), agent=agent)
     if orders is None:
-        return board.view(replace(job, state="refused", cause=NO_ROBOT))
+        return cast("SubmitResponse", board.view(replace(job, state="refused", cause=NO_ROBOT)))
     every, ahead = tuple(range(len(spec.stops))), due > now
     # A job for later may be submitted while the robot does not know where it is.
     start = _paper_start(situation) if ahead and situation.readings.faults else None
@@ -192,14 +198,14 @@ def submit_job(
         if caller.withdrew() and not (request.request_id or request.unattended):
             with suppress(BrainError):  # It has ended.
                 orders.control(board.find(job_id), "pause", "", caller)
-        return board.view(board.find(job_id))
+        return with_candidates(cast("SubmitResponse", board.view(board.find(job_id))), misnamed)
     if earlier.spec.digest != spec.digest:
         reason = (
             f"request_id: it was used for job {earlier.id}, with other arguments. Give a new one."
         )
         raise BrainError(Code.INVALID_ARGUMENT, reason)
     orders.jobs.wait(earlier.id, request.wait_s, caller)
-    return {**board.view(board.find(earlier.id)), "note": _REPEATED}
+    return cast("SubmitResponse", {**board.view(board.find(earlier.id)), "note": _REPEATED})
 
 
 class JobsRequest(Request):

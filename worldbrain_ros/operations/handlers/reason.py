@@ -19,7 +19,15 @@ from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.formats.limits import at_most
 from worldbrain_ros.operations.operation import MOST_NAMED, Integer, Name, Request
 from worldbrain_ros.operations.route_query import Question, RouteRequest, ask
-from worldbrain_ros.operations.views import ForecastView, Limits, cut_short, forecast_view, limits
+from worldbrain_ros.operations.views import (
+    Candidates,
+    ForecastView,
+    Limits,
+    cut_short,
+    forecast_view,
+    limits,
+    with_candidates,
+)
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.sensors import SensorState
 
@@ -46,7 +54,7 @@ class Step(TypedDict):
     cost: float
 
 
-class ReasonResponse(Limits):
+class ReasonResponse(Limits, Candidates):
     status: Literal["optimal", "unknown"]
     U: Annotated[bool, Field(description="True when there is no answer.")]
     code: Annotated[str, Field(description="Why there is no answer; empty when there is one.")]
@@ -124,7 +132,8 @@ def respond(
 
 def unanswerable(situation: Situation, error: BrainError, unknown: list[str]) -> ReasonResponse:
     """The response to a request that `ask` could not make a question of."""
-    return _no_answer(situation.costs, error.code.value, [error.message], list(unknown))
+    response = _no_answer(situation.costs, error.code.value, [error.message], list(unknown))
+    return with_candidates(response, error)
 
 
 def _no_answer(costs: Costs, code: str, reasons: list[str], unknown: list[str]) -> ReasonResponse:
