@@ -1,19 +1,27 @@
-"""A client of the console's server, and a receiver for its webhook. All on loopback."""
+"""A console's client, a receiver for its webhook, and simulators behind one. All on loopback."""
 
 import http.client
 import json
 import queue
 import re
 import socket
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from websockets.sync.client import ClientConnection, connect
+
+from worldbrain_ros import BrainError
+from worldbrain_ros.cli.commands.console import listening
+from worldbrain_ros.cli.main import build_parser
+from worldbrain_ros.dispatch import Answer, Dispatcher
+from worldbrain_ros.runtime.caller import Caller
+from worldbrain_ros.sim.simulation import Simulation
 
 DEADLINE_S = 60.0
 Json = dict[str, Any]
@@ -93,13 +101,88 @@ def clients(log: Path) -> tuple[Client, Client]:
     return operator, viewer
 
 
-def heard(page: ClientConnection, kind: str, condition: Callable[[Json], Any] = bool) -> Json:
+def heard(
+    page: ClientConnection,
+    kind: str,
+    condition: Callable[[Json], Any] = bool,
+    robot: str | None = None,
+) -> Json:
     """The next message of that type which meets the condition. For a state, the state."""
     deadline = time.monotonic() + DEADLINE_S
     while True:
         message = json.loads(page.recv(deadline - time.monotonic()))
-        if message["type"] == kind and condition(found := message.get("state", message)):
+        wanted = (message["type"], message.get("robot")) == (kind, robot)
+        if wanted and condition(found := message.get("state", message)):
             return found
+
+
+@contextmanager
+def half_sent(client: Client, tool: str, body: bytes) -> Iterator[Callable[[], tuple[int, Json]]]:
+    """A call that lacks its last byte. Yields the function that sends that, and gets the reply."""
+
+    def finish() -> tuple[int, Json]:
+        link.send(body[-1:])
+        reply = link.getresponse()
+        return reply.status, json.load(reply)
+
+    with closing(client.http()) as link:
+        headers = {"Authorization": f"Bearer {client.secret}", "Content-Length": str(len(body))}
+        link.request("POST", f"/api/call/{tool}", body[:-1], headers)
+        client.request("GET", "/")  # by when the server has begun on the call
+        yield finish
+
+
+class Cable(Dispatcher):
+    """The connection to a simulator. While it is unplugged, calls wait, as for a frozen node."""
+
+    def __init__(self, sim: Simulation) -> None:
+        super().__init__(sim.brain, Caller("operator", "console"))
+        self.sim, self._lock = sim, threading.Lock()
+        self._waiting: list[tuple[str, Any, Answer]] | None = None
+
+    def submit(self, tool: str, arguments: Any, caller: Caller | None = None) -> Answer:
+        with self._lock:
+            if self._waiting is None:
+                return super().submit(tool, arguments, caller)
+            self._waiting.append((tool, arguments, answer := Answer()))
+            return answer
+
+    @contextmanager
+    def unplugged(self) -> Iterator[None]:
+        self._waiting = waiting = []
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._waiting = None
+                for tool, arguments, answer in waiting:
+                    try:
+                        answer.set_result(super().submit(tool, arguments).result(DEADLINE_S))
+                    except BrainError as error:
+                        answer.set_exception(error)
+
+
+class Served(NamedTuple):
+    operator: Client
+    viewer: Client
+    robots: dict[str, Cable]
+
+
+@contextmanager
+def serving_simulators(worlds: Mapping[str, Path | None], *options: str) -> Iterator[Served]:
+    """One console for a simulator of each name, in this process. Their clocks stand still."""
+    namespaces = (f"--namespace={name}" for name in worlds)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        words = ["console", "--ros", "--port=0", f"--secrets-file={folder}/secrets", *namespaces]
+        robots = {
+            name: Cable(stack.enter_context(closing(Simulation(world, threaded=True))))
+            for name, world in worlds.items()
+        }
+        out = stack.enter_context((log := folder / "log").open("w"))
+        serving = stack.enter_context(listening(build_parser().parse_args([*words, *options]), out))
+        stack.enter_context(serving(robots))
+        yield Served(*clients(log), robots)
 
 
 class Receiver(ThreadingHTTPServer):

@@ -36,7 +36,7 @@ class Fleet(Connection):
     def submit(self, tool: str, arguments: Mapping[str, Any]) -> Answer:
         asked = arguments.get("robot")
         arguments = {key: value for key, value in arguments.items() if key != "robot"}
-        operation, name = OPERATIONS.get(tool), self._find(asked)
+        operation, name = OPERATIONS.get(tool), self.find(asked)
         if operation and operation.compares and (name or not asked):
             return self._ask(tool, arguments, [name] if name else [*self.robots], _comparison)
         if name or operation is None:
@@ -47,7 +47,7 @@ class Fleet(Connection):
         reason = f"robot: {problem or 'Say which one.'} There are: {', '.join(self.robots)}."
         return Answer.failed(BrainError(Code.INVALID_ARGUMENT, reason))
 
-    def _find(self, asked: object) -> str | None:
+    def find(self, asked: object) -> str | None:
         if asked in (None, "") and len(self.robots) == 1:
             return next(iter(self.robots))
         if not (asked and isinstance(asked, str)):

@@ -1,16 +1,15 @@
 """The server over real HTTP and WebSocket, in front of a simulator in this process."""
 
-import json
 import socket
 import threading
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from testbed.console import DEADLINE_S, Client, heard
+from testbed.console import DEADLINE_S, Client, half_sent, heard
 from worldbrain_ros.console import calls, live, server
 from worldbrain_ros.console.access import Secrets
 from worldbrain_ros.dispatch import Dispatcher
@@ -41,7 +40,9 @@ def served():
     with (
         closing(Simulation(threaded=True)) as sim,
         closing(server.Listener("127.0.0.1", 0, ["Robot.example"])) as listener,
-        listener.serving(link := Counted(sim.brain, Caller("operator", "console")), secrets),
+        listener.serving(
+            {"/": (link := Counted(sim.brain, Caller("operator", "console")))}, secrets
+        ),
     ):
         port = int(listener.url.rpartition(":")[2].strip("/"))
         operator, viewer = Client(port, secrets.operator), Client(port, secrets.viewer)
@@ -62,22 +63,6 @@ def close_code(page):
     with pytest.raises(ConnectionClosed) as closed:
         page.recv(DEADLINE_S)
     return closed.value.rcvd.code
-
-
-@contextmanager
-def half_sent(client, tool, body):
-    """A call that lacks its last byte. Yields the function that sends that, and gets the reply."""
-
-    def finish():
-        link.send(body[-1:])
-        reply = link.getresponse()
-        return reply.status, json.load(reply)
-
-    with closing(client.http()) as link:
-        headers = {"Authorization": f"Bearer {client.secret}", "Content-Length": str(len(body))}
-        link.request("POST", f"/api/call/{tool}", body[:-1], headers)
-        client.request("GET", "/")  # by when the server has begun on the call
-        yield finish
 
 
 def test_the_page_needs_no_secret_and_every_answer_is_locked_down(operator):

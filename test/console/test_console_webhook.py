@@ -54,7 +54,9 @@ def watched(url):
     with (
         closing(Simulation(threaded=True)) as sim,
         closing(Listener("127.0.0.1", 0)) as listener,
-        listener.serving(Dispatcher(sim.brain, OPERATOR), secrets, webhook.Webhook(url, "r1")),
+        listener.serving(
+            {"r1": Dispatcher(sim.brain, OPERATOR)}, secrets, {"r1": webhook.Webhook(url, "r1")}
+        ),
     ):
         sim.run_in_background(10)
         yield sim, secrets

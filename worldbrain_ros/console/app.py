@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import mimetypes
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -37,21 +37,25 @@ HEADERS = {
 
 
 def build_app(
-    connection: Connection, secrets: Secrets, hosts: Hosts, webhook: Webhook | None
+    robots: Mapping[str, Connection],
+    secrets: Secrets,
+    hosts: Hosts,
+    webhooks: Mapping[str, Webhook],
 ) -> ASGIApp:
-    feed = Feed(connection)
+    several = len(robots) > 1
+    feeds = {name: Feed(robot, name if several else None) for name, robot in robots.items()}
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        watching = asyncio.create_task(webhook.watch(feed)) if webhook else None
+        watching = [asyncio.create_task(hook.watch(feeds[name])) for name, hook in webhooks.items()]
         yield
-        if watching:
-            watching.cancel()
+        for task in watching:
+            task.cancel()
 
     mimetypes.add_type("text/javascript", ".js")  # whatever this computer's own table says
     routes = [
-        Route("/api/call/{name}", Calls(connection, secrets).serve, methods=["POST"]),
-        WebSocketRoute("/api/live", Live(feed, secrets).serve),
+        Route("/api/call/{name}", Calls(robots, feeds, secrets).serve, methods=["POST"]),
+        WebSocketRoute("/api/live", Live(feeds, secrets).serve),
         WebSocketRoute("/{other:path}", WebSocketClose()),
         # colcon's --symlink-install makes each file a link.
         Mount("/", StaticFiles(directory=STATIC, html=True, follow_symlink=True)),

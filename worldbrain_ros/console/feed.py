@@ -1,10 +1,10 @@
-"""One poll of `overview` for every open page and the webhook."""
+"""One poll of a robot's `overview` for every open page and the webhook."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncGenerator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,21 +21,28 @@ _SILENT = "The robot is not answering."
 class Update:
     state: dict[str, Any] | None = None
     reason: str = ""  # why there is no state
+    robot: str | None = None  # whose it is, where there are several
 
     @cached_property
     def message(self) -> str:
+        whose = {"robot": self.robot} if self.robot else {}
         if self.state is None:
-            return to_json({"type": "lost", "reason": self.reason})
-        return to_json({"type": "state", "state": self.state})
+            return to_json({"type": "lost", **whose, "reason": self.reason})
+        return to_json({"type": "state", **whose, "state": self.state})
 
 
 class Feed:
     """It polls only while someone listens, and never waits for a listener."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, robot: str | None = None) -> None:
+        self._connection, self._robot = connection, robot
         self._newest, self._listeners = Update(), set[asyncio.Event]()
         self._polling: asyncio.Task[None] | None = None
+
+    @property
+    def lost(self) -> bool:
+        """Whether the robot is known not to be answering now."""
+        return bool(self._listeners and self._newest.reason)
 
     async def updates(self) -> AsyncGenerator[Update, None]:
         """From now on. A listener that is slow misses some, and always gets the newest."""
@@ -66,6 +73,6 @@ class Feed:
             await asyncio.sleep(asked + PERIOD_S - clock())
 
     def _publish(self, update: Update) -> None:
-        self._newest = update
+        self._newest = replace(update, robot=self._robot)
         for news in self._listeners:
             news.set()

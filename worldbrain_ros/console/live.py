@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import aclosing, suppress
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -15,11 +16,12 @@ MOST_PAGES = 32  # of each role, so that viewers cannot shut the operator out
 MOST_STRANGERS = 64  # sockets that have yet to send a secret
 SECRET_WITHIN_S = 5.0
 _WRONG_SECRET, _TOO_LATE, _TRY_LATER = 4401, 4408, 1013  # close codes
+_CLOSED = WebSocketDisconnect, RuntimeError  # what Starlette raises for a closed socket
 
 
 class Live:
-    def __init__(self, feed: Feed, secrets: Secrets) -> None:
-        self._feed, self._secrets, self._pages = feed, secrets, Counter[Role]()
+    def __init__(self, feeds: Mapping[str, Feed], secrets: Secrets) -> None:
+        self._feeds, self._secrets, self._pages = feeds, secrets, Counter[Role]()
         self._strangers = 0
 
     async def serve(self, socket: WebSocket) -> None:
@@ -56,8 +58,14 @@ class Live:
             sending.cancel()
 
     async def _send(self, socket: WebSocket, role: Role) -> None:
-        with suppress(WebSocketDisconnect, RuntimeError):  # Starlette's, once it is closed
-            await socket.send_json({"type": "hello", "role": role})
-            async with aclosing(self._feed.updates()) as updates:
-                async for update in updates:
-                    await socket.send_text(update.message)
+        robots = {"robots": list(self._feeds)} if len(self._feeds) > 1 else {}
+        with suppress(*_CLOSED):
+            await socket.send_json({"type": "hello", "role": role, **robots})
+            await asyncio.gather(*(_relay(feed, socket) for feed in self._feeds.values()))
+
+
+async def _relay(feed: Feed, socket: WebSocket) -> None:
+    with suppress(*_CLOSED):
+        async with aclosing(feed.updates()) as updates:
+            async for update in updates:
+                await socket.send_text(update.message)

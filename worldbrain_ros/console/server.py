@@ -8,7 +8,7 @@ import logging
 import os
 import socket
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -88,10 +88,13 @@ class Listener:
 
     @contextmanager
     def serving(
-        self, connection: Connection, secrets: Secrets, webhook: Webhook | None = None
+        self,
+        robots: Mapping[str, Connection],
+        secrets: Secrets,
+        webhooks: Mapping[str, Webhook] = {},
     ) -> Iterator[threading.Thread]:
         config = uvicorn.Config(
-            build_app(connection, secrets, self._hosts, webhook),
+            build_app(robots, secrets, self._hosts, webhooks),
             loop="asyncio",
             http=_Protocol,
             ws=WebSocketsSansIOProtocol,

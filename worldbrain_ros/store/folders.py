@@ -30,10 +30,17 @@ def default_state_dir(kind: Literal["offline", "sim", "robot"], namespace: str =
     return base / "worldbrain" / name
 
 
-def default_secrets_file(kind: Literal["sim", "robot"], namespace: str = "") -> Path:
-    """The console's. It is outside every state folder, since those are handed to auditors."""
-    state = default_state_dir(kind, namespace)
-    return state.parent / "console" / f"{state.name}.json"
+def default_secrets_file(kind: Literal["sim", "robot"], *namespaces: str) -> Path:
+    """The console's. It is outside every state folder, since those are handed to auditors.
+
+    Each set of robots has its own, so that a link commands only the robots that it was made for.
+    """
+    names = sorted({namespace.strip("/") for namespace in namespaces})
+    state = default_state_dir(kind, *names[:1])
+    name = state.name
+    if len(names) > 1:
+        name = f"{kind}s-{hashlib.sha256(ascii(names).encode()).hexdigest()[:24]}"
+    return state.parent / "console" / f"{name}.json"
 
 
 def claim(folder: Path, name: str) -> Callable[[], None]:

@@ -9,6 +9,7 @@ from testbed.console import Receiver, clients, heard
 from testbed.probe import until
 from testbed.processes import crash, running
 from worldbrain_ros.ros.client import NodeConnection
+from worldbrain_ros.store.folders import default_secrets_file
 
 COMMANDS = {"execute": {"goal": "A"}, "set_closures": {"places": ["B"]}, "set_hold": {"on": False}}
 
@@ -70,3 +71,30 @@ def test_it_drives_stops_loses_the_node_and_recovers(rig, monkeypatch):
     assert operator.call("work_record", id=mission["id"])["verifies"]
     node_log = (rig.folder / "worldbrain_node.log").read_text()
     assert operator.secret not in node_log and "hidden-token" not in log.read_text()
+
+
+def test_a_robot_that_is_away_keeps_no_other_from_being_stopped_and_held(rig):
+    here, away, log = rig.namespace, f"{rig.namespace}_away", rig.folder / "console.log"
+    robots = ["--namespace", away, "--namespace", here]
+    rig.enter_context(running(["worldbrain", "console", "--ros", *robots, "--port", "0"], log))
+    speeds = rig.probe.record(Twist, "cmd_vel")
+    rig.start_robot(follower={"max_speed": 0.2})
+    operator, _ = clients(log)
+    page = rig.enter_context(operator.page())
+    heard(page, "lost", robot=away)
+    assert operator.post("execute", goal="C").status == 400
+
+    for tool, arguments in (("stop", {}), ("set_hold", {"on": True})):
+        heard(page, "state", lambda state: not state["status"]["unknown"], here)
+        assert operator.call("execute", robot=here, goal="C")["state"] == "running"
+        until(lambda: speeds and speeds[-1] != Twist(), "the robot to move")
+        reply = operator.post(tool, **arguments)
+        until(lambda: speeds[-1] == Twist(), "zero velocity")
+        assert reply.status == 503
+        assert {row["robot"]: row["ok"] for row in reply.json["robots"]} == {
+            away: False,
+            here: True,
+        }
+    heard(page, "state", lambda state: state["status"]["hold"], here)
+    assert default_secrets_file("robot", here, away).exists()
+    assert not default_secrets_file("robot", here).exists()

@@ -12,7 +12,12 @@ from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Any, TextIO
 
-from worldbrain_ros.cli.connection import add_connection_options, add_map_option, connections
+from worldbrain_ros.cli.connection import (
+    add_connection_options,
+    add_map_option,
+    connections,
+    robot_names,
+)
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.signals import interrupt_once
 from worldbrain_ros.store.folders import default_secrets_file
@@ -32,7 +37,7 @@ _NEEDS = "'starlette>=1.7' 'uvicorn>=0.54' 'websockets>=16.1'"
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("console", help="serve the operator's web page")
-    add_connection_options(parser)
+    add_connection_options(parser, several=True)
     add_map_option(parser)
     add_console_options(parser)
     parser.set_defaults(run=run)
@@ -86,16 +91,17 @@ def listening(
     if args.tls_key and not args.tls_cert:
         raise BrainError(Code.INVALID_ARGUMENT, "--tls-key needs --tls-cert.")
     url = args.webhook or os.environ.get("WORLDBRAIN_WEBHOOK")
-    webhook = Webhook(url, args.namespace.strip("/")) if url else None
+    names = robot_names(args)
+    # A lone robot with no namespace needs no name.
+    webhooks = {name: Webhook(url, name if names != ["/"] else "") for name in names} if url else {}
     address = args.host or HOST, PORT if args.port is None else args.port
     listener = Listener(*address, args.allow_host or (), args.tls_cert, args.tls_key)
 
     @contextmanager
     def serving(robots: Mapping[str, Connection]) -> Iterator[Thread]:
-        [connection] = robots.values()
-        usual = default_secrets_file("robot" if args.ros else "sim", args.namespace)
+        usual = default_secrets_file("robot" if args.ros else "sim", *robots)
         secrets = Secrets.kept_in(args.secrets_file or usual, bool(args.renew_secrets))
-        with listener.serving(connection, secrets, webhook) as thread:
+        with listener.serving(robots, secrets, webhooks) as thread:
             if not (args.sim or args.ros):
                 logger.warning("The console reaches no robot. Add --ros for yours, or --sim.")
             if listener.exposed:

@@ -45,6 +45,8 @@ class Overview(TypedDict):
     job: Annotated[JobView | None, Field(description="The first that has not ended.")]
     route: Annotated[Points, Field(description="What is left of the mission, from the robot.")]
     blocked: Annotated[list[Points], Field(description="Closed edges. Long lists are cut short.")]
+    frame: Annotated[str, Field(description="Of every position here.")]
+    floor: Annotated[str, Field(description="That the map shows. Empty if none is chosen.")]
     versions: Versions
 
 
@@ -67,6 +69,8 @@ def overview(
         "job": board.view(job) if job and job.live else None,
         "route": _route(now, runner.state.running if runner else None),
         "blocked": _blocked(around.costs, around.active.floor),
+        "frame": around.active.world.frame,
+        "floor": around.active.floor,
         "versions": {
             "world": _world_version(around.active),
             "grid": _grid_version(grid) if grid else "",

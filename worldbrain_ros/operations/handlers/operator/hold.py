@@ -17,7 +17,7 @@ from worldbrain_ros.runtime.rules.view import HoldView, hold_view
 
 class HoldRequest(Request):
     on: bool = Field(description="False lifts it.")
-    reason: Text = Field("", description="Shown to whoever is refused.")
+    reason: Text = Field("", description="Shown to whoever is refused. Left out, it is kept.")
 
 
 class HoldResponse(TypedDict):
@@ -34,7 +34,9 @@ def set_hold(
     operator's own order. It outlives a restart, and lifting it resumes nothing."""
     if runner is None:
         raise BrainError(NO_ROBOT.code, NO_ROBOT.reason)
-    hold = Hold(request.reason, str(caller), book.wall()) if request.on else None
+    was, given = runner.state.hold, "reason" in request.model_fields_set
+    reason = was.reason if was and not given else request.reason
+    hold = Hold(reason, str(caller), book.wall()) if request.on else None
     runner.set_hold(hold, caller)
     note = "" if hold else "Nothing resumes by itself. Resume each paused job."
     return {"ok": True, "hold": request.on, "held": hold_view(hold, book.zone), "note": note}
