@@ -3,9 +3,10 @@
 import { Icon } from "./controls/icon.js";
 import { keepLayersFresh } from "./lib/layers.js";
 import { keepLinked } from "./lib/link.js";
-import { needs } from "./lib/needs.js";
+import { needCount, needs } from "./lib/needs.js";
 import { html, render, useErrorBoundary, useLayoutEffect, useRef } from "./lib/preact.js";
 import { store, update, useStore, watch } from "./lib/store.js";
+import { dotted } from "./lib/words.js";
 import { MapView } from "./map/map_view.js";
 import { History } from "./panels/history.js";
 import { Jobs } from "./panels/jobs.js";
@@ -14,8 +15,10 @@ import { Robot } from "./panels/robot.js";
 import { Rules } from "./panels/rules.js";
 import { Header } from "./views/header.js";
 import { Locked } from "./views/locked.js";
-import { Needs, useSettled } from "./views/needs.js";
-import { Safety } from "./views/safety.js";
+import { AllHolds, Needs, useSettled } from "./views/needs.js";
+import { RobotList } from "./views/robot_list.js";
+import { Safety, SelectedRobot } from "./views/safety.js";
+import { Toasts } from "./views/toasts.js";
 
 const PANELS = { Robot, Jobs, Rules, Places, History };
 const TABS = Object.keys(PANELS);
@@ -74,6 +77,7 @@ function LayerProblem() {
 
 function Console() {
   const link = useStore((s) => s.link);
+  const selected = useStore((s) => s.selected);
   const settled = useSettled();
   const sheet = useRef();
   const cards = useStore((s) => needs(s).length + (s.link === "lost"));
@@ -84,11 +88,16 @@ function Console() {
     if (cards > cardsBefore.current && !form) sheet.current.scrollTop = 0;
     cardsBefore.current = cards;
   }, [cards]);
-  return html`<div class="console" data-link=${link}>
+  // The sheet is made anew for each robot, so that nothing typed for one can reach another.
+  return html`<div class="console ${selected ? "several" : ""}" data-link=${link}>
     <${Contained}><${Header} /><//>
     <${Safety} />
-    <main class="sheet ${settled ? "" : "settling"}" ref=${sheet}>
+    <${Toasts} />
+    ${selected && html`<${Contained}><${RobotList} /><//>`}
+    <main key=${selected} class="sheet ${settled ? "" : "settling"}" ref=${sheet}>
+      ${selected && html`<${SelectedRobot} name=${selected} />`}
       <${Contained}><${Needs} settled=${settled} /><//>
+      <${Contained}><${AllHolds} settled=${settled} /><//>
       <${LayerProblem} />
       <${Panels} />
     </main>
@@ -102,9 +111,10 @@ function App() {
 
 // Not in a view: a tab in the background draws late, and that is when its title matters.
 watch(() => {
-  const count = store.link === "live" ? needs(store).length : 0;
-  const lead = store.link === "lost" ? "No link · " : count ? `(${count}) ` : "";
-  const title = `${lead}${store.status ? `${store.status.world} · ` : ""}WorldBrain`;
+  const count = needCount(store);
+  const lost = store.link === "lost" && store.robots.every(({ link }) => link === "lost");
+  const lead = lost ? "No link · " : count ? `(${count}) ` : "";
+  const title = lead + dotted(store.selected, store.status?.world, "WorldBrain");
   if (document.title !== title) document.title = title;
 });
 

@@ -15,9 +15,12 @@ export function Button({ look = "", icon, label, off, onClick, children, ...rest
   </button>`;
 }
 
-/** A button that changes something. It is off without a live link, and while its `task` runs. */
-export function Act({ task, does, off, ...rest }) {
-  const live = useStore((s) => s.link === "live");
+/**
+ * A button that changes something. It is off while its `task` runs, and without a live link to the
+ * selected robot, unless it is on `always`.
+ */
+export function Act({ task, does, off, always, ...rest }) {
+  const live = useStore((s) => s.link === "live") || always;
   // The second tap of a double one may land on a button that the first has put there.
   const press = ({ detail: taps }) => does && taps < 2 && task.run(does);
   return html`<${Button} off=${off || !live || task.busy} onClick=${press} ...${rest} />`;
@@ -44,7 +47,8 @@ export function AreYouSure({ question, yes, task, does, ...rest }) {
     <p>${question}</p>
     <div class="row">
       <${Button} onClick=${() => setStep("declined")}>No<//>
-      <${Act} look="primary" task=${task} does=${does} off=${step !== "armed"}>${yes}<//>
+      <${Act} look="primary" task=${task} does=${does} off=${step !== "armed"}
+        always=${rest.always}>${yes}<//>
     </div>
   </div>`;
 }

@@ -6,6 +6,7 @@ import { Button } from "./button.js";
 import { Icon } from "./icon.js";
 
 const DAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
+const NAME_END = 4; // characters that are always shown
 
 /** A form's values, a way to change some, and `bind(key)` for a field's value and setter. */
 export function useDraft(initial) {
@@ -93,6 +94,12 @@ export function State({ state }) {
 
 export const Empty = ({ icon, children }) =>
   html`<p class="empty">${icon && html`<${Icon} name=${icon} />`}<span>${children}</span></p>`;
+
+/** A robot's name. A long one loses its middle, since a site's names tend to differ at the end. */
+export const Name = ({ name }) =>
+  html`<b class="name">
+    <span>${name.slice(0, -NAME_END)}</span><span>${name.slice(-NAME_END)}</span>
+  </b>`;
 
 /** A route's places, with the middle of a long one left out. */
 export function Path({ names }) {

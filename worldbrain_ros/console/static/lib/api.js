@@ -4,50 +4,95 @@
 // and a hold always find one free.
 
 import { useEffect, useRef, useState } from "./preact.js";
+import { report } from "./reports.js";
 import { secret } from "./secret.js";
-import { useStore } from "./store.js";
+import { store, useStore, watch } from "./store.js";
 import { plain } from "./words.js";
 
 const PATIENCE_MS = 60_000;
 const MOST_ORDERS = 2;
 const questionLanes = [Promise.resolve(), Promise.resolve()];
-let ordersOut = 0;
+const ordersOut = new Set();
 
-/** Sends at once. Throws an Error whose message can be shown. */
-export async function call(name, request = {}, patience = PATIENCE_MS) {
+// Questions to a robot end when another is selected, so that a slow one keeps no lane.
+let asking = { robot: null, end: new AbortController() };
+watch(() => {
+  if (asking.robot === store.selected) return;
+  asking.end.abort();
+  asking = { robot: store.selected, end: new AbortController() };
+});
+
+/**
+ * Sends at once. Throws an Error whose message can be shown. For a call to every robot, its
+ * `robots` has the result of each.
+ */
+export async function call(name, request, signal) {
   let response, answer;
   try {
     response = await fetch(`api/call/${name}`, {
       method: "POST",
       headers: { Authorization: `Bearer ${secret()}`, "Content-Type": "application/json" },
       body: JSON.stringify(request),
-      signal: AbortSignal.timeout(patience),
+      signal,
     });
     answer = await response.json();
   } catch {
     throw new Error("No answer came from the robot.");
   }
-  if (!response.ok) throw new Error(plain(answer.reason.replace(`${name}: `, "")));
-  return answer;
+  if (response.ok) return answer;
+  const error = new Error(plain(answer.reason.replace(`${name}: `, "")));
+  throw Object.assign(error, { robots: answer.robots });
+}
+
+/** A call to one robot, which gives up when `ended` is aborted or patience runs out. */
+async function callRobot(robot, name, request, ended) {
+  const end = new AbortController();
+  const abort = () => end.abort();
+  const timer = setTimeout(abort, PATIENCE_MS);
+  ended.addEventListener("abort", abort);
+  try {
+    ended.throwIfAborted();
+    return await call(name, { ...request, robot: robot ?? undefined }, end.signal);
+  } finally {
+    clearTimeout(timer);
+    ended.removeEventListener("abort", abort);
+  }
 }
 
 /** For an operation that only reads. It waits its turn, and is dropped if no longer `wanted`. */
 export function ask(name, request, wanted = () => true) {
-  const answer = questionLanes.shift().then(() => (wanted() ? call(name, request) : null));
+  const { robot, end } = asking;
+  const send = () => (wanted() ? callRobot(robot, name, request, end.signal) : null);
+  const answer = questionLanes.shift().then(send);
   questionLanes.push(answer.catch(() => {}));
   return answer;
 }
 
 /** For one that changes something. It never waits here, where a later stop could overtake it. */
-export async function order(name, request) {
-  if (ordersOut >= MOST_ORDERS) throw new Error("Not sent: earlier orders still await an answer.");
-  ordersOut += 1;
+export async function order(name, request, robot = store.selected) {
+  if (ordersOut.size >= MOST_ORDERS) {
+    // Another robot's answer is given up on, rather than have this robot wait for it.
+    const other = [...ordersOut].find((out) => out.robot !== robot);
+    if (!other) throw new Error("Not sent: earlier orders still await an answer.");
+    other.end.abort();
+    ordersOut.delete(other);
+  }
+  const out = { robot, end: new AbortController() };
+  const began = asking;
+  ordersOut.add(out);
   try {
-    const answer = await call(name, request);
+    const answer = await callRobot(robot, name, request, out.end.signal);
     if (answer.state === "refused") throw new Error(plain(answer.reason));
     return answer;
+  } catch (error) {
+    // Its form, which would have shown this, went when another robot was selected.
+    if (asking !== began) {
+      const causes = [{ robot, reason: error.message }];
+      report(`order ${robot}`, { failed: "An order was not confirmed.", causes });
+    }
+    throw error;
   } finally {
-    ordersOut -= 1;
+    ordersOut.delete(out);
   }
 }
 

@@ -21,27 +21,33 @@ const LAYERS = {
   rules: async () => (await ask("list_rules")).rules,
 };
 
+let current = {}; // how far the selected robot's layers have got
+
 export function keepLayersFresh() {
-  const problems = {};
-  for (const [layer, load] of Object.entries(LAYERS)) {
-    let loaded, loading;
-    watch(async () => {
-      if (store.link !== "live") loaded = undefined; // The robot may restart meanwhile.
-      const version = store.versions[layer];
-      if (store.link !== "live" || loading || version === loaded) return;
-      loading = true;
-      const changes = {};
-      try {
-        changes[layer] = await load();
-        [loaded, loading] = [version, false];
-        delete problems[layer];
-      } catch (error) {
-        problems[layer] = error.message;
-        setTimeout(() => (loading = false), RETRY_MS);
-      }
-      update({ ...changes, layerProblem: Object.values(problems)[0] ?? "" });
-    });
+  watch(() => {
+    if (current.robot !== store.selected) {
+      current = { robot: store.selected, loaded: {}, loading: {}, problems: {} };
+    }
+    if (store.link !== "live") current.loaded = {}; // The robot may restart meanwhile.
+    else for (const layer of Object.keys(LAYERS)) refresh(layer, current);
+  });
+}
+
+async function refresh(layer, progress) {
+  const { loading, problems } = progress;
+  const version = store.versions[layer];
+  if (loading[layer] || version === progress.loaded[layer]) return;
+  loading[layer] = true;
+  const changes = {};
+  try {
+    changes[layer] = await LAYERS[layer]();
+    [progress.loaded[layer], loading[layer]] = [version, false];
+    delete problems[layer];
+  } catch (error) {
+    problems[layer] = error.message;
+    setTimeout(() => (loading[layer] = false), RETRY_MS);
   }
+  if (progress === current) update({ ...changes, layerProblem: Object.values(problems)[0] ?? "" });
 }
 
 /** The positions of those of the named places that have one. */

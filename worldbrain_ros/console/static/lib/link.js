@@ -1,23 +1,28 @@
 // The live feed: keeps a socket open, and the store honest about whether it is live.
 
+import { setLive, setLost, setRobots } from "./robots.js";
 import { secret, takeSecret } from "./secret.js";
-import { reuse, store, update } from "./store.js";
+import { NOTHING_KNOWN, update } from "./store.js";
 
 const SILENCE_MS = 1500; // The server speaks about ten times a second.
 const FIRST_WORD_MS = 5000;
 const RETRY_MS = 700;
 const WRONG_SECRET = 4401;
 const NO_ANSWER = "This device cannot reach the robot's console.";
+const NO_NEWS = "The console has sent nothing about this robot.";
 
 let socket = null;
 let deadline = 0; // By the wall clock, which also runs while the device sleeps.
 let retry = 0;
+const deadlines = new Map(); // for each robot, since word of one says nothing of another
 
 export function keepLinked() {
   const start = () => {
     takeSecret();
-    update({ link: secret() ? "connecting" : "locked", role: null });
-    if (secret()) connect();
+    if (!secret()) return lock();
+    update({ role: null, robots: [] });
+    setRobots();
+    connect();
   };
   addEventListener("hashchange", start);
   addEventListener("offline", () => socket && lose());
@@ -38,33 +43,38 @@ function connect() {
   socket.onclose = ({ code }) => (code === WRONG_SECRET ? lock() : lose());
 }
 
-function hear(message) {
-  if (message.type === "hello") return update({ role: message.role });
-  deadline = Date.now() + SILENCE_MS;
-  if (message.type === "lost") update({ link: "lost", lostBecause: message.reason });
-  if (message.type === "state") {
-    const parts = Object.entries(message.state).map(([k, part]) => [k, reuse(store[k], part)]);
-    update({ ...Object.fromEntries(parts), link: "live" });
+function hear({ type, role, robots, robot = null, state, reason }) {
+  if (type === "hello") {
+    for (const name of robots ?? []) deadlines.set(name, deadline);
+    setRobots(robots);
+    return update({ role });
   }
+  deadline = Date.now() + SILENCE_MS;
+  deadlines.set(robot, deadline);
+  if (type === "lost") setLost((name) => name === robot, reason);
+  if (type === "state") setLive(robot, state);
 }
 
 function checkSilence() {
   if (socket && Date.now() > deadline) lose();
+  const silent = (name) => Date.now() > deadlines.get(name);
+  if ([...deadlines.keys()].some(silent)) setLost(silent, NO_NEWS);
 }
 
 function lose() {
   hangUp();
   retry = setTimeout(connect, RETRY_MS);
-  update({ link: "lost", lostBecause: NO_ANSWER });
+  setLost(() => true, NO_ANSWER);
 }
 
 function lock() {
   hangUp();
-  update({ link: "locked", role: null, status: null });
+  update({ ...NOTHING_KNOWN, link: "locked", role: null, robots: [] });
 }
 
 function hangUp() {
   clearTimeout(retry);
+  deadlines.clear();
   if (!socket) return;
   socket.onopen = socket.onmessage = socket.onclose = null;
   socket.close();

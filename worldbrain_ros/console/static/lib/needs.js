@@ -1,5 +1,7 @@
 // What needs a person, most pressing first. A need's key changes when its question does.
 
+import { others } from "./robots.js";
+
 export function needs({ status, queue, job: current }) {
   if (!status) return [];
   const { approval } = status;
@@ -26,6 +28,16 @@ export function needs({ status, queue, job: current }) {
 }
 
 const ORDER = ["alarm", "estop", "approval", "confirmation", "hold", "job"];
+
+/** Of a robot in the list: all but its hold, which is no news. A silent one needs a person too. */
+export function pressingNeeds({ link, state }) {
+  if (link !== "live") return link === "lost" ? [{ kind: "lost" }] : [];
+  return needs(state).filter(({ kind }) => kind !== "hold");
+}
+
+/** How many things wait for a person, on all the robots. */
+export const needCount = (store) =>
+  (store.link === "live" ? needs(store).length : 0) + others(store).flatMap(pressingNeeds).length;
 
 /** The stop that a job is at, or on its way to. */
 export const nextStop = (job) =>

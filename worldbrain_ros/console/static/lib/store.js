@@ -2,10 +2,8 @@
 
 import { useLayoutEffect, useReducer, useRef } from "./preact.js";
 
-export const store = {
-  link: "connecting", // or live, lost, locked
-  lostBecause: "",
-  role: null, // operator or viewer
+/** The parts of the store that are about the selected robot. */
+export const NOTHING_KNOWN = {
   // The latest overview. It is old unless `link` is live.
   status: null,
   now: null,
@@ -13,15 +11,26 @@ export const store = {
   job: null,
   route: [],
   blocked: [],
+  frame: null,
+  floor: null,
   versions: {},
   // Fetched again whenever their versions change.
   world: null,
   grid: null,
   rules: [],
   layerProblem: "",
-  // The page's own.
-  tab: "Robot",
   tool: null, // what the shown panel draws on the map, and does with a tap there
+};
+
+export const store = {
+  ...NOTHING_KNOWN,
+  link: "connecting", // to the selected robot. Or live, lost, locked.
+  lostBecause: "",
+  role: null, // operator or viewer
+  robots: [], // each with its `name`, `link`, `lostBecause`, and its overview as `state`
+  selected: null, // its name. A lone robot has none.
+  tab: "Robot",
+  reports: new Map(),
 };
 
 const watchers = new Set();
@@ -68,6 +77,7 @@ export function useStore(select) {
 }
 
 export const useOperator = () => useStore((s) => s.role === "operator");
+export const useSeveral = () => useStore((s) => s.selected !== null);
 
 /**
  * Lends the map to a panel while `shown`. A tool may have `onPlace(name)`, `onPoint([x, y])`,

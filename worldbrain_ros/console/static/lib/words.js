@@ -1,6 +1,6 @@
 // The robot's answers, in words for someone who is no engineer.
 
-import { duration, fromNow, when } from "./times.js";
+import { when } from "./times.js";
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
@@ -67,7 +67,7 @@ export function ruleTimes(rule) {
   );
 }
 
-/** What the robot is doing, as `{title, detail, ends}`. */
+/** What the robot is doing, as `{title, detail, eta}`. */
 export function activity({ status, job }) {
   const mission = status.mission?.state === "running" ? status.mission : null;
   const working =
@@ -81,7 +81,7 @@ export function activity({ status, job }) {
   return {
     title: mission ? onATrip(mission) : atAStop(working, status),
     detail: dotted(`For ${who(work.caller)}`, working?.name, work.purpose),
-    ends: !waits && work.eta_s ? `Done in ${duration(work.eta_s)}, at ${fromNow(work.eta_s)}` : "",
+    eta: waits ? null : work.eta_s,
   };
 }
 

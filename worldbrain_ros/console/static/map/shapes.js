@@ -37,10 +37,10 @@ export function sketchShapes({ area = [], point, route = [], look = "" }) {
   ].filter(Boolean);
 }
 
-export function robotMarker() {
+export function robotMarker(className) {
   const html = `<svg viewBox="-24 -24 48 48" role="img" aria-label="The robot">
     <circle class="halo" r="23"/><circle class="body" r="13"/><path d="M8 0L-5.5 6-2.5 0-5.5-6z"/>
   </svg>`;
-  const icon = L.divIcon({ className: "robot", iconSize: [48, 48], html });
+  const icon = L.divIcon({ className, iconSize: [48, 48], html });
   return L.marker([0, 0], { icon, interactive: false, keyboard: false });
 }

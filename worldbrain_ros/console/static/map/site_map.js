@@ -3,6 +3,7 @@
 import { store, watch } from "../lib/store.js";
 import { CanvasLayer, latLng } from "./canvas_layer.js";
 import { paintGround } from "./ground.js";
+import { OtherRobots } from "./other_robots.js";
 import { paintPlaces, placeNear, restingPlace } from "./places.js";
 import { line, robotMarker, ruleShapes, sketchShapes } from "./shapes.js";
 
@@ -47,7 +48,8 @@ export class SiteMap {
     this.blocked = line([], "blocked").addTo(map);
     this.route = line([], "route").addTo(map);
     this.sketch = L.layerGroup().addTo(map);
-    this.robot = robotMarker();
+    this.robot = robotMarker("robot");
+    this.others = new OtherRobots(map);
 
     map.on("click", ({ latlng }) => this.#tap([latlng.lng, latlng.lat]));
     map.on("dragstart", () => this.follow(false));
@@ -105,11 +107,12 @@ export class SiteMap {
   }
 
   #sync() {
-    const { world, grid, rules, blocked, route, tool, status } = store;
+    const { world, grid, rules, blocked, route, tool, status, robots } = store;
     const mission = status?.mission;
     const now = {
-      ...{ world, grid, rules, blocked, route, tool },
-      site: world?.name,
+      ...{ world, grid, rules, blocked, route, tool, robots },
+      selected: store.selected,
+      site: world?.name ?? this.#seen.site, // The view stays while another robot's map loads.
       walls: String(grid?.corners),
       focus: tool?.focus && String(tool.focus),
       pose: status?.pose,
@@ -121,7 +124,7 @@ export class SiteMap {
     const changed = (...parts) => parts.some((part) => now[part] !== before[part]);
     this.#seen = now;
 
-    if (changed("site") || (this.#fitted && changed("world", "walls"))) this.fit();
+    if (changed("site") || (this.#fitted && world && changed("world", "walls"))) this.fit();
     if (changed("world", "grid")) this.ground.redraw();
     if (changed("world", "rules", "tool", "goal", "resting")) this.places.redraw();
     if (changed("rules")) refill(this.rules, rules.map(ruleShapes));
@@ -129,6 +132,7 @@ export class SiteMap {
     if (changed("blocked")) this.blocked.setLatLngs(blocked.map((ends) => ends.map(latLng)));
     if (changed("route")) this.route.setLatLngs(route.map(latLng));
     if (changed("pose")) this.#moveRobot(now.pose);
+    if (changed("robots", "selected")) this.others.sync();
     if (changed("focus") && now.focus) this.#reveal(tool.focus);
     if (changed("asking")) {
       this.route.getElement().classList.toggle("asking", now.asking !== undefined);

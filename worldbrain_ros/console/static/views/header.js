@@ -1,9 +1,12 @@
 // What the robot is doing, and its battery. Nothing here is ever old.
 
+import { Name } from "../controls/fields.js";
 import { Icon } from "../controls/icon.js";
-import { needs } from "../lib/needs.js";
+import { needCount, pressingNeeds } from "../lib/needs.js";
 import { html } from "../lib/preact.js";
+import { select } from "../lib/robots.js";
 import { store, useStore } from "../lib/store.js";
+import { duration, fromNow } from "../lib/times.js";
 import { activity } from "../lib/words.js";
 
 const NOT_LIVE = {
@@ -31,22 +34,32 @@ function Battery({ status }) {
   </div>`;
 }
 
+/** The selected robot's cards, or if nothing presses there, those of the next robot in need. */
+function showNeeds() {
+  const inNeed = store.robots.filter((robot) => pressingNeeds(robot).length);
+  const answering = inNeed.filter(({ link }) => link === "live");
+  const names = (answering.length ? answering : inNeed).map(({ name }) => name);
+  if (names.length && !names.includes(store.selected)) select(names[0]);
+  setTimeout(() => document.getElementById("needs").focus()); // once they are drawn
+}
+
 export function Header() {
+  const selected = useStore((s) => s.selected);
   const link = useStore((s) => s.link);
   const status = useStore((s) => s.status);
   useStore((s) => s.job);
   const live = link === "live";
-  const { title, detail, ends } = live ? activity(store) : (NOT_LIVE[link] ?? {});
-  const waiting = live ? needs(store).length : 0;
-  const showNeeds = () => document.getElementById("needs").focus();
+  const { title, detail, eta } = live ? activity(store) : (NOT_LIVE[link] ?? {});
+  const waiting = useStore(needCount);
   return html`<header class="header">
     <div class="brand">
       <img src="icon.svg" alt="" /><div><b>WorldBrain</b><small>${status?.world}</small></div>
     </div>
     <div class="activity">
+      ${selected && html`<${Name} name=${selected} />`}
       <h1 aria-live="polite">${title}</h1>
       <p class="detail">${detail}</p>
-      <p class="ends">${ends}</p>
+      <p class="ends">${eta ? `Done in ${duration(eta)}, at ${fromNow(eta)}` : ""}</p>
     </div>
     ${
       waiting > 0 &&

@@ -4,13 +4,19 @@ import { Act, AreYouSure, Button, Outcome } from "../controls/button.js";
 import { Field, Form, Path } from "../controls/fields.js";
 import { Icon } from "../controls/icon.js";
 import { order, useTask } from "../lib/api.js";
+import { lift } from "../lib/halts.js";
 import { needs } from "../lib/needs.js";
 import { html, useEffect, useLayoutEffect, useState } from "../lib/preact.js";
+import { isHeld } from "../lib/robots.js";
 import { store, useOperator, useStore } from "../lib/store.js";
 import { clock, duration, when } from "../lib/times.js";
 import { capital, dotted, jobName, plain, who } from "../lib/words.js";
 
 const SETTLE_MS = 800;
+
+/** Those that were on hold when they were last heard from. */
+const lastHeld = (s) => s.robots.filter(({ state }) => state?.status.hold);
+const heldNames = (s) => String(lastHeld(s).map(({ name }) => name ?? ""));
 
 /**
  * False for a moment after a card comes, goes or changes its question. Everything below it has
@@ -18,7 +24,7 @@ const SETTLE_MS = 800;
  */
 export function useSettled() {
   const cards = useStore((s) =>
-    [s.link === "lost" || "", ...needs(s).map((need) => need.key)].join(""),
+    [s.selected, s.link === "lost" || "", heldNames(s), ...needs(s).map((n) => n.key)].join(""),
   );
   const [settledOn, setSettledOn] = useState("");
   useEffect(() => {
@@ -139,6 +145,27 @@ const CARDS = {
 
 function Need({ need, settled }) {
   return html`<${CARDS[need.kind]} ...${need} task=${useTask()} off=${!settled} />`;
+}
+
+function Holds({ off }) {
+  const robots = useStore((s) => s.robots);
+  const [held, task] = [lastHeld(store), useTask()];
+  const whom = held.map(({ name, state }) => {
+    const reason = state.status.held?.reason;
+    return reason ? `${name} (${reason})` : name;
+  });
+  return html`<${Card} tone="warn all" icon="hold" task=${task}
+    title="${robots.filter(isHeld).length} of ${robots.length} on hold"
+    actions=${html`<${AreYouSure} question="Agents will be able to move ${whom.join(", ")} again."
+      yes="Yes, lift them" task=${task} off=${off} always
+      does=${() => lift(held)}>Lift all…<//>`} />`;
+}
+
+/** Lifts several holds at once. Its question is asked afresh when other robots are meant. */
+export function AllHolds({ settled }) {
+  const names = useStore(heldNames);
+  const shown = useStore((s) => lastHeld(s).length > 1 && s.robots.some(isHeld));
+  return shown && html`<div class="needs"><${Holds} key=${names} off=${!settled} /></div>`;
 }
 
 function Lost() {

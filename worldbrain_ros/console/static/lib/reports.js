@@ -1,0 +1,16 @@
+// What became of a stop, a hold, or an order whose robot is no longer shown.
+
+import { store, update } from "./store.js";
+
+const SHOWN_MS = 2500;
+
+/**
+ * Replaces the report under `key`. One is `{done}`, a sentence that goes by itself, or `{failed,
+ * causes, advice, done}`, which stays until it is read. A cause is `{robot, reason}`.
+ */
+export function report(key, content) {
+  update({ reports: new Map(store.reports).set(key, content) });
+  if (content && !content.failed) {
+    setTimeout(() => store.reports.get(key) === content && report(key, null), SHOWN_MS);
+  }
+}
