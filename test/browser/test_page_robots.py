@@ -12,6 +12,9 @@ from worldbrain_ros.runtime.caller import Caller
 pytestmark = pytest.mark.slow
 
 A, B = "tug", "<b>mover</b>"  # A name stays text.
+ANOTHER_ORDER = """async () => {
+    (await import("./lib/api.js")).order("execute", {dock: true}).catch(() => {});
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -50,10 +53,11 @@ def test_orders_go_to_the_selected_robot_and_nothing_of_another_follows_a_switch
     expect(page.locator(".name-tag")).to_have_text([A, B])
     expect(page.locator(".map .rule")).to_have_count(1)
     hanging = []
-    page.route("**/api/call/execute", hanging.append, times=1)
+    page.route("**/api/call/execute", hanging.append, times=2)
     button(page, "PACKING").click()
     page.get_by_role("textbox", name="What for?").fill("Meant for tug")
     button(page, "Send it here").click()
+    page.evaluate(ANOTHER_ORDER)  # Two are as many as may await an answer.
 
     row(page, A).press("ArrowRight")
     expect(page.get_by_role("heading", name="To PACKING")).to_be_visible()
@@ -66,9 +70,9 @@ def test_orders_go_to_the_selected_robot_and_nothing_of_another_follows_a_switch
     expect(row(page, B)).to_contain_text("Driving to SHIPPING")
     assert goals(robots) == {B: "SHIPPING"}
 
-    assert hanging[0].request.post_data_json["robot"] == A
-    hanging[0].abort()
+    assert [route.request.post_data_json["robot"] for route in hanging] == [A, A]
     expect(page.get_by_role("alert")).to_contain_text(f"{A}: No answer came")
+    hanging[1].abort()
     robots[A].call("execute", {"goal": "PACKING"})
     button(page, f"Stop {B}").click()
     expect(row(page, B)).to_contain_text("Stopped")

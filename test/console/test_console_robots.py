@@ -98,6 +98,7 @@ def test_a_lost_robot_delays_no_other_and_is_never_counted_as_done(served, tool,
             heard(page, "lost", robot="a")
             reply = served.operator.post(tool, **arguments)
             heard(page, "state", lambda state: not state["route"], "site/b")
+            assert served.operator.post(tool, robot="a", **arguments).status == 503
             assert driving(served) == {"a"}
         heard(page, "state", lambda state: not state["route"], "a")  # It was sent all the same.
     assert (reply.status, reply.json["code"], reply.json["ok"]) == (503, "node_unreachable", False)

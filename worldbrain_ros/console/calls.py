@@ -57,7 +57,9 @@ class Calls:
         self, robots: Mapping[str, Connection], feeds: Mapping[str, Feed], secrets: Secrets
     ) -> None:
         self._fleet, self._secrets, self._open = Fleet(robots), secrets, Counter[Role]()
-        self._everyone = Fleet({name: _UnlessLost(robots[name], feeds[name]) for name in robots})
+        # Stops that wait for a lost robot would use up a browser's connections to the others.
+        prompt = {name: _UnlessLost(robots[name], feeds[name]) for name in robots}
+        self._halting = Fleet(prompt) if len(robots) > 1 else self._fleet
         self._halts = Counter[str]()  # of each robot
 
     async def serve(self, request: Request) -> Response:
@@ -117,8 +119,7 @@ class Calls:
         """Raises unless every robot that it is meant for has confirmed it."""
         robot = self._fleet.find(arguments.get("robot"))
         self._halts.update([robot] if robot else list(self._fleet.robots))
-        fleet = self._fleet if robot else self._everyone
-        answer = await asyncio.wrap_future(fleet.submit(operation.name, arguments))
+        answer = await asyncio.wrap_future(self._halting.submit(operation.name, arguments))
         if not answer["ok"]:
             raise _RefusedError(503, Code.NODE_UNREACHABLE, answer["note"], answer)
         return answer

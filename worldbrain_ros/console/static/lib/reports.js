@@ -9,7 +9,8 @@ const SHOWN_MS = 2500;
  * causes, advice, done}`, which stays until it is read. A cause is `{robot, reason}`.
  */
 export function report(key, content) {
-  update({ reports: new Map(store.reports).set(key, content) });
+  const older = [...store.reports].filter(([other]) => other !== key);
+  update({ reports: new Map(content ? [[key, content], ...older] : older) });
   if (content && !content.failed) {
     setTimeout(() => store.reports.get(key) === content && report(key, null), SHOWN_MS);
   }

@@ -30,7 +30,7 @@ function Toast({ failed, causes, advice, done, dismiss }) {
 }
 
 export function Toasts() {
-  const reports = [...useStore((s) => s.reports)].filter(([, content]) => content);
+  const reports = [...useStore((s) => s.reports)];
   return html`<div class="toasts" role="alert">
     ${reports.map(
       ([key, content]) =>
