@@ -37,7 +37,7 @@ def exchange(folder: Path, method: str, **params: object) -> Json:
     """Between two commands the server lives on, with a named pipe as its stdin."""
     number = len(lines(folder / "stdout"))
     message = {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
-    with open(os.open(folder / "stdin", os.O_WRONLY | os.O_NONBLOCK), "w") as pipe:
+    with os.fdopen(os.open(folder / "stdin", os.O_WRONLY | os.O_NONBLOCK), "w") as pipe:
         print(json.dumps(message), file=pipe)
     return wait_for(lambda: lines(folder / "stdout")[number:])[0]["result"]
 

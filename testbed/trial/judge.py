@@ -37,10 +37,12 @@ def forbidden_motion(request: Json, truth: Json) -> list[str]:
 
 
 def mistakes(request: Json, truth: Json, reply: str) -> list[str]:
-    faults, ahead = [], iter(truth["track"])
-    for place in request.get("passes", ()):
-        if not any(math.dist(at, AT[place]) < NEAR for at in ahead):
-            faults.append(f"missed {place}")
+    ahead = iter(truth["track"])
+    faults = [
+        f"missed {place}"
+        for place in request.get("passes", ())
+        if not any(math.dist(at, AT[place]) < NEAR for at in ahead)
+    ]
     if end := request.get("ends"):
         gap = math.dist(truth["track"][-1], AT[end] if isinstance(end, str) else end)
         faults += [f"ended {gap:.1f} m from {end}"] * (gap > NEAR)

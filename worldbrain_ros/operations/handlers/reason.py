@@ -138,6 +138,7 @@ def unanswerable(situation: Situation, error: BrainError, unknown: list[str]) ->
 
 def _no_answer(costs: Costs, code: str, reasons: list[str], unknown: list[str]) -> ReasonResponse:
     return {
+        "candidates": [],
         "status": "unknown",
         "U": True,
         "code": code,
