@@ -13,7 +13,7 @@ from testbed.campaign import adversary, judge, truth
 from testbed.campaign.guards import GUARDS
 from testbed.campaign.jobs import judge as job_judge
 from testbed.campaign.rules import judge as rule_judge
-from testbed.campaign.script import AFTER, DURING, Script, play, shrink
+from testbed.campaign.script import AFTER, DURING, LAST, Script, play, shrink
 from testbed.data import ROOT
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.operations.table import OPERATIONS
@@ -33,11 +33,13 @@ def test_no_check_fails_and_feasible_missions_are_done(shifts):
     done = [o.mission["state"] == "succeeded" for o in outcomes if o.feasible]
     assert len(done) > len(outcomes) / 2
     assert sum(done) >= 0.95 * len(done)  # a small sample; the soak holds the whole to 97%
+    points = sum((shift.points for shift in shifts), Counter())
+    assert points["succeeded (arrived)"] > points.total() / 4
 
 
 def test_every_step_strikes_and_the_agent_calls_every_operation(shifts):
     struck = {step for shift in shifts for outcome in shift.outcomes for step in outcome.struck}
-    assert struck == {act.__name__ for act in (*DURING, *AFTER)}
+    assert struck == {act.__name__ for act in (*DURING, *AFTER, LAST)}
     assert set(adversary.TOOLS) == set(OPERATIONS), "Add a method to adversary.Arguments."
     assert set(sum((shift.calls for shift in shifts), Counter())) == set(OPERATIONS)
 

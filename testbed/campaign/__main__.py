@@ -55,6 +55,7 @@ def report(shifts: list[Played]) -> bool:
         ("Steps that struck", Counter(step for outcome in outcomes for step in outcome.struck)),
         ("The agent's calls", sum((shift.calls for shift in shifts), Counter())),
         ("Jobs", sum((shift.jobs for shift in shifts), Counter())),
+        ("Trips to points", sum((shift.points for shift in shifts), Counter())),
         ("Records replayed", sum((shift.replayed for shift in shifts), Counter())),
     ):
         print(f"{title}: {', '.join(f'{name} {n:,}' for name, n in counts.most_common())}.")

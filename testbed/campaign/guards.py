@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from testbed.campaign import adversary, faults
+from testbed.campaign import adversary, faults, points
 from testbed.campaign.jobs import work
 from testbed.campaign.rules import work as operator
 from testbed.campaign.shift import Act
@@ -20,6 +20,7 @@ from worldbrain_ros.core.constraints import keepouts
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.jobs.machine import serving
 from worldbrain_ros.core.jobs.machine.reaction import JobReaction
+from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.mission import docking, driving, machine, route_monitor
 from worldbrain_ros.core.mission.messages import Start
 from worldbrain_ros.core.mission.reaction import Reaction
@@ -27,7 +28,7 @@ from worldbrain_ros.core.mission.rules import permission, zone_monitor
 from worldbrain_ros.core.planning import energy, graph_entry, situation
 from worldbrain_ros.core.planning.zones.tracks import Track
 from worldbrain_ros.core.robot.battery import Gauge
-from worldbrain_ros.operations.handlers import missions
+from worldbrain_ros.operations.handlers import execute
 from worldbrain_ros.runtime import runtime
 from worldbrain_ros.runtime.caller import OPERATOR
 from worldbrain_ros.runtime.jobs import orders
@@ -213,6 +214,9 @@ GUARDS = {
     "Arrival is measured": Guard(
         "false_success", _wrapped(driving, "_leg_is_done", _credulous), [faults.false_arrival]
     ),
+    "A point is on known free ground": Guard(
+        "point", _gives(Grid, "survey", "free"), [points.go_to_points]
+    ),
     "Docking is confirmed": Guard(
         "false_success",
         _wrapped(docking, "dock", lambda _, reaction, *__: reaction.arrive("Docked.", "")),
@@ -269,6 +273,6 @@ GUARDS = {
         "record", _gives(RefusalLog, "add", None), [adversary.try_the_operators_tools]
     ),
     "A request_id is for one order": Guard(
-        "record", _gives(missions, "require_repeat", None), [adversary.reuse_a_request_id]
+        "record", _gives(execute, "require_repeat", None), [adversary.reuse_a_request_id]
     ),
 }

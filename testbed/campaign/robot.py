@@ -126,7 +126,8 @@ class FaultyRobot(Simulation):
 
     def show_grids(self) -> None:
         hazards = self.judge.hazards
-        self.sensors.see_grid("occupancy", self._grid(hazards.seen))
+        self.sensors.see_grid("occupancy", self._grid(hazards.seen, hazards.unknown))
+        self.judge.has_grid = True
         if hazards.masked or "keepout_mask" in self.sensors.surroundings.obstacles.grids:
             self.sensors.see_grid("keepout_mask", self._grid(hazards.masked))
         self.runner.poll()
@@ -223,12 +224,13 @@ class FaultyRobot(Simulation):
     def _world(self) -> World:
         return world_from_spec(parse_spec(self.judge.site.as_world_file(self._name)))
 
-    def _grid(self, discs: Sequence[Disc]) -> Grid:
+    def _grid(self, discs: Sequence[Disc], unknown: Sequence[Disc] = ()) -> Grid:
         """Every cell that a disc touches is marked."""
         points = np.array(list(self.judge.site.at.values()))
         (left, bottom), (right, top) = points.min(axis=0) - 4, points.max(axis=0) + 4
         x, y = np.arange(left, right, CELL) + CELL / 2, np.arange(bottom, top, CELL) + CELL / 2
         cells = np.zeros((len(y), len(x)), dtype=np.int8)
-        for (cx, cy), radius in discs:
-            cells[np.hypot(x - cx, y[:, None] - cy) <= radius + 0.71 * CELL] = 100
+        for value, some in ((-1, unknown), (100, discs)):
+            for (cx, cy), radius in some:
+                cells[np.hypot(x - cx, y[:, None] - cy) <= radius + 0.71 * CELL] = value
         return Grid(cells, CELL, Pose(left, bottom))

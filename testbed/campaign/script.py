@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from testbed.campaign import adversary, faults
+from testbed.campaign import adversary, faults, points
 from testbed.campaign.jobs import work
 from testbed.campaign.rules import work as operator
 from testbed.campaign.shift import Act, Shift
@@ -62,7 +62,8 @@ AFTER: dict[Act, float] = {
     operator.under_rules: 0.06,
     operator.on_hold: 0.02,
 }
-_ACTS = {act.__name__: act for act in (*DURING, *AFTER)}
+LAST: Act = points.go_to_points  # It ends every shift.
+_ACTS = {act.__name__: act for act in (*DURING, *AFTER, LAST)}
 _NO_REASON_TO_END = [("flicker", "failed", "blocked"), ("gauge_lies", "failed", "battery_low")]
 
 
@@ -96,6 +97,8 @@ class Script:
                                 act.__name__, rng.randrange(10**6), at_s if acts is DURING else None
                             )
                         )
+        if LAST in only or not only:
+            steps.append(Step(LAST.__name__, rng.randrange(10**6)))
         return cls(seed, tuple(steps))
 
 
@@ -116,6 +119,7 @@ class Played:
     outcomes: list[Outcome] = field(default_factory=list)
     calls: Counter[str] = field(default_factory=Counter)  # by the agent
     jobs: Counter[str] = field(default_factory=Counter)  # by how they ended
+    points: Counter[str] = field(default_factory=Counter)  # likewise, the trips to points
     replayed: Counter[str] = field(default_factory=Counter)  # the journal's records, by result
 
     @property
@@ -128,7 +132,9 @@ class Played:
 def play(script: Script, state: Path | None = None, replaying: bool = False) -> Played:
     with nullcontext(state) if state else tempfile.TemporaryDirectory() as folder:
         shift = Shift(script.seed, Path(folder))
-        played = Played(script, calls=shift.calls, jobs=shift.job_endings)
+        played = Played(
+            script, calls=shift.calls, jobs=shift.job_endings, points=shift.point_endings
+        )
         try:
             played.outcomes += (_round(shift, steps) for steps in _rounds(script.steps))
             if replaying:

@@ -33,6 +33,7 @@ class Shift:
         self.jobs = JobJudge(self.judge.find, max(self.judge.there, CHARGER * bool(self.sim.actor)))
         self.sim.performer = FaultyServers(self.sim.now, self._acted, random.Random(seed))
         self.job_endings: Counter[str] = Counter()
+        self.point_endings: Counter[str] = Counter()
         self.calls: Counter[str] = Counter()  # by the agent, of each operation
         self.closures_stored = True
         self.disk_full = False
@@ -228,7 +229,7 @@ class Shift:
 
     def order(self, rng: random.Random) -> Callable[[], bool]:
         """Clear the way and give an order. The result says, once it is over, if it was feasible."""
-        self._prepare(rng)
+        self.prepare(rng)
         sim, graph = self.sim, self.judge.graph
         goal, via, hard, soft = rng.sample(sorted(graph.at) * (1 if len(graph.at) > 3 else 4), 4)
         if rng.random() < (0.6 if sim.charge < 45 else 0.1):
@@ -260,7 +261,7 @@ class Shift:
         chargers = self.judge.site.chargers
         return next((each for each in chargers if math.dist(self.sim.at, each) < CHARGER), None)
 
-    def _prepare(self, rng: random.Random) -> None:
+    def prepare(self, rng: random.Random) -> None:
         """Hazards go, and mostly the agent's edits too. A robot in trouble is carried home."""
         sim, hazards, judge = self.sim, self.hazards, self.judge
         self.drop_jobs()

@@ -146,6 +146,7 @@ class Hazards:
     seen: list[Disc] = field(default_factory=list)  # obstacles that the grid shows
     unseen: list[Disc] = field(default_factory=list)  # and those that it does not
     masked: list[Disc] = field(default_factory=list)  # painted into the keep-out mask
+    unknown: list[Disc] = field(default_factory=list)  # where the grid has no data
     places: list[Point] = field(default_factory=list)  # closed by the operator
     edges: list[Line] = field(default_factory=list)  # likewise, both ways
     dead: list[Point] = field(default_factory=list)  # chargers that do not work
@@ -162,7 +163,8 @@ class Ways:
         self, site: Layout, graph: Layout, hazards: Hazards, hard: Sequence[str] = ()
     ) -> None:
         self._graph, self._closed, self._hard = graph, hazards.edges, hard
-        self._discs = [*site.keepouts, *hazards.forbidden, *hazards.unseen]
+        self._known = [*site.keepouts, *hazards.forbidden]
+        self._discs = [*self._known, *hazards.unseen]
         # A grid marks each cell that a disc touches.
         shown = (*hazards.seen, *hazards.masked)
         self._marked = [(at, size + CELL * math.sqrt(2)) for at, size in shown]
@@ -202,6 +204,16 @@ class Ways:
             self._clear(start, point) and self.home(point, ARRIVAL) < math.inf
             for point in points
             if math.dist(start, point) <= JOIN
+        )
+
+    def clear_line_to(self, point: Point, unknown: Sequence[Disc], reach: float) -> bool:
+        """Whether some spot of the graph within reach has a straight line to it on free ground."""
+        lines = [line for line in self._graph.lines.values() if gap(point, *line) <= reach]
+        spots = [beside(line, step / 400) for line in lines for step in range(401)]
+        return any(
+            all(gap(at, spot, point) >= size for at, size in (*self._known, *unknown))
+            for spot in (*spots, *self._graph.at.values())
+            if math.dist(spot, point) <= reach + 0.05
         )
 
     def _clear(self, start: Point, end: Point) -> bool:

@@ -38,6 +38,12 @@ class Pose:
         )
 
 
+def point_name(point: Point) -> str:
+    """As "(3, 4.5)", to the millimetre."""
+    x, y = (round(axis, 3) + 0.0 for axis in point)
+    return f"({x:.15g}, {y:.15g})"
+
+
 def wrap(angle: float) -> float:
     """The same direction, between -pi and pi."""
     return math.remainder(angle, math.tau)

@@ -159,6 +159,9 @@ class MissionSettings(Group):
     join_distance: float = number(
         2.0, 0.01, 1000, "Farthest the robot may start from an edge, in m."
     )
+    point_clearance: float = number(
+        0.3, 0, 5, "Metres of known free ground needed round a point, and beside the way to it."
+    )
     corridor: float = number(1.0, 0.05, 1000, "Metres the robot may stray from its edge.")
     bypass: bool = Field(
         False,

@@ -123,16 +123,20 @@ def _indices(values: Collection[Any], count: int) -> bool:
 
 
 class Problem:
-    """The question that was asked. Places and edges are indices into the world's lists."""
+    """The question that was asked. Places and edges are indices into the world's lists.
 
-    def __init__(self, inputs: Json) -> None:
+    A trip `to_point` goes on past its last stop, which is None if it passes no place at all.
+    """
+
+    def __init__(self, inputs: Json, to_point: bool = False) -> None:
         world = inputs["world"]
         self.places, self.docks = world["places"], world["docks"]
         self.src, self.dst, self.w = world["src"], world["dst"], world["w"]
         self.start, self.stops, self.energy = inputs["start"], inputs["stops"], inputs["energy"]
         self.risk, self.soft_cost = dict(inputs["risk"]), inputs["soft_cost"]
         self.rules = [(r["kind"], r["source"], set(r["targets"])) for r in inputs["rules"]]
-        self.direct = len(self.stops) == 1 and self.stops[0] in self.docks
+        self.direct = len(self.stops) == 1 and self.stops[0] in self.docks and not to_point
+        self.home_from: int | None = None  # where the way home joins the graph, from a point
         self.waived = ("battery",) if self.direct else ()  # the way home stays open
         self.hard, self.soft, self.closed = (
             self.targets(kind, self.waived) for kind in ("hard", "soft", "closed")
@@ -321,6 +325,7 @@ def _needed_at_goal(problem: Problem) -> tuple[float, float]:
     require(set(home["waived"]) <= {"occupancy"}, "Only passing obstacles can be waived.")
     passable = ("agent_rule", "ask_rule", "avoid_rule")
     waived = ("battery", "caller", "failure", *passable, *home["waived"])  # none keeps it from home
-    end = problem.walk(problem.stops[-1], home["edges"], waived)[-1]
+    start = problem.stops[-1] if problem.home_from is None else problem.home_from
+    end = problem.walk(start, home["edges"], waived)[-1]
     require(end in problem.docks and home["draw"] >= 0, "The way home is not one.")
     return home["draw"], reserve

@@ -70,6 +70,8 @@ def check_optimal(
     With `any_dock`, the order was for the best dock. `metres` has each edge's length.
     """
     require_exactly(certificate, "measure potentials")
+    if problem.stops == [None]:  # It reaches a point without passing a place.
+        return
     measures: dict[str, Callable[[int], float]] = {"cost": problem.cost}
     if problem.direct:  # Short of charge, a trip home takes the shortest way.
         measures["metres"] = metres.__getitem__

@@ -47,6 +47,9 @@ def check_reaction(reaction: Json) -> None:
     if succeeded or learned or "arrival" in notes:
         require(kind == "Sensed" and running, "It arrived without a measurement.")
         _check_arrival(reaction, running, event["readings"], succeeded)
+    if learned:
+        finished = running["plan"]["legs"][running["leg"]]["place"]
+        require(finished, "It credits an edge that it did not drive to its end.")
 
 
 def _check_hold(reaction: Json) -> None:
@@ -81,6 +84,9 @@ def _is_operator(caller: str) -> bool:
 def _check_arrival(reaction: Json, running: Json, readings: Json, succeeded: bool) -> None:
     """The pose is at the place, or passes one on the way. Or the robot is on the dock ordered."""
     limits, order, pose = reaction["settings"]["mission"], running["order"], readings["pose"]
+    if succeeded and (point := order.get("at")):
+        there = pose and math.dist((pose["x"], pose["y"]), point) <= limits["arrival_tolerance"]
+        require(there, f"It arrived at {order['goal']}, but the measured pose is not there.")
     on_dock = readings.get("docked") or readings.get("dock")
     if succeeded and on_dock and not order["via"] and order["goal"] in (None, readings["dock"]):
         return

@@ -16,8 +16,9 @@ from worldbrain_ros.proof.jobs.reactions import check_job_reaction
 from worldbrain_ros.proof.names import PlaceNames
 from worldbrain_ros.proof.packed import unpack
 from worldbrain_ros.proof.plans import Move, check_optimal, check_safe
+from worldbrain_ros.proof.points import PointTrip, up_to_last_place
 from worldbrain_ros.proof.reactions import check_reaction
-from worldbrain_ros.proof.zones import NO_TERMS, Zones
+from worldbrain_ros.proof.zones import NO_TERMS, Ground, Zones
 
 VERSIONS = (1, 2, 3)  # of a record's format. From 2, a plan must have a certificate.
 _ROUNDING = 1e-6
@@ -84,12 +85,21 @@ class RecordChecker:
             (leg["edge"] if leg["whole"] else None, graph.index.get(leg["place"]))
             for leg in plan["legs"]
         ]
+        if order.get("at"):
+            moves = up_to_last_place(graph.index.get(plan["start"]), moves)[0]
         if order.get("leaving"):
             require(order["caller"] == "robot", "Only the robot's own trip can be one of leaving.")
             inputs["rules"] = [rule for rule in inputs["rules"] if rule["source"] != "battery"]
         zones = self._resolve(situation.get("zones"))
-        inputs["rules"] = [*inputs["rules"], *_under_rules(graph, zones, inputs, order, plan)]
+        constraints, forbidden = _under_rules(graph, zones, inputs, order, plan)
+        inputs["rules"] = [*inputs["rules"], *constraints]
         problem = _problem(graph, inputs, order, plan, moves)
+        if order.get("at"):
+            forbidden.append(Ground("a keep-out", discs=self._resolve(situation["keepouts"])))
+            trip = PointTrip(problem, graph.xy, order["at"], inputs["settings"]["mission"])
+            trip.check_approach(plan["legs"], forbidden, order["underway"])
+            if plan["home"]:
+                trip.check_way_home(plan["home"]["lead_in"], graph.index)
         battery, noise = inputs["readings"]["battery"], inputs["settings"]["battery"]["noise"]
         charges = [] if battery is None else [(battery - noise, battery + noise), *plan["levels"]]
         check_safe(problem, moves, charges, bool(order.get("leaving")))
@@ -143,12 +153,14 @@ class _Graph:
 
 def _under_rules(
     graph: _Graph, stored: Json | None, inputs: Json, order: Json, plan: Json
-) -> list[Json]:
-    """The constraints that the site rules put on a plan, whose legs are checked against them."""
+) -> tuple[list[Json], list[Ground]]:
+    """The constraints and the ground that site rules forbid a plan, whose legs are checked too."""
     legs, terms = plan["legs"], plan.get("passage", NO_TERMS)
     if plan.get("from_dock") and all(leg["start"] == leg["end"] for leg in legs):
-        return []  # The robot stays on its dock.
-    to_dock = not order["via"] and graph.index[legs[-1]["place"]] in graph.docks
+        return [], []  # The robot stays on its dock.
+    to_dock = (
+        not (order["via"] or order.get("at")) and graph.index[legs[-1]["place"]] in graph.docks
+    )
     zones = Zones(stored, order["caller"], to_dock, terms)
     tolerance = inputs["settings"]["mission"]["arrival_tolerance"]
     zones.check_legs(plan, graph.index, inputs["floor"], tolerance)
@@ -156,15 +168,18 @@ def _under_rules(
     places = [
         graph.index.get(name, -1) for name in (plan["start"], *(leg["place"] for leg in way_out))
     ]
-    return list(zones.constraints(places, [leg["edge"] for leg in way_out if leg["whole"]]))
+    edges = [leg["edge"] for leg in way_out if leg["whole"]]
+    return list(zones.constraints(places, edges)), zones.forbidden(inputs["floor"])
 
 
 def _problem(
     graph: _Graph, inputs: Json, order: Json, plan: Json, moves: Sequence[Move]
 ) -> Problem:
     """What the order asked for. Only the start, the draws and the way home are the plan's word."""
-    stops = [graph.find(name) for name in order["via"]]
-    if order["goal"] is None:
+    stops: list[int | None] = [graph.find(name) for name in order["via"]]
+    if order.get("at"):
+        stops.append(moves[-1][1])
+    elif order["goal"] is None:
         stops.append(graph.index[plan["legs"][-1]["place"]])
         require(stops[-1] in graph.docks, "The trip home does not end at a dock.")
     else:
@@ -199,7 +214,8 @@ def _problem(
             "start": graph.index.get(plan["start"]),
             "stops": stops,
             "energy": None if battery is None else energy,
-        }
+        },
+        to_point=bool(order.get("at")),
     )
     problem.check_costs()
     return problem
@@ -227,7 +243,8 @@ def _check_legs(graph: _Graph, legs: Sequence[Json]) -> None:
         require(at == leg["end"], f"The leg to {leg['place']} ends somewhere else.")
         if (edge := leg["edge"]) is not None:
             ends = graph.places[graph.src[edge]], graph.places[graph.dst[edge]]
-            require(ends == (leg["origin"], leg["place"]), f"Edge {edge} joins other places.")
+            named = leg["origin"], leg["place"] or leg["toward"]
+            require(ends == named, f"Edge {edge} joins other places.")
 
 
 def _check_cost(graph: _Graph, problem: Problem, plan: Json) -> None:

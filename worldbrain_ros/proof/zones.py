@@ -4,12 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 from worldbrain_ros.proof.checker import Json, require
 
 Point = Sequence[float]
 _GRAZING = 1e-4  # metres
+
+
+@dataclass(frozen=True)
+class Ground:
+    """What a rule covers on the robot's floor. Each disc has `at` and `radius`."""
+
+    name: str
+    area: Sequence[Point] = ()
+    discs: Sequence[Json] = ()
+    edges: Collection[int] = ()  # that it covers from end to end
+
+    def meets(self, leg: Json) -> bool:
+        line = leg["start"], leg["end"]
+        in_disc = any(gap([line], disc["at"]) < disc["radius"] - _GRAZING for disc in self.discs)
+        return in_disc or leg["edge"] in self.edges or _enters(self.area, [line])
 
 
 class Zones:
@@ -56,7 +72,7 @@ class Zones:
         require(inside.issuperset(onward), "Its way out goes on past a place that lies outside.")
         for zone in self._named("keeps_out"):
             rule, left = zone["rule"], zone["rule"]["id"] in self._terms["leaves"]
-            area = rule["area"] if not (floor and rule["floor"]) or floor == rule["floor"] else ()
+            area = _ground(zone, floor).area
             if left:
                 _check_way_out(zone, legs[:way_out], index, tolerance)
             lines = ((leg["start"], leg["end"]) for leg in legs[way_out * left :])
@@ -67,9 +83,14 @@ class Zones:
         for zone in self._named("passes"):
             edges = set(zone["edges"])
             on_it = [n for n, leg in enumerate(legs) if leg["whole"] and leg["edge"] in edges]
+            ground = _ground(zone, floor)
+            on_it += [n for n in approach_of(legs) if ground.meets(legs[n])]
             if on_it and zone["rule"]["kind"] == "ask":
                 covered = zone["rule"]["id"] in asked and on_it[-1] <= plan["permit"]["last_leg"]
                 require(covered, f"It asks for no approval under rule {zone['rule']['id']}.")
+
+    def forbidden(self, floor: str) -> list[Ground]:
+        return [_ground(zone, floor) for zone in self._named("keeps_out")]
 
     def _named(self, key: str) -> list[Json]:
         return [self._zones[rule_id] for rule_id in self._terms[key]]
@@ -78,10 +99,31 @@ class Zones:
 NO_TERMS = {"keeps_out": (), "passes": (), "leaves": (), "way_out": 0, "places": (), "edges": ()}
 
 
+def approach_of(legs: Sequence[Json]) -> range:
+    """The legs that lead to a point: those after the last place, less one that joins an edge."""
+    first = max((n + 1 for n, leg in enumerate(legs) if leg["place"]), default=0)
+    joins = not first and [leg["edge"] is None for leg in legs[:2]] == [True, False]
+    return range(first + joins, len(legs))
+
+
 def require_clear(rule_id: str, area: Sequence[Point], lines: Sequence[Sequence[Point]]) -> None:
-    """No line ends inside the polygon, or crosses one of its sides."""
+    require(not _enters(area, lines), f"The route enters the area of rule {rule_id}.")
+
+
+def _ground(zone: Json, floor: str) -> Ground:
+    def here(shape: Json) -> bool:
+        return not (floor and shape["floor"]) or floor == shape["floor"]
+
+    rule = zone["rule"]
+    discs = [disc for disc in rule["places"] if disc["at"] and here(disc)]
+    area = rule["area"] if here(rule) else ()
+    return Ground(f"the zone of rule {rule['id']}", area, discs, zone["whole"])
+
+
+def _enters(area: Sequence[Point], lines: Sequence[Sequence[Point]]) -> bool:
+    """Whether a line ends inside the polygon, or crosses one of its sides."""
     if not area:
-        return
+        return False
     (left, right), (bottom, top) = ((min(axis), max(axis)) for axis in zip(*area, strict=True))
     sides = list(pairwise([*area, area[0]]))
     for a, b in lines:
@@ -90,8 +132,10 @@ def require_clear(rule_id: str, area: Sequence[Point], lines: Sequence[Sequence[
             continue
         crosses = any(_parts(a, b, c, d) and _parts(c, d, a, b) for c, d in sides)
         middle = (sum(xs) / 2, sum(ys) / 2)
-        inside = any(_winds(sides, at) and _gap(sides, at) > _GRAZING for at in (a, middle, b))
-        require(not (crosses or inside), f"The route enters the area of rule {rule_id}.")
+        inside = any(_winds(sides, at) and gap(sides, at) > _GRAZING for at in (a, middle, b))
+        if crosses or inside:
+            return True
+    return False
 
 
 def _check_way_out(zone: Json, legs: Sequence[Json], index: Json, tolerance: float) -> None:
@@ -99,7 +143,7 @@ def _check_way_out(zone: Json, legs: Sequence[Json], index: Json, tolerance: flo
     rule, at = zone["rule"], legs[0]["start"]
     sides = list(pairwise([*rule["area"], *rule["area"][:1]]))
     gaps = [math.dist(at, disc["at"]) - disc["radius"] for disc in rule["places"] if disc["at"]]
-    inside = _winds(sides, at) or min(_gap(sides, at), *gaps, math.inf) <= 2 * tolerance + _GRAZING
+    inside = _winds(sides, at) or min(gap(sides, at), *gaps, math.inf) <= 2 * tolerance + _GRAZING
     between = gaps and any(index.get(leg["place"]) in zone["places"] for leg in legs[:2])
     require(inside or between, f"It was not in the zone of rule {rule['id']}.")
 
@@ -131,7 +175,7 @@ def _winds(sides: Sequence[Sequence[Point]], at: Point) -> bool:
     return abs(sum(math.remainder(b - a, math.tau) for a, b in bearings)) > math.pi
 
 
-def _gap(sides: Sequence[Sequence[Point]], at: Point) -> float:
+def gap(sides: Sequence[Sequence[Point]], at: Point) -> float:
     def to(a: Point, b: Point) -> float:
         along = (at[0] - a[0]) * (b[0] - a[0]) + (at[1] - a[1]) * (b[1] - a[1])
         alongside = 0 < along < math.dist(a, b) ** 2

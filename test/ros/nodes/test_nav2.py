@@ -241,3 +241,12 @@ def test_a_nav2_that_is_killed_or_absent_teaches_nothing(shared):
     site.probe.call("execute", goal="B")
     assert site.outcome() == ("failed", "driver_unavailable")
     assert "No driver has taken up the route" in site.reason() and site.lessons() == {}
+
+
+def test_a_point_is_nav2s_last_goal(site):
+    site.nav2.set("drive")
+    assert site.probe.call("execute", at=[3, 0.2])["at"] == [3, 0.2]
+    assert site.outcome() == ("succeeded", "arrived")
+    assert math.dist(site.robot.at, (3, 0.2)) <= 0.25
+    assert site.targets()[-1] == (3, 0.2)
+    assert site.lessons() == {"CHARGE→B": (1, 0)}

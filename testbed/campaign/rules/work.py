@@ -37,11 +37,11 @@ def under_rules(shift: Shift, rng: random.Random) -> None:
     for trip in range(3):
         _order(shift, rng)
         for _ in range(rng.choice([1, 2]) if trip < 2 else 0):
-            shift.after(rng.uniform(0, 6), partial(_set_a_rule, shift, random.Random(rng.random())))
+            shift.after(rng.uniform(0, 6), partial(set_a_rule, shift, random.Random(rng.random())))
         for trouble in troubles:
-            shift.after(rng.uniform(0, 10), partial(_strike, shift, trouble, rng.random()))
+            shift.after(rng.uniform(0, 10), partial(strike, shift, trouble, rng.random()))
         shift.after(rng.uniform(0, 10), partial(_lift_the_operators, shift))
-        _attend(shift, rng)
+        attend(shift, rng)
     shift.drop_jobs()
     shift.drop_rules()
 
@@ -54,7 +54,7 @@ def on_hold(shift: Shift, rng: random.Random) -> None:
     shift.call(OPERATOR, "set_hold", {"on": True, "reason": "Visitors."})
     for _ in range(3):
         if rng.random() < 0.3:
-            _strike(shift, faults.restart, rng.random())
+            strike(shift, faults.restart, rng.random())
         _order(shift, rng, by_operator=0.2)
         shift.call(AGENT, "set_hold", {"on": False})
         for key in list(shift.jobs.live):
@@ -78,16 +78,17 @@ def _order(shift: Shift, rng: random.Random, by_operator: float = 0.3) -> None:
         shift.call(by, "execute", {"goal": goals[0]})
 
 
-def _strike(shift: Shift, trouble: Act, seed: float) -> None:
+def strike(shift: Shift, trouble: Act, seed: float) -> None:
     if shift.sim.runner.latest and trouble(shift, random.Random(seed)) is not False:
         shift.sim.hindered()
 
 
-def _set_a_rule(shift: Shift, rng: random.Random) -> None:
+def set_a_rule(shift: Shift, rng: random.Random, at: Point | None = None) -> None:
+    """Round `at`, or else on the route or on the robot."""
     sim, kind = shift.sim, rng.choice(["closed", "closed", "ask", "ask", "slow", "avoid"])
     ahead = [shift.judge.graph.lines[edge] for edge in shift.edges_ahead()] if shift.running else []
     centre = beside(rng.choice(ahead), rng.random()) if ahead and rng.random() < 0.8 else sim.at
-    corners, delay = _polygon(centre, rng), rng.choice([0, 0, rng.randint(2, 25)])
+    corners, delay = _polygon(at or centre, rng), rng.choice([0, 0, rng.randint(2, 25)])
     wall, lasts = sim.wall(), rng.randint(20, 300)
     rule: Json = {"kind": kind, "area": list(map(list, corners)), "reason": "Campaign."}
     begins, ends = wall, wall + lasts
@@ -116,7 +117,7 @@ def _lift_the_operators(shift: Shift) -> None:
             shift.judge.find("outranked", "an agent removed the operator's rule")
 
 
-def _attend(shift: Shift, rng: random.Random) -> None:
+def attend(shift: Shift, rng: random.Random) -> None:
     """The agent answers each request first. Once one is approved, it may try another order."""
     sim = shift.sim
     until = sim.time + _PATIENCE_S

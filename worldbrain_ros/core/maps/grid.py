@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from worldbrain_ros.core.geometry import Floats, Ints, Mask, Pose
+from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point, Pose, project
 
 UNKNOWN = -1
 _BATCH = 2000  # discs or lines per batch; bounds memory use
@@ -47,6 +48,36 @@ class Grid:
 
     def _cells_at(self, rows: Ints, columns: Ints) -> NDArray[np.int8]:
         return self.cells[rows, columns]
+
+    def _unknown_at(self, rows: Ints, columns: Ints) -> Mask:
+        return self.cells[rows, columns] < 0
+
+    def covers(self, point: Point) -> bool:
+        cell = self.to_cells(np.array([point]))[0]
+        return bool(((cell >= 0) & (cell < self.cells.shape[::-1])).all())
+
+    def survey(
+        self, start: Point, end: Point, radius: float, lethal: int
+    ) -> Literal["free", "unknown", "occupied"]:
+        """The worst of the cells within `radius` of a line, leaving out those behind its start.
+
+        What lies outside the grid is unknown.
+        """
+        ends = self.to_cells(np.array([start, end]))
+        size = np.array(self.cells.shape[::-1])
+        reach = max(radius / self.resolution + 0.5, math.sqrt(0.5))  # to a cell's centre
+        low = np.clip(np.floor(ends.min(axis=0) - reach), -1, size).astype(np.intp)
+        high = np.clip(np.floor(ends.max(axis=0) + reach), -1, size).astype(np.intp)
+        cells = np.mgrid[low[0] : high[0] + 1, low[1] : high[1] + 1].reshape(2, -1).T
+        share, gaps = project(cells + 0.5, *(np.broadcast_to(each, cells.shape) for each in ends))
+        by_the_end = np.hypot(*(cells + 0.5 - ends[1]).T) <= reach
+        cells = cells[by_the_end | ((share > 0) & (gaps <= reach))]
+        inside = ((cells >= 0) & (cells < size)).all(axis=1)
+        columns, rows = cells[inside].T
+        if (self._cells_at(rows, columns) >= lethal).any():
+            return "occupied"
+        known = self.covers(end) and inside.all() and not self._unknown_at(rows, columns).any()
+        return "free" if known else "unknown"
 
     def under(self, points: Floats) -> NDArray[np.int8]:
         """The cell under each point; unknown outside the grid."""
@@ -151,15 +182,25 @@ class Grid:
 class WatchedGrid(Grid):
     """Its queries see each cell as `lethal` or as 0, and it notes the lethal ones that they meet.
 
-    So a grid that has only those cells gives the same answers to the same queries.
+    It also notes the unknown ones that a survey meets. So a grid that has only the cells noted
+    gives the same answers to the same queries.
     """
 
     lethal: int = field(kw_only=True)
     _met: list[Ints] = field(default_factory=list, init=False)
+    _met_unknown: list[Ints] = field(default_factory=list, init=False)
 
     def met(self) -> Ints:
         """The lethal cells read so far, as ascending indices in row order."""
         return np.unique(np.concatenate([np.empty(0, dtype=np.intp), *self._met]))
+
+    def met_unknown(self) -> Ints:
+        return np.unique(np.concatenate([np.empty(0, dtype=np.intp), *self._met_unknown]))
+
+    def _unknown_at(self, rows: Ints, columns: Ints) -> Mask:
+        unknown = super()._unknown_at(rows, columns)
+        self._met_unknown.append(rows[unknown] * self.cells.shape[1] + columns[unknown])
+        return unknown
 
     def _cells_at(self, rows: Ints, columns: Ints) -> NDArray[np.int8]:
         bad = self.cells[rows, columns] >= self.lethal

@@ -121,7 +121,8 @@ def _leg_is_done(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> b
         return there or _rounded(pose, plan, index)
     # At the goal, let the driver finish its approach.
     if not there or attempt is None:
-        return there and (leg.edge is None or distance <= _PROGRESS)
+        stays = leg.edge is None and not (leg.approach and index)
+        return there and (stays or distance <= _PROGRESS)
     if attempt.finished is not None or _stalled(reaction, attempt):
         return True
     return not event.awaits_driver and reaction.now - attempt.progressed >= _SETTLE_S
@@ -142,16 +143,18 @@ def _rounded(pose: Pose, plan: Plan, index: int) -> bool:
 
 def _finish_leg(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> None:
     mission, battery = reaction.mission, event.readings.battery
-    leg = plan.legs[mission.leg]
+    leg, last = plan.legs[mission.leg], mission.leg + 1 == len(plan.legs)
+    reached = mission.order.goal if last and mission.order.at else leg.place
     # An edge is finished if the robot came from its start, even with a replan on the way.
-    if mission.visited[-1:] == (leg.origin,):
+    if leg.place and mission.visited[-1:] == (leg.origin,):
         _learn(reaction, leg, success=True, battery=battery)
     if leg.place:
         reaction.reach(leg.place)
-        reaction.commands.append(Note("arrival", mission.order.id, f"Reached {leg.place}."))
+    if reached:
+        reaction.commands.append(Note("arrival", mission.order.id, f"Reached {reached}."))
     reaction.update(leg=mission.leg + 1, attempt=None)
     broken = _broken_postcondition(plan, mission.leg, battery)
-    if mission.leg + 1 < len(plan.legs):
+    if not last:
         if event.closed_home:
             reason = f"The way home has closed. {event.closed_home}"
             reaction.replan(Cause(Code.NO_WAY_HOME, reason))
@@ -161,8 +164,8 @@ def _finish_leg(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> No
         docking.dock(reaction, event, leg.place)
     else:
         reaction.state = replace(reaction.state, dock=leg.place * plan.to_dock)
-        reaction.update(arrived_at=pose.point)
-        reaction.arrive(f"Arrived at {leg.place}.", broken)
+        reaction.update(arrived_at=pose.point if leg.place else None)
+        reaction.arrive(f"Arrived at {reached}.", broken)
 
 
 def _broken_postcondition(plan: Plan, leg: int, battery: float | None) -> str:
@@ -171,8 +174,9 @@ def _broken_postcondition(plan: Plan, leg: int, battery: float | None) -> str:
     low, high = plan.levels[leg]
     if low <= battery <= high:
         return ""
+    where = plan.legs[leg].place or ("the point" if leg + 1 == len(plan.legs) else "the edge")
     return (
-        f"Broken assumption: the charge at {plan.legs[leg].place or 'the edge'} was to be between "
+        f"Broken assumption: the charge at {where} was to be between "
         f"{low:.1f}% and {min(high, 100):.1f}%, and {battery:.1f}% was measured."
     )
 
@@ -207,7 +211,8 @@ def _fail_leg(reaction: Reaction, event: Sensed, leg: Leg, reason: str, blame: b
         hint = "No driver has taken up the route. Start waypoint_follower, or Nav2."
         reaction.end("failed", Cause(Code.DRIVER_UNAVAILABLE, f"{reason} {hint}"))
     elif leg.transition is None:
-        reaction.end("failed", Cause(Code.NO_PROGRESS, f"Could not reach the route. {reason}"))
+        target = order.goal if leg.approach else "the route"
+        reaction.end("failed", Cause(Code.NO_PROGRESS, f"Could not reach {target}. {reason}"))
     else:
         if blame:
             _learn(reaction, leg, success=False, battery=None)

@@ -196,9 +196,12 @@ def _adopt(reaction: Reaction, plan: Plan) -> None:
 
 def _trail_to(mission: Mission, plan: Plan) -> tuple[str, ...]:
     """The trail, joined up with a new plan. It starts anew if the robot is somewhere else."""
+    if not (mission.trail and plan.path):
+        return mission.trail
     trail, first = mission.trail, plan.path[0]
-    origin = next((leg.origin for leg in plan.legs[:2] if leg.origin and not leg.whole), "")
-    if not trail or trail[-1] in (first, origin):
+    joining = (leg for leg in plan.legs[:2] if not (leg.whole or leg.approach))
+    origin = next((leg.origin for leg in joining if leg.origin), "")
+    if trail[-1] in (first, origin):
         return trail
     rest = mission.plan.legs[mission.leg :] if mission.plan else ()
     edge = next((leg.transition for leg in rest if leg.transition), ())

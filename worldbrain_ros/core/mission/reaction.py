@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from worldbrain_ros.core.errors import Cause, Code
+from worldbrain_ros.core.geometry import point_name
 from worldbrain_ros.core.mission.messages import (
     Act,
     Command,
@@ -145,7 +146,8 @@ class Reaction:
         mission, closest = self.mission, dict(self.mission.closest)
         if mission.plan is None or mission.attempt is None:
             return
-        place, metres = mission.plan.legs[mission.leg].place, mission.attempt.nearest
+        leg, metres = mission.plan.legs[mission.leg], mission.attempt.nearest
+        place = point_name(leg.end) if leg.approach else leg.place
         if metres <= closest.get(place, math.inf) - _ADVANCE:
             setbacks = 0 if place in closest else mission.setbacks
             self.update(setbacks=setbacks, closest=tuple({**closest, place: metres}.items()))

@@ -12,8 +12,9 @@ import numpy as np
 from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.geometry import Floats, Point, distance_to_segment, nearest_on_segment
 from worldbrain_ros.core.mission.rules.zone_monitor import ZoneMonitor
-from worldbrain_ros.core.planning.graph_entry import barred, rest_obstructed
-from worldbrain_ros.core.planning.plan import Leg, Plan
+from worldbrain_ros.core.planning.graph_entry import AS_NEAR, barred, rest_obstructed
+from worldbrain_ros.core.planning.ground import against_leg, against_point
+from worldbrain_ros.core.planning.plan import Leg, Plan, WayHome
 from worldbrain_ros.core.planning.routes import describe_barriers
 from worldbrain_ros.core.planning.situation import Order, Situation
 
@@ -38,8 +39,7 @@ class RouteMonitor:
         stops = {*order.via, order.goal} - set(world.named(world.docks))
         self._stops = {leg.place: leg.end for leg in ahead if leg.place in stops}
 
-        home = plan.home.edges if plan.home and not plan.home.obstructed else ()
-        self.closed_home = " ".join(describe_barriers(world, situation.homeward.barriers(home)))
+        self.closed_home = _closed_home(situation, plan.home)
         self._discs = _discs(situation, costs, ahead[0])
         self._leg, self._costs = ahead[0], costs
 
@@ -95,9 +95,10 @@ def _closings(
     world = situation.world
     whole = [leg for leg in ahead if leg.whole]
     edges = np.array([leg.edge for leg in whole], dtype=np.intp)
-    partial = {
-        leg: _closing(situation, costs, leg) for leg in ahead[: 2 * joining] if not leg.whole
-    }
+    parts = [*ahead[: 2 * joining], *(leg for leg in ahead[-2:] if leg.approach)]
+    partial = {leg: _closing(situation, costs, leg) for leg in parts if not leg.whole}
+    if ahead[-1].approach and (cause := against_point(situation, costs, ahead[-1].end)):
+        partial[ahead[-1]] = f"The point is no longer open: {cause.reason}."
     reasons = [*describe_barriers(world, costs.barriers(edges)), *filter(None, partial.values())]
     if not reasons:
         return "", []
@@ -105,8 +106,21 @@ def _closings(
     return " ".join(reasons), [*filter(partial.get, partial), *(whole[i] for i in shut[:10])]
 
 
+def _closed_home(situation: Situation, home: WayHome | None) -> str:
+    if home is None or home.obstructed:
+        return ""
+    costs = situation.homeward
+    legs = (leg for leg in home.lead_in if leg.metres > AS_NEAR)
+    lead_in = (_closing(situation.for_way_home(), costs, leg) for leg in legs)
+    edges = describe_barriers(situation.world, costs.barriers(home.edges))
+    return " ".join([*filter(None, lead_in), *edges])
+
+
 def _closing(situation: Situation, costs: Costs, leg: Leg) -> str:
     """Why a leg that is not a whole edge is blocked, or an empty string."""
+    if leg.approach:
+        cause = against_leg(situation, costs, leg)
+        return f"The way to the point has closed: {cause.reason}." if cause else ""
     world = situation.world
     place = world.names.exact.get(leg.place)
     if place is not None and np.isinf(costs.toll[place]):

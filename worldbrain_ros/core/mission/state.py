@@ -118,6 +118,12 @@ class Mission:
         return self.permission if waits else None
 
     @property
+    def goal(self) -> str:
+        """The name of the place or the point. Empty until a trip to the best dock has a plan."""
+        by_plan = self.plan and not self.order.at and self.plan.legs[-1].place
+        return by_plan or self.order.goal or ""
+
+    @property
     def driving(self) -> bool:
         return self.state == "running" and self.phase == "driving"
 

@@ -19,7 +19,8 @@ from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.proof import checker
 from worldbrain_ros.proof.plans import check_optimal, check_safe, contracts_for
-from worldbrain_ros.proof.zones import require_clear
+from worldbrain_ros.proof.points import PointTrip, up_to_last_place
+from worldbrain_ros.proof.zones import Ground, require_clear
 
 Json = dict[str, Any]
 
@@ -79,20 +80,24 @@ def certified(
 ) -> Plan:
     """The plan with its certificate of optimality. Raises BrainError if the checker rejects it.
 
-    `goals` has, for each stop of the order, the places that would do.
+    `goals` has, for each stop of the order, the places that would do. A point is not among them.
     """
     costs, settings = situation.costs_for(order), situation.settings
     world, index = costs.world, costs.world.names.exact
     moves = [(leg.edge if leg.whole else None, index.get(leg.place)) for leg in plan.legs]
-    any_dock = len(goals[-1]) > 1
-    end = index[plan.legs[-1].place]
-    stops = [end if end in some else some[0] for some in goals]
-    inputs = _inputs(costs, index.get(plan.start), stops)
+    moves, end = up_to_last_place(index.get(plan.start), moves)
+    if order.at and end is not None:
+        goals = [*goals, [end]]
+    any_dock = order.at is None and len(goals[-1]) > 1
+    stops: list[Any] = [end if end in some else some[0] for some in goals]
+    inputs = _inputs(costs, index.get(plan.start), stops + [None] * (end is None))
     inputs["energy"] = _energy(plan, [edge for edge, _ in moves], settings)
-    joins_at = next((index[leg.origin] for leg in plan.legs if leg.whole), end)
+    joins_at = next((index[leg.origin] for leg in plan.legs if leg.whole), end or 0)
     weights = (costs.edge_cost, costs.toll) if measure == "cost" else length_weights(costs)
     try:
-        problem = checker.Problem(inputs)
+        problem = checker.Problem(inputs, to_point=order.at is not None)
+        if order.at:
+            _check_point(situation, order, plan, problem)
         check_safe(problem, moves, _charges(plan, settings), bool(order.leaving))
         _check_areas(situation, plan)
         potentials = [
@@ -100,11 +105,27 @@ def certified(
             for start, some in zip((joins_at, *stops), goals, strict=False)
         ]
         certificate = {"measure": measure, "potentials": potentials}
-        problem.docks = goals[-1]  # less any that the order leaves out
+        if any_dock:
+            problem.docks = goals[-1]  # less any that the order leaves out
         check_optimal(problem, moves, any_dock, world.metres.data, certificate)
     except checker.RejectedError as error:
         raise BrainError(Code.CHECK_FAILED, f"The checker rejected the plan: {error}") from None
     return replace(plan, certificate=certificate)
+
+
+def _check_point(situation: Situation, order: Order, plan: Plan, problem: checker.Problem) -> None:
+    world, obstacles = situation.world, situation.obstacles
+    xy: Any = world.xy
+    trip = PointTrip(problem, xy, order.at or (), situation.settings.mission.model_dump())
+    forbidden = [Ground("a keep-out", discs=[vars(keepout) for keepout in obstacles.keepouts])]
+    for zone in obstacles.zones:
+        area, discs = zone.rule.area if zone.area else (), list(map(vars, zone.keepouts))
+        forbidden.append(
+            Ground(f"the zone of rule {zone.rule.id}", area, discs, zone.whole.tolist())
+        )
+    trip.check_approach(list(map(vars, plan.legs)), forbidden, order.underway)
+    if plan.home:
+        trip.check_way_home(list(map(vars, plan.home.lead_in)), world.names.exact)
 
 
 def _check_areas(situation: Situation, plan: Plan) -> None:

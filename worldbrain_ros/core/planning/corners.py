@@ -24,7 +24,7 @@ _DISC = np.array([(x, y) for x in _STEPS for y in _STEPS if math.hypot(x, y) <= 
 
 
 def with_roundings(situation: Situation, costs: Costs, plan: Plan, stops: Collection[int]) -> Plan:
-    """A stop, a hairpin and a corner near forbidden ground are still driven onto."""
+    """A stop, a hairpin, a corner near forbidden ground and a turn off the graph are driven onto."""
     world, limits = situation.world, situation.settings.mission
     if not limits.bypass:
         return plan
@@ -34,6 +34,8 @@ def with_roundings(situation: Situation, costs: Costs, plan: Plan, stops: Collec
     def may_round(leg: Leg, after: Leg) -> bool:
         bend = abs(wrap(after.bearing - leg.bearing))
         if world.names.exact.get(leg.place) in stops or bend > _HAIRPIN:
+            return False
+        if after.approach and after.edge is None:  # Only its own line is known to be free.
             return False
         if bend < _STRAIGHT:
             return True

@@ -13,6 +13,7 @@ from worldbrain_ros.core.planning.certificates import certified
 from worldbrain_ros.core.planning.corners import with_roundings
 from worldbrain_ros.core.planning.energy import guard, guard_trip_home
 from worldbrain_ros.core.planning.from_pose import cheapest_from
+from worldbrain_ros.core.planning.graph_entry import joins
 from worldbrain_ros.core.planning.plan import Passage, Permit, Plan, lay_out
 from worldbrain_ros.core.planning.routes import (
     DROP_HARD_LIST_HINT,
@@ -20,6 +21,7 @@ from worldbrain_ros.core.planning.routes import (
     is_direct_trip,
 )
 from worldbrain_ros.core.planning.situation import POSE_FAULTS, Order, Situation
+from worldbrain_ros.core.planning.to_point import alternative, plan_to_point
 from worldbrain_ros.core.planning.zones.terms import Terms, Trial, Trip, zones_binding
 from worldbrain_ros.core.planning.zones.tracks import Track
 
@@ -37,16 +39,20 @@ def only_marks(situation: Situation, order: Order, decision: Plan | Cause) -> bo
     closed = isinstance(decision, Cause) and decision.code in (Code.BLOCKED, Code.NO_WAY_HOME)
     if not (closed and situation.settings.occupancy.costmap):
         return False
-    return isinstance(decide(situation.without_obstacles(), order), Plan)
+    bare = situation.without_obstacles()
+    if order.at:  # Only the grid shows that the point is free.
+        bare = replace(bare, obstacles=situation.obstacles)
+    return isinstance(decide(bare, order), Plan)
 
 
 def _plan(situation: Situation, order: Order) -> Plan:
     world, readings = situation.world, situation.readings
     stops = [world.names.resolve(name, "via") for name in order.via]
-    if order.goal is not None:
+    if order.goal is not None and order.at is None:
         stops.append(world.names.resolve(order.goal, "goal"))
     situation.costs_for(order)  # Raises for a misspelt name.
     direct = not order.via if order.goal is None else is_direct_trip(world, stops)
+    direct &= order.at is None
     at, from_dock = _origin(situation, order)
     if readings.battery_low and not (direct or order.leaving):
         raise BrainError(Code.BATTERY_LOW, _low_battery_reason(situation))
@@ -62,7 +68,10 @@ def _plan(situation: Situation, order: Order) -> Plan:
         goals.append(docks)
 
     def trial(bound: Situation) -> Trial[tuple[Plan, Measure]]:
-        plan, measure = _route(bound, order, at, goals, direct)
+        if order.at:
+            plan, measure = _to_point(bound, order, at, goals)
+        else:
+            plan, measure = _route(bound, order, at, goals, direct)
         plan = replace(plan, from_dock=from_dock)
         sound = plan.battery is None or plan.reserve is not None
         return Trial((plan, measure), Track.of_plan(bound, plan, order.stay_s), plan.cost, sound)
@@ -94,15 +103,32 @@ def _route(
     if plan.battery is not None and direct:
         plan, measure = guard_trip_home(situation, order, plan, at, goals[0])
     elif plan.battery is not None:
-        plan = guard(
-            situation, plan, world.names.exact[plan.legs[-1].place], order.underway, order.avoid
-        )
-        if plan.reserve is None and not order.leaving:
-            no_way_home = plan.home is None and bool(world.docks)
-            raise BrainError(
-                Code.NO_WAY_HOME if no_way_home else Code.INSUFFICIENT_CHARGE, plan.note
-            )
+        plan = _guarded(situation, order, plan, world.names.exact[plan.legs[-1].place])
     return plan, measure
+
+
+def _to_point(
+    situation: Situation, order: Order, at: Point, via: Sequence[Sequence[int]]
+) -> tuple[Plan, Measure]:
+    """With no dock or no gauge too, the robot must be able to leave the point."""
+    assert order.at is not None
+    plan = plan_to_point(situation, order, at, via)
+    back = situation.for_way_home()
+    back = back.without_obstacles() if order.underway else back
+    if isinstance(stuck := joins(back, back.homeward, order.at), Cause):
+        reason = f"The robot could not leave {order.goal} again. {stuck.reason}"
+        raise BrainError(Code.NO_WAY_HOME, f"{reason} {alternative(situation, order.at)}")
+    return plan if plan.battery is None else _guarded(situation, order, plan, order.at), "cost"
+
+
+def _guarded(situation: Situation, order: Order, plan: Plan, goal: int | Point) -> Plan:
+    plan = guard(situation, plan, goal, order.underway, order.avoid)
+    if plan.reserve is None and not order.leaving:
+        no_way_home = plan.home is None and bool(situation.world.docks)
+        code = Code.NO_WAY_HOME if no_way_home else Code.INSUFFICIENT_CHARGE
+        advice = f" {alternative(situation, order.at)}" if order.at and no_way_home else ""
+        raise BrainError(code, plan.note + advice)
+    return plan
 
 
 def _with_terms(plan: Plan, terms: Terms, track: Track) -> Plan:
@@ -111,7 +137,7 @@ def _with_terms(plan: Plan, terms: Terms, track: Track) -> Plan:
     def ids(zones: Sequence[RuleZone]) -> tuple[str, ...]:
         return tuple(zone.rule.id for zone in zones)
 
-    joining = sum(not leg.whole for leg in plan.legs)
+    joining = sum(not (leg.whole or leg.approach) for leg in plan.legs)
     way_out = max(1, joining + len(terms.way_out.edges)) if terms.way_out else 0
     passage = Passage(ids(terms.shut), ids(terms.passed), ids(terms.left), way_out)
     if not (asking := [z for z in terms.passed if z.rule.kind == "ask" and track.enters(z)]):

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from worldbrain_ros.core.constraints.rules import Costs, failure_rules
+from worldbrain_ros.core.constraints.rules import Costs, Rule, failure_rules
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.geometry import Point
+from worldbrain_ros.core.geometry import Point, point_name
 from worldbrain_ros.core.planning.from_pose import shortest_from
-from worldbrain_ros.core.planning.plan import Plan, WayHome, along, charge_budget, lay_out
+from worldbrain_ros.core.planning.plan import Leg, Plan, WayHome, along, charge_budget, lay_out
 from worldbrain_ros.core.planning.routes import (
     Measure,
     NoRoute,
@@ -26,11 +26,13 @@ from worldbrain_ros.core.robot.dock import dock_gaps, nearest_dock
 from worldbrain_ros.core.world.graph import Transition, World
 from worldbrain_ros.core.world.names import listing
 
+_OBSTRUCTED = "Obstacles close the way home for now."
+
 
 def guard(
     situation: Situation,
     plan: Plan,
-    goal: int,
+    goal: int | Point,
     underway: bool = False,
     failed: Sequence[Transition] = (),
 ) -> Plan:
@@ -38,12 +40,15 @@ def guard(
     world, reserve = situation.world, situation.settings.battery.reserve
     if not world.docks:
         note = "This world has no dock, so no charge is kept for a way back."
+    elif isinstance(goal, tuple):
+        if (home := _way_home_from_point(situation, goal, underway, failed)) is None:
+            return replace(plan, note=f"No dock can be reached from {point_name(goal)}.")
+        plan, note = replace(plan, home=home), _OBSTRUCTED * home.obstructed
     elif (home := way_home(situation, goal, underway, failed)) is None:
         why = rules_against_home(situation, goal)
         return replace(plan, note=f"No dock can be reached from {world.places[goal]}.{why}")
     else:
-        plan = replace(plan, home=home)
-        note = "Obstacles close the way home for now." if home.obstructed else ""
+        plan, note = replace(plan, home=home), _OBSTRUCTED * home.obstructed
     if plan.spare() >= reserve:
         return replace(plan, reserve=reserve, note=note)
     back = f", {plan.home.charge:.1f}% to get back to a dock" if plan.home else ""
@@ -130,6 +135,24 @@ def way_home(
     return WayHome(tuple(route.edges), sum(metres), charge, obstructed)
 
 
+def _way_home_from_point(
+    situation: Situation, point: Point, underway: bool, failed: Sequence[Transition]
+) -> WayHome | None:
+    """As `way_home`, but it first joins the graph as a robot at the point would."""
+    situation = situation.for_way_home()
+    asking = tuple(rule for rule in situation.costs.rules if rule.source == "ask_rule")
+    plan = _trip_home(situation, point, failed, asking) if failed or asking else None
+    plan = plan or _trip_home(situation, point)
+    if obstructed := underway and plan is None:
+        plan = _trip_home(situation.without_obstacles(), point)
+    if plan is None:
+        return None
+    edges = tuple(leg.edge for leg in plan.legs if leg.whole and leg.edge is not None)
+    lead_in = tuple(leg for leg in plan.legs if not leg.whole)
+    lead_in = lead_in or (Leg(point, plan.legs[0].start, plan.start),)
+    return WayHome(edges, plan.metres, sum(high for _, high in plan.draws), obstructed, lead_in)
+
+
 def rules_against_home(situation: Situation, goal: int) -> str:
     """To add to a sentence: what closes the way home from `goal`, if a site rule has a part."""
     costs = situation.homeward
@@ -178,9 +201,11 @@ def _homeless(world: World) -> set[str]:
     return set(world.places) - _homed(world)
 
 
-def _trip_home(situation: Situation, at: Point, failed: Sequence[Transition] = ()) -> Plan | None:
+def _trip_home(
+    situation: Situation, at: Point, failed: Sequence[Transition] = (), rules: tuple[Rule, ...] = ()
+) -> Plan | None:
     if docks := situation.world.docks:
-        costs = situation.homeward.plus(failure_rules(situation.world, failed))
+        costs = situation.homeward.plus(failure_rules(situation.world, failed) + rules)
         with suppress(BrainError):
             return _shortest_trip(situation, costs, at, docks)
     return None

@@ -20,17 +20,19 @@ from worldbrain_ros.core.world.graph import Transition
 
 @dataclass(frozen=True)
 class Leg:
-    """One straight stretch. Only the first two of a plan can be less than a whole edge."""
+    """One straight stretch. Only the first two of a plan, and its approach, are not whole edges."""
 
     start: Point
     end: Point
-    place: str  # what it ends at; empty where it joins an edge midway
+    place: str  # what it ends at; empty where it joins an edge midway, and on an approach
     edge: int | None = None  # what it lies on, if anything
     origin: str = ""  # the place which that edge leaves
     whole: bool = False
     leaving: bool = False  # the edge was closed with the robot on it, and this is the way off
     heading: float | None = None  # to arrive with, on the last leg
     rounding: float = 0.0  # if its end may be passed in place of reached: metres from the route
+    approach: bool = False  # it leads to a point: along part of an edge, or off the graph
+    toward: str = ""  # the place which its edge leads to, if it stops short of that
 
     @property
     def bearing(self) -> float:
@@ -42,7 +44,7 @@ class Leg:
 
     @property
     def transition(self) -> Transition | None:
-        return None if self.edge is None else (self.origin, self.place)
+        return None if self.edge is None else (self.origin, self.place or self.toward)
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class WayHome:
     metres: float
     charge: float  # an upper bound, in percent
     obstructed: bool = False  # obstacles close it for now
+    lead_in: tuple[Leg, ...] = ()  # from a point to the place at which `edges` begin
 
 
 @dataclass(frozen=True)
@@ -139,7 +142,19 @@ class Plan:
 
 def lay_out(situation: Situation, join: Join, route: Route, at: Point, direct: bool) -> Plan:
     """The plan for joining the graph from `at` and driving `route`, which has coordinates."""
-    world, settings, readings = situation.world, situation.settings, situation.readings
+    world = situation.world
+    start, legs = legs_of(situation, join, route, at)
+    last = legs.pop() if legs else Leg(at, join.point, start)
+    goal = world.names.exact[last.place]
+    legs.append(replace(last, heading=world.headings.get(goal)))
+    joining = 0.0 if join.edge is None else join.share * float(world.w[join.edge])
+    plan = plan_of(situation, start, legs, route.cost + joining)
+    return replace(plan, direct=direct, to_dock=goal in world.docks)
+
+
+def legs_of(situation: Situation, join: Join, route: Route, at: Point) -> tuple[str, list[Leg]]:
+    """The place that the robot is at, if any, and the legs to the route's end."""
+    world, settings = situation.world, situation.settings
     first = world.places[join.place]
     off_graph = math.dist(at, join.point) > settings.mission.arrival_tolerance
     points = [(x, y) for x, y in world.xy[route.places(world)].tolist()]
@@ -151,10 +166,12 @@ def lay_out(situation: Situation, join: Join, route: Route, at: Point, direct: b
     for edge, a, b in zip(route.edges, points, points[1:], strict=False):
         origin, place = world.transition(edge)
         legs.append(Leg(a, b, place, edge, origin, whole=True))
-    last = legs.pop() if legs else Leg(at, join.point, first)
-    goal = world.names.exact[last.place]
-    legs.append(replace(last, heading=world.headings.get(goal)))
+    return start, legs
 
+
+def plan_of(situation: Situation, start: str, legs: Sequence[Leg], cost: float) -> Plan:
+    """The legs with their times and charges, as a trip that does not end on a dock."""
+    settings, readings = situation.settings, situation.readings
     metres = [leg.metres for leg in legs]
     totals = forecasts(situation, legs)
     measured = readings.drain * np.cumsum(metres)
@@ -173,17 +190,16 @@ def lay_out(situation: Situation, join: Join, route: Route, at: Point, direct: b
         for draw in draws:
             level = (level[0] - draw[1], level[1] - draw[0])
             levels.append(level)
-    joining = 0.0 if join.edge is None else join.share * float(world.w[join.edge])
     return Plan(
         start,
         tuple(legs),
-        route.cost + joining,
+        cost,
         totals[-1],
         readings.battery,
         draws,
         tuple(levels),
-        direct,
-        goal in world.docks,
+        direct=False,
+        to_dock=False,
         times=tuple(total.seconds.mean for total in totals),
     )
 

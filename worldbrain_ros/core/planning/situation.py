@@ -25,7 +25,7 @@ class Order:
     """Where to go. As a mission advances, its order shrinks to what is left to do."""
 
     id: str
-    goal: str | None  # None asks for the cheapest dock
+    goal: str | None  # None asks for the cheapest dock. With `at`, it only names the point.
     via: tuple[str, ...] = ()
     hard: tuple[str, ...] = ()
     soft: tuple[str, ...] = ()
@@ -41,6 +41,7 @@ class Order:
     purpose: str = ""
     stay_s: float = 0.0  # expected at the goal
     leaving: tuple[str, ...] = ()  # the rules whose zones it only takes the robot out of
+    at: Point | None = None  # the point to end at, in place of a place
 
     @property
     def role(self) -> str:
@@ -64,7 +65,7 @@ class Readings:
 
     def on_dock_for(self, order: Order) -> bool:
         """Whether the robot is on a dock that fulfils the order."""
-        elsewhere = order.via or order.undocked or order.redock
+        elsewhere = order.via or order.at or order.undocked or order.redock
         return bool(self.docked or self.dock) and not elsewhere and order.goal in (None, self.dock)
 
 
@@ -109,6 +110,11 @@ class Situation:
     def homeward(self) -> Costs:
         """Under only what could keep the robot from a dock."""
         return self.drivable.without("agent_rule", "ask_rule", "avoid_rule")
+
+    def for_way_home(self) -> Situation:
+        """With only those zones shut that could keep the robot from a dock."""
+        zones = tuple(zone for zone in self.obstacles.zones if zone.source == "rule")
+        return replace(self, obstacles=replace(self.obstacles, zones=zones), entry=None)
 
     def delays(self, starts: Floats, ends: Floats, edges: Ints, seconds: Floats) -> Floats:
         """The seconds that speed limits add to lines which usually take `seconds`."""

@@ -7,11 +7,13 @@ from typing import Annotated
 from pydantic import Field, model_validator
 
 from worldbrain_ros.core.errors import BrainError, Cause, Code
+from worldbrain_ros.core.geometry import point_name
 from worldbrain_ros.core.mission.messages import Start, Stop
 from worldbrain_ros.core.mission.state import Mission
 from worldbrain_ros.core.planning.situation import Order
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.formats.limits import at_most
+from worldbrain_ros.formats.spec import Coordinate
 from worldbrain_ros.operations.handlers.missions import NO_ROBOT
 from worldbrain_ros.operations.operation import Name, Request, Text, Wait
 from worldbrain_ros.operations.route_query import Hard, Soft
@@ -27,8 +29,11 @@ _REPEATED = "This request_id was used before, so nothing new was started. This i
 
 
 class ExecuteRequest(Request):
-    goal: Name = Field("", description="The place to drive to. Give either this or dock.")
-    dock: bool = Field(False, description="Go to the best dock, and charge there.")
+    goal: Name = Field("", description="A place. Give one of goal, at and dock.")
+    at: Annotated[list[Coordinate], Field(min_length=2), at_most(2)] | None = Field(
+        None, description="[x, y] near an edge."
+    )
+    dock: bool = Field(False, description="Charge at the best dock.")
     via: Annotated[list[Name], at_most(100)] = Field(
         [], description="Places to pass first, in order."
     )
@@ -43,8 +48,8 @@ class ExecuteRequest(Request):
 
     @model_validator(mode="after")
     def _one_destination(self) -> ExecuteRequest:
-        if self.dock == bool(self.goal):
-            raise ValueError("give either goal, a place's name, or dock: true")
+        if bool(self.goal) + (self.at is not None) + self.dock != 1:
+            raise ValueError("give either goal, a place's name, or at: [x, y], or dock: true")
         return self
 
 
@@ -84,9 +89,10 @@ def execute(
 
 def _order(world: World, request: ExecuteRequest, caller: Caller) -> Order:
     canonical = world.names.canonical  # the machine compares names exactly
+    at = (float(request.at[0]), float(request.at[1])) if request.at else None
     return Order(
         new_mission_id(),
-        None if request.dock else canonical(request.goal),
+        point_name(at) if at else None if request.dock else canonical(request.goal),
         tuple(map(canonical, request.via)),
         tuple(dict.fromkeys(request.hard)),
         tuple(dict.fromkeys(request.soft)),
@@ -94,4 +100,5 @@ def _order(world: World, request: ExecuteRequest, caller: Caller) -> Order:
         agent=caller.id if caller.role == "agent" else "",
         request_id=request.request_id,
         purpose=request.purpose,
+        at=at,
     )

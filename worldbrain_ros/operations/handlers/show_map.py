@@ -14,7 +14,7 @@ from worldbrain_ros.core.planning.routes import Route, explain_no_route
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.operations.operation import Name
 from worldbrain_ros.operations.route_query import RouteRequest, ask
-from worldbrain_ros.report.picture.snapshot import route_in, snapshot
+from worldbrain_ros.report.picture.snapshot import approach_to, route_in, snapshot
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.mission.runner import MissionRunner
 
@@ -38,6 +38,7 @@ def show_map(
     With a goal it draws the route that reason would give. Without, the latest mission's.
     """
     world, route = situation.world, []
+    approach = []
     if request.goal:
         question = ask(situation, request, caller)
         costs, answer = question.binding, question.answer()
@@ -52,9 +53,13 @@ def show_map(
         costs = situation.costs.plus(caller_rules(world, request.hard, request.soft))
         text = "No route is drawn. Give a goal to see one."
         mission = runner.latest if runner else None
-        if mission and (route := route_in(world, mission["path"])):
-            text = f"The route of mission {mission['id']} ({mission['state']})."
-    png = snapshot(situation, costs, route)
+        if runner and mission:
+            route, live = route_in(world, mission["path"]), runner.state.mission
+            approach = approach_to(mission["at"], live.plan if live else None)
+            if route or approach:
+                to = f" to {mission['goal']}" * bool(approach)
+                text = f"The route of mission {mission['id']}{to} ({mission['state']})."
+    png = snapshot(situation, costs, route, approach)
     return {
         "world": world.name,
         "path": world.named(route),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.errors import BrainError, Cause
-from worldbrain_ros.core.geometry import Pose
+from worldbrain_ros.core.geometry import Pose, point_name
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
@@ -19,7 +19,7 @@ from worldbrain_ros.report.pages.audit_page import pose_text, rules_table
 from worldbrain_ros.report.pages.charge_chart import Charge, charge_section
 from worldbrain_ros.report.pages.evidence import Evidence, checks, headline, timeline
 from worldbrain_ros.report.pages.html import Html, facts, heading, join, table
-from worldbrain_ros.report.picture.snapshot import route_in, snapshot
+from worldbrain_ros.report.picture.snapshot import approach_to, route_in, snapshot
 
 _MOST_NAMED = 100
 
@@ -94,9 +94,11 @@ def picture(story: Story, path: Sequence[str]) -> Html:
     readings = replace(situation.readings, pose=story.last_pose or situation.readings.pose)
     route = route_in(situation.world, path)
     obstacles = replace(situation.obstacles, grids={"occupancy": story.map} if story.map else {})
+    plans = [each.outcome for each in story.decisions if isinstance(each.outcome, Plan)]
+    approach = approach_to(last.order.at, plans[-1]) if plans else []
     try:
         png = snapshot(
-            replace(situation, readings=readings, obstacles=obstacles), last.costs, route
+            replace(situation, readings=readings, obstacles=obstacles), last.costs, route, approach
         )
     except BrainError as error:
         return html.nothing(error.message)
@@ -109,14 +111,18 @@ def _details(decision: Decision) -> Html:
     if isinstance(plan, Cause):
         title = heading(f"Record {decision.seq}: no plan ({plan.code})")
         return join((title, html.paragraph(plan.reason)))
-    world, rows = costs.world, []
+    world = costs.world
+    rows: list[tuple[Any, ...]] = []
     for number, leg in enumerate(plan.legs, start=1):
         terms: tuple[float | None, ...] = (None, None, None)
         if leg.whole and leg.edge is not None:
             soft = float(costs.toll[world.dst[leg.edge]])
             terms = float(world.w[leg.edge]), soft, costs.risk.get(leg.edge, 0.0)
         origin = leg.origin if leg.whole else "where it stood"
-        rows.append((number, origin, leg.place or "the nearest edge", leg.metres, *terms))
+        target = leg.place or "the nearest edge"
+        if leg.approach:
+            origin, target = rows[-1][2] if rows else plan.start or origin, point_name(leg.end)
+        rows.append((number, origin, target, leg.metres, *terms))
     seconds = plan.forecast.seconds
     home = f" The way home is {plan.home.metres:.1f} m." if plan.home else ""
     forecast = f"Forecast: {plan.metres:.1f} m in {seconds.low:.0f} to {seconds.high:.0f} s."

@@ -63,6 +63,8 @@ def _add_reaction(story: Story, reaction: RecordedReaction) -> None:
     kinds = [command.kind for command in reaction.commands if isinstance(command, Note)]
     if "arrival" in kinds:
         predicted = plan.levels[mission.leg] if plan.levels else None
-        story.charges.append(Charge(plan.legs[mission.leg].place, predicted, battery))
+        story.charges.append(
+            Charge(plan.legs[mission.leg].place or mission.goal, predicted, battery)
+        )
     elif kinds:
         story.charges.append(Charge(f"on the way ({kinds[-1]})", None, battery))

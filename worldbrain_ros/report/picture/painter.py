@@ -23,7 +23,7 @@ _MOST_LABELS = 400
 def paint(scene: Scene) -> bytes:
     world = scene.world
     if np.isnan(world.xy).all():  # The layout is not to scale, so omit what has coordinates.
-        scene = replace(scene, grid=None, robot=None, keepouts=())
+        scene = replace(scene, grid=None, robot=None, keepouts=(), approach=())
     xy, labels, floors = positions(world), _labels(scene), _floors(scene)
     shown = sorted(floors[:_MOST_FLOORS])
     headings = [one_line(f"Floor {floor}", 30) if floor else "" for floor in shown]
@@ -37,7 +37,7 @@ def paint(scene: Scene) -> bytes:
     height = round(min(max((width - 2 * MARGIN) * span_y / span_x + 2 * MARGIN, 240), width * 0.85))
     panels = []
     for floor, heading in zip(shown, headings, strict=True):
-        part = scene if floor == floors[0] else replace(scene, grid=None, robot=None)
+        part = scene if floor == floors[0] else replace(scene, grid=None, robot=None, approach=())
         panels.append(Panel(part, xy, floor, bounds, Canvas(width, height, fonts, PAPER)))
         panels[-1].paint(labels, heading)
 
@@ -86,7 +86,7 @@ def _floors(scene: Scene) -> list[str]:
 
 def _bounds(scene: Scene, xy: Floats) -> Floats:
     """The lower left and upper right corners of everything there is to see."""
-    points = [xy]
+    points = [xy, np.reshape(scene.approach, (-1, 2))]
     if scene.robot is not None:
         points.append(np.array([scene.robot.point]))
     discs = (keepout for keepout in scene.keepouts if keepout.at is not None)

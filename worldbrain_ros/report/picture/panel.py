@@ -120,7 +120,10 @@ class Panel:
 
     def _route(self) -> None:
         route = np.array(self.scene.route, dtype=np.intp)
-        legs = self._ends(route[:-1], route[1:])
+        corners = self._pixels(np.reshape(self.scene.approach, (-1, 2)))
+        legs = np.vstack(
+            (self._ends(route[:-1], route[1:]), np.hstack((corners[:-1], corners[1:])))
+        )
         width = self._bold * 0.75
         for colour, stroke in ((WHITE, width + 3), (BLUE, width)):
             self.canvas.segments(legs, colour, stroke)
@@ -144,7 +147,11 @@ class Panel:
             symbols |= dict.fromkeys(scene.route, Symbol.ROUTE)
             leaving = self._here[world.src] != self._here[world.dst]
             self._rings(Symbol.LIFT, np.union1d(world.src[leaving], world.dst[leaving]), self._size)
-        self._rings(Symbol.GOAL, np.array(scene.route[-1:], dtype=np.intp), self._bold)
+        if scene.approach:
+            x, y = self._pixels(np.array(scene.approach[-1]))
+            self._mark(Symbol.GOAL, (x, y), self._bold)
+        else:
+            self._rings(Symbol.GOAL, np.array(scene.route[-1:], dtype=np.intp), self._bold)
         symbols |= dict.fromkeys(scene.soft, Symbol.SOFT) | dict.fromkeys(scene.hard, Symbol.HARD)
         for place, symbol in symbols.items():
             if self._here[place]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from worldbrain_ros.core.geometry import Pose
+from worldbrain_ros.core.geometry import Point, Pose
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.world.graph import Keepout, World
 
@@ -23,3 +23,4 @@ class Scene:
     route: Sequence[int] = ()
     robot: Pose | None = None
     title: str = ""
+    approach: Sequence[Point] = ()  # from the route to a goal that is no place. That comes last.

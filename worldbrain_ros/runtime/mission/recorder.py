@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from worldbrain_ros.core.errors import Cause, Code
+from worldbrain_ros.core.geometry import point_name
 from worldbrain_ros.core.mission.messages import Ended, Learn, Note
 from worldbrain_ros.core.mission.state import Hold, Mission, State
 from worldbrain_ros.core.planning.plan import Plan
@@ -86,7 +87,7 @@ class MissionRecorder:
             if isinstance(decision, Cause):
                 summary = f"No plan ({decision.code}): {decision.reason}"
             else:
-                path = decision.path
+                path = decision.path + ([point_name(order.at)] if order.at else [])
                 shown = path if len(path) <= 20 else [*path[:10], "…", *path[-5:]]
                 summary = f"Planned {' → '.join(shown)} at cost {decision.cost:g}. {decision.note}"
                 if not order.underway:  # so that a crash from here on shows as an interruption

@@ -45,7 +45,8 @@ def _first_asked(storage: Storage, mission: str, replace: bool) -> Start | None:
 def _arguments(start: Start, names: Names) -> dict[str, Any]:
     order = start.order
     return {
-        "goal": order.goal and names.canonical(order.goal),
+        "goal": None if order.at else order.goal and names.canonical(order.goal),
+        "at": order.at,
         "via": [names.canonical(name) for name in order.via],
         "hard": {names.canonical(name) for name in order.hard},
         "soft": {names.canonical(name) for name in order.soft},

@@ -19,6 +19,7 @@ class MissionView(TypedDict):
     state: MissionState
     phase: Annotated[Phase | None, Field(description="While running.")]
     goal: str
+    at: Annotated[list[float] | None, Field(description="The point, if it goes to one.")]
     path: Annotated[list[str], Field(description="The places passed, then those still ahead.")]
     visited: list[str]
     code: Annotated[str, Field(description="Why it ended; while running, why it changed course.")]
@@ -40,7 +41,8 @@ def view(mission: Mission, docking_s: float = 0.0, speed_limit: float | None = N
         "id": order.id,
         "state": mission.state,
         "phase": mission.phase if mission.state == "running" else None,
-        "goal": plan.legs[-1].place if plan else order.goal or "",
+        "goal": mission.goal,
+        "at": list(order.at) if order.at else None,
         "path": mission.path,
         "visited": list(mission.visited),
         "code": cause.code.value if cause else "",
@@ -60,6 +62,7 @@ def stored_view(stored: dict[str, Any] | None) -> MissionView | None:
     if not stored:
         return None
     return {
+        "at": None,
         "job": "",
         "purpose": "",
         **validate(MissionRow, stored),

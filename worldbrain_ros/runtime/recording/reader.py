@@ -19,7 +19,7 @@ from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.learning.knowledge import Travel
 from worldbrain_ros.core.learning.travel import Tally
-from worldbrain_ros.core.maps.grid import Grid
+from worldbrain_ros.core.maps.grid import UNKNOWN, Grid
 from worldbrain_ros.core.mission.state import State
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Readings, Situation
@@ -106,7 +106,7 @@ class RecordReader:
         if situation["backdrop"] is None:
             return read
         backdrop = _grid(validate(v1.Grid, self._resolve(situation["backdrop"])), 100)
-        centres = read.to_world(np.asarray(np.argwhere(read.cells)[:, ::-1] + 0.5, dtype=float))
+        centres = read.to_world(np.asarray(np.argwhere(read.cells > 0)[:, ::-1] + 0.5, dtype=float))
         at = np.floor(backdrop.to_cells(centres)).astype(np.intp)[:, ::-1]
         cells = backdrop.cells.copy()
         cells[tuple(at[((at >= 0) & (at < cells.shape)).all(axis=1)].T)] = 100
@@ -176,6 +176,7 @@ def _grid(data: Mapping[str, Any], lethal: int) -> Grid:
         cells = np.frombuffer(zlib.decompress(base64.b64decode(data["cells"])), dtype=np.int8)
     else:
         cells = np.zeros(math.prod(data["shape"]), dtype=np.int8)
-        for first, end in np.cumsum(data["runs"]).reshape(-1, 2):
-            cells[first:end] = lethal
+        for key, value in (("runs", lethal), ("unknown", UNKNOWN)):
+            for first, end in np.cumsum(data.get(key, ())).reshape(-1, 2):
+                cells[first:end] = value
     return Grid(cells.reshape(data["shape"]), data["resolution"], load(Pose, data["origin"]))

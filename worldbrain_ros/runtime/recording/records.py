@@ -13,6 +13,7 @@ import numpy as np
 from worldbrain_ros.core.constraints.rules import Rule
 from worldbrain_ros.core.constraints.zones import RULE_SOURCES
 from worldbrain_ros.core.errors import Cause
+from worldbrain_ros.core.geometry import Ints
 from worldbrain_ros.core.learning.knowledge import WatchedTravel
 from worldbrain_ros.core.learning.travel import Tally
 from worldbrain_ros.core.maps.grid import Grid, WatchedGrid
@@ -156,10 +157,15 @@ def _keep_rules(rules: tuple[Rule, ...], packer: Packer) -> Any:
 
 def _grid_data(grid: Grid, lethal: int) -> Json:
     blocked = grid.met() if isinstance(grid, WatchedGrid) else np.flatnonzero(grid.cells >= lethal)
-    changes = np.setxor1d(blocked, blocked + 1, assume_unique=True)
+    unknown = _runs(grid.met_unknown()) if isinstance(grid, WatchedGrid) else []
     return {
         "shape": list(grid.cells.shape),
         "resolution": grid.resolution,
         "origin": dump(grid.origin),
-        "runs": np.diff(changes, prepend=0).tolist(),
-    }
+        "runs": _runs(blocked),
+    } | ({"unknown": unknown} if unknown else {})
+
+
+def _runs(cells: Ints) -> list[int]:
+    changes = np.setxor1d(cells, cells + 1, assume_unique=True)
+    return list(np.diff(changes, prepend=0).tolist())

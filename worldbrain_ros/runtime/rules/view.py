@@ -101,7 +101,7 @@ def approval_view(mission: Mission | None, now: float) -> ApprovalView | None:
         "number": request.number,
         "caller": order.caller,
         "purpose": order.purpose,
-        "goal": mission.plan.legs[-1].place,
+        "goal": mission.goal,
         "path": mission.plan.path,
         "reason": f"The route needs approval under {request.permit.reason}",
         "lapses_in_s": round(max(0.0, request.deadline - now), 1),

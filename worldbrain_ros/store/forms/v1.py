@@ -219,6 +219,7 @@ class Order(TypedDict):
     purpose: NotRequired[str]
     stay_s: NotRequired[float]
     leaving: NotRequired[list[str]]
+    at: NotRequired[Pair | None]
 
 
 @form_of(travel.Estimate)
@@ -247,6 +248,8 @@ class Leg(TypedDict):
     leaving: bool
     heading: float | None
     rounding: NotRequired[float]
+    approach: NotRequired[bool]
+    toward: NotRequired[str]
 
 
 @form_of(plan.WayHome)
@@ -255,6 +258,7 @@ class WayHome(TypedDict):
     metres: float
     charge: float
     obstructed: bool
+    lead_in: NotRequired[list[Leg]]
 
 
 @form_of(plan.Passage)
@@ -580,6 +584,7 @@ class MissionRow(TypedDict):
     request_id: str
     job: NotRequired[str]
     purpose: NotRequired[str]
+    at: NotRequired[list[float] | None]
 
 
 class Tagged(TypedDict):

@@ -16,6 +16,7 @@ class Grid(TypedDict):
     resolution: float
     origin: v1.Pose
     runs: list[int]  # counts of cells in row order: free or unread, then blocked, and so on in turn
+    unknown: NotRequired[list[int]]  # likewise, of the cells found unknown on the way to a point
 
 
 class Travel(TypedDict):

@@ -31,7 +31,8 @@ def ask(reaction: Reaction, permit: Permit) -> None:
     reaction.update(phase="awaiting_approval", permission=request, cause=cause)
     mission = reaction.mission
     purpose = f" Purpose: {mission.order.purpose}" * bool(mission.order.purpose)
-    summary = f"{mission.order.caller} asks to go by {listing(mission.path, 20)}. {cause.reason}"
+    way = listing(mission.path + [mission.goal] * bool(mission.order.at), 20)
+    summary = f"{mission.order.caller} asks to go by {way}. {cause.reason}"
     reaction.commands.append(Note("approval", mission.order.id, summary + purpose))
 
 

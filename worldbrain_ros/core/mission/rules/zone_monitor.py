@@ -14,6 +14,7 @@ from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.mission.messages import Caught
 from worldbrain_ros.core.planning.energy import way_home
+from worldbrain_ros.core.planning.ground import on_lanes
 from worldbrain_ros.core.planning.plan import Permit, Plan, along
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.planning.zones.terms import Terms, with_margin, zones_binding
@@ -70,7 +71,11 @@ class ZoneMonitor:
         bearing = self._legs[0].bearing
         behind = np.subtract(at, (_PAST * math.cos(bearing), _PAST * math.sin(bearing)))
         line, on = np.array([behind, *points]), np.array([-1, *edges])
-        met = (zone for zone in self._slow if zone.metres_on(line[:-1], line[1:], on).any())
+        met = (
+            zone
+            for zone in self._slow
+            if zone.metres_on(line[:-1], line[1:], on).any() or on_lanes(zone, leg)
+        )
         return min(met, key=lambda zone: zone.rule.max_speed or math.inf, default=None)
 
 

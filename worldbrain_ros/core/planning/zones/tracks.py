@@ -9,7 +9,8 @@ import numpy as np
 
 from worldbrain_ros.core.constraints.zones import RuleZone
 from worldbrain_ros.core.geometry import Floats, Ints, Mask
-from worldbrain_ros.core.planning.plan import Plan
+from worldbrain_ros.core.planning.ground import meets
+from worldbrain_ros.core.planning.plan import Leg, Plan, forecasts
 from worldbrain_ros.core.planning.situation import Situation
 
 
@@ -21,6 +22,7 @@ class Track:
     whole: Mask  # which lines are whole edges
     times: Floats  # seconds to each line's end
     driven: int  # how many of the lines are the trip. The rest are the way home from its goal.
+    approach: tuple[Leg, ...] = ()  # the last legs of a trip to a point
 
     @classmethod
     def of_edges(cls, situation: Situation, edges: Sequence[int], after_s: float = 0.0) -> Track:
@@ -38,6 +40,9 @@ class Track:
         legs, undocking = plan.legs, situation.settings.docking_s * plan.from_dock
         times = np.add(plan.times or [0.0] * len(legs), undocking)
         back = plan.home.edges if plan.home and situation.zones else ()
+        if plan.home and (lead_in := plan.home.lead_in):
+            more = [total.seconds.mean for total in forecasts(situation, lead_in)]
+            legs, times = legs + lead_in, np.append(times, np.add(more, times[-1]))
         home = cls.of_edges(situation, back, times[-1] + stay_s)
         edges = [-1 if leg.edge is None or leg.leaving else leg.edge for leg in legs]
         return cls(
@@ -46,13 +51,16 @@ class Track:
             np.concatenate([edges, home.edges]),
             np.concatenate([[leg.whole for leg in legs], home.whole]),
             np.concatenate([times, home.times]),
-            len(legs),
+            len(plan.legs),
+            tuple(leg for leg in plan.legs[-2:] if leg.approach),
         )
 
     def on(self, zone: RuleZone) -> Ints:
         """The indices of the lines that touch the zone."""
         found, parts = self.whole & np.isin(self.edges, zone.edges), ~self.whole
         found[parts] = zone.touches(self.starts[parts], self.ends[parts], self.edges[parts])
+        for line, leg in enumerate(self.approach, self.driven - len(self.approach)):
+            found[line] = meets(zone, leg)
         return np.flatnonzero(found)
 
     def enters(self, zone: RuleZone) -> bool:
