@@ -9,14 +9,14 @@ import pytest
 
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.maps.grid import Grid
-from worldbrain_ros.core.planning import decide, to_point
+from worldbrain_ros.core.planning import to_point
 from worldbrain_ros.proof.checker import RejectedError
 from worldbrain_ros.proof.packed import unpack
 from worldbrain_ros.proof.reactions import check_reaction
 from worldbrain_ros.proof.records import RecordChecker
 from worldbrain_ros.sim.simulation import Simulation
 
-AREA = [[2.8, -0.6], [3.2, -0.6], [3, -0.4]]
+AREA = [[2.8, -1.2], [3.2, -1.2], [3, -0.4]]
 PLAN = "decision.value."
 
 
@@ -93,8 +93,8 @@ def test_an_arrival_is_measured_at_the_orders_point(honest):
 
 
 def test_a_planner_that_ignores_a_zone_is_caught_before_the_robot_moves(sim, monkeypatch):
-    sim.brain.call("add_rule", {"kind": "closed", "area": AREA, "reason": "Wet."})
+    area = [[2.8, -0.6], [3.2, -0.6], [3, -0.4]]
+    sim.brain.call("add_rule", {"kind": "closed", "area": area, "reason": "Wet."})
     monkeypatch.setattr(to_point, "against_leg", lambda *_: None)
-    monkeypatch.setattr(decide, "_guarded", lambda situation, order, plan, goal: plan)
     mission = sim.brain.call("execute", {"at": [3, -1]})
     assert mission["code"] == "check_failed" and "enters the zone of rule" in mission["reason"]
