@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -90,6 +91,16 @@ def test_it_notices_each_guard_that_is_switched_off(name):
     with GUARDS[name].off():
         script = first_failure(GUARDS[name], FIRST_SEED.get(name, 0))
     assert script and play(script).findings == []
+
+
+@pytest.mark.parametrize(("xs", "found"), [((1, 2, 3), []), ((3, 2, 1), ["point"])])
+def test_the_judge_notices_a_point_reached_against_a_one_way_edge(xs, found):
+    site = truth.Layout({"A": (0, 0), "B": (4, 0)}, {("A", "B"): 4.0}, ["A"], [])
+    judging = judge.Judge(site, False, 0.0, 0.0)
+    judging.started({"at": [xs[-1], 0]}, False, (xs[0], 0))
+    for before, after in pairwise(xs):
+        judging.moved((before, 0), (after, 0), 100.0, False)
+    assert [check for check, _ in judging.findings] == found
 
 
 def test_every_check_has_a_guard():
