@@ -1,4 +1,4 @@
-"""The checker against forged records of a trip to a point: CHARGE, B, part of B→C, and 1 m aside."""
+"""The checker against forged records of a trip by CHARGE, B and part of B→C to a point 1 m off."""
 
 import json
 from contextlib import closing

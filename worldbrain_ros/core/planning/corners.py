@@ -24,7 +24,7 @@ _DISC = np.array([(x, y) for x in _STEPS for y in _STEPS if math.hypot(x, y) <= 
 
 
 def with_roundings(situation: Situation, costs: Costs, plan: Plan, stops: Collection[int]) -> Plan:
-    """A stop, a hairpin, a corner near forbidden ground and a turn off the graph are driven onto."""
+    """A stop, a hairpin, a turn off the graph and a corner by forbidden ground are driven onto."""
     world, limits = situation.world, situation.settings.mission
     if not limits.bypass:
         return plan
