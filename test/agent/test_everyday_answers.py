@@ -85,3 +85,21 @@ def test_a_brief_answer_says_what_it_has_left_out(answers):
         s for s in stops if s["state"] != "succeeded"
     )
     assert len(shown) + brief_job["omitted"]["job.stops"] == len(stops)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("execute", {"goal": "aisle"}),
+        ("execute", {"goal": "packing", "hard": ["aisle 1", "aisle"]}),
+        ("reason", {"goal": "aisle"}),
+        ("plan_job", {"stops": ["packing", "aisle"]}),
+        ("submit_job", {"stops": ["packing", "aisle"]}),
+    ],
+)
+def test_an_unclear_name_moves_nothing_and_gives_the_candidates(tool, arguments):
+    with closing(Simulation(WAREHOUSE)) as sim:
+        answer = sim.brain.call(tool, arguments)
+        sim.step()
+        assert answer["code"] == "unknown_place" and sim.runner.state.running is None
+    assert answer["candidates"][:3] == ["AISLE_1", "AISLE_2", "AISLE_3"]

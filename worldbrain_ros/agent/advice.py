@@ -38,6 +38,7 @@ _BY_ADVICE = {
     "Tell the user. find_places with near lists places to offer instead.": (
         Code.NO_COORDINATES,
         Code.OFF_GRAPH,
+        Code.UNKNOWN_GROUND,
     ),
     "It must charge first: execute with dock true, or submit_job, which charges on the way.": (
         Code.BATTERY_LOW,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import Field, model_validator
 
@@ -12,11 +12,13 @@ from worldbrain_ros.core.mission.messages import Start, Stop
 from worldbrain_ros.core.mission.state import Mission
 from worldbrain_ros.core.planning.situation import Order
 from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.core.world.names import Names
 from worldbrain_ros.formats.limits import at_most
 from worldbrain_ros.formats.spec import Coordinate
 from worldbrain_ros.operations.handlers.missions import NO_ROBOT
 from worldbrain_ros.operations.operation import Name, Request, Text, Wait
 from worldbrain_ros.operations.route_query import Hard, Soft
+from worldbrain_ros.operations.views import Candidates
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.mission.repeats import require_repeat
 from worldbrain_ros.runtime.mission.runner import MissionRunner, new_mission_id
@@ -29,9 +31,9 @@ _REPEATED = "This request_id was used before, so nothing new was started. This i
 
 
 class ExecuteRequest(Request):
-    goal: Name = Field("", description="A place. Give one of goal, at and dock.")
+    goal: Name = Field("", description="A place, as the user named it.")
     at: Annotated[list[Coordinate], Field(min_length=2), at_most(2)] | None = Field(
-        None, description="[x, y] near an edge."
+        None, description="[x, y] in metres."
     )
     dock: bool = Field(False, description="Charge at the best dock.")
     via: Annotated[list[Name], at_most(100)] = Field(
@@ -41,9 +43,10 @@ class ExecuteRequest(Request):
     soft: Soft = Field([])
     purpose: Text = Field("", description="Why. The operator sees it, and may have to approve.")
     wait_s: Wait = 0
-    replace: bool = Field(False, description="End a running mission, if this one can start.")
+    replace: bool = Field(False, description="End the running mission.")
     request_id: Name = Field(
-        "", description="Unique to this order, for ever. Repeating it starts nothing new."
+        "",
+        description="Only for retries: with it, a cancelled call does not stop the trip. Unique.",
     )
 
     @model_validator(mode="after")
@@ -53,13 +56,17 @@ class ExecuteRequest(Request):
         return self
 
 
+class ExecuteResponse(MissionView, Candidates):
+    pass
+
+
 def execute(
     request: ExecuteRequest,
     caller: Caller,
     runner: MissionRunner | None,
     editor: WorldEditor,
     storage: Storage,
-) -> MissionView:
+) -> ExecuteResponse:
     """Drive the robot: give one of goal, at and dock. With wait_s 50 it returns when the trip ends.
     Only state succeeded means that it arrived.
 
@@ -70,7 +77,8 @@ def execute(
     "awaiting_approval" it waits for the operator.
     """
     if runner is None:
-        return view(Mission(_order(editor.world, request, caller), "refused", NO_ROBOT))
+        refused = Mission(_order(editor.world, request, caller), "refused", NO_ROBOT)
+        return cast("ExecuteResponse", view(refused))
     with editor.ordering(caller):
         order = _order(editor.world, request, caller)
         if not (earlier := runner.find(request_id=order.request_id) if order.request_id else None):
@@ -84,7 +92,18 @@ def execute(
         runner.send(Stop(_CANCELLED, mission_id), caller)
     if (mission := runner.find(mission_id)) is None:
         raise BrainError(Code.INTERNAL, f"Mission {mission_id} left no record.")
-    return {**mission, "note": f"{_REPEATED} {mission['note']}".strip()} if earlier else mission
+    answer = cast("ExecuteResponse", dict(mission))
+    if earlier:
+        answer["note"] = f"{_REPEATED} {mission['note']}".strip()
+    if mission["code"] == Code.UNKNOWN_PLACE:
+        answer["candidates"] = _candidates(editor.world.names, request)
+    return answer
+
+
+def _candidates(names: Names, request: ExecuteRequest) -> list[str]:
+    """For the first name that is unclear, in the order in which the planner reads them."""
+    given = filter(None, (*request.via, request.goal, *request.hard, *request.soft))
+    return next((names.candidates(name) for name in given if names.find(name) is None), [])
 
 
 def _order(world: World, request: ExecuteRequest, caller: Caller) -> Order:
