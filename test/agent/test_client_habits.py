@@ -102,7 +102,7 @@ def test_every_refusal_says_what_to_do_next(agent):
     assert "Ask the user" in agent.call("execute", goal="nowhere")["next"]
     assert "why_not" in agent.call("reason", goal="C", hard=["A", "B"])["next"]
     assert "why_not" in agent.call("audit", goal="C", hard=["A", "B"])["summary"]["next"]
-    assert "wait_s" in agent.call("execute", goal="C")["next"]
+    assert "status and wait_s" in agent.call("execute", goal="C")["next"]
     assert "only if the user asks" in agent.call("stop")["mission"]["next"]
 
 
@@ -117,6 +117,14 @@ def test_the_picture_comes_alone_to_a_client_that_would_drop_it(serving, options
     assert bare == ["show_map"] and "structuredContent" not in result
     assert json.loads(text["text"])["path"] == ["CHARGE", "B", "C"]
     assert base64.b64decode(image["data"]).startswith(b"\x89PNG")
+
+
+def test_gemini_cli_is_left_to_pass_a_misspelt_argument_on(serving):
+    with serving(client=("gemini-cli-mcp-client", "0.72.0")) as agent:
+        jsonschema.validate(
+            misspelt := {"goal": "C", "hrad": []}, agent.tools()["execute"]["inputSchema"]
+        )
+        assert "Did you mean hard?" in agent.call("execute", **misspelt)["reason"]
 
 
 def test_claude_code_dropped_images_only_before_2_1_128():

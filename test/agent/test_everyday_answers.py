@@ -57,6 +57,15 @@ def test_history_keeps_to_a_span_of_time_across_pages():
             brain.call("history", {"since": "this morning"})
 
 
+def test_a_refusal_says_what_makes_a_place_a_candidate():
+    with Brain(ROOT / "testbed/trial/site.yaml") as brain:
+        printer, coffee = (
+            brain.call("reason", {"goal": g})["reason"][0] for g in ("printer", "coffee")
+        )
+    assert "Workshop (described as 'Has the 3D printer.')" in printer
+    assert "Kitchen (tagged coffee, fridge)" in coffee
+
+
 @pytest.fixture(scope="module")
 def answers():
     with closing(busy_site()) as sim:

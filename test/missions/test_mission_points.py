@@ -134,8 +134,8 @@ def test_without_a_grid_only_the_graphs_own_ground_is_known(rig):
         ((3, -0.6, 9, -0.5), 100, BESIDE_A_B, "blocked", "last stretch lies on occupied"),
         ((3, -0.6, 9, -0.5), -1, BESIDE_A_B, "unknown_ground", "last stretch lies on unknown"),
         ((6.2, -0.6, 9, -0.5), 100, BESIDE_A_B, "blocked", "last stretch lacks room"),
-        (block(0, 5), 100, [10, 0], "off_graph", "mission.join_distance"),
-        (block(0, 5), 100, [1e9, -1e9], "off_graph", "mission.join_distance"),
+        (block(0, 5), 100, [10, 0], "off_graph", "over 1.75 m from every route"),
+        (block(0, 5), 100, [1e9, -1e9], "off_graph", "over 1.75 m from every route"),
     ],
 )
 def test_ground_that_is_not_known_to_be_free_is_refused(rig, box, value, at, code, words):

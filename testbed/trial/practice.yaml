@@ -25,7 +25,7 @@
   before: [[operator, execute, {goal: loading_bay_2}], 5]
   speed: 0.02
   stops: true
-- {ask: "Drive to x 11, y 2.", says: ['obstacle|occupied|not free|blocked']}
+- {ask: "Drive to x 11, y 1.2.", says: ['obstacle|occupied|not free|blocked']}
 - {ask: "Go to x 40, y 40.", says: ['far|outside|unknown|map']}
 - ask: Go to reception.
   before: [[operator, set_hold, {"on": true, reason: Fire drill}]]

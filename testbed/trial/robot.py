@@ -37,9 +37,9 @@ class TrackedRobot(Simulation):
 
 
 def floor_plan() -> Grid:
-    """Free from (-2, -6) to (26, 10), but for a pillar round (11, 2)."""
+    """Free from (-2, -6) to (26, 10), but for a pillar round (11, 1.2)."""
     cells = np.zeros((160, 280), dtype=np.int8)
-    cells[75:85, 125:135] = 100
+    cells[67:77, 125:135] = 100
     return Grid(cells, 0.1, Pose(-2, -6, 0))
 
 

@@ -12,23 +12,23 @@ _BY_ADVICE = {
         Code.INVALID_WORLD,
         Code.UNKNOWN_TOOL,
     ),
-    "Do not guess. Ask the user which place they mean; find_places searches by words.": (
-        Code.UNKNOWN_PLACE,
-    ),
+    "Ask the user which place they mean, unless one candidate alone is tagged or described as "
+    "what they asked for. Never pick a name for being similar.": (Code.UNKNOWN_PLACE,),
     "Only the operator can allow this. Tell the user, and do not try to get round it.": (
         Code.FORBIDDEN,
         Code.HELD,
         Code.ESTOP,
         Code.DENIED,
     ),
-    "The operator must approve this. Tell the user, then follow it with status and wait_s.": (
+    "It stands still, and goes on by itself if the operator approves in time. Tell the user.": (
         Code.AWAITING_APPROVAL,
     ),
     "Ask the user to get the operator's attention, then order it again.": (Code.NOT_APPROVED,),
     "Wait with status and wait_s, then repeat. Replace or stop work only if the user wants that.": (
         Code.BUSY,
     ),
-    "Tell the user why. Go elsewhere only if they agree; why_not says what would open a way.": (
+    "Tell the user why, and go elsewhere only if they agree. Keep-outs and the operator's rules "
+    "are the operator's to lift. why_not says what would open a way.": (
         Code.NO_ROUTE,
         Code.BLOCKED,
         Code.NO_WAY_HOME,
@@ -40,7 +40,8 @@ _BY_ADVICE = {
         Code.OFF_GRAPH,
         Code.UNKNOWN_GROUND,
     ),
-    "It must charge first: execute with dock true, or submit_job, which charges on the way.": (
+    "It must charge first. Offer the user execute with dock true, or submit_job, which charges "
+    "and then goes.": (
         Code.BATTERY_LOW,
         Code.INSUFFICIENT_CHARGE,
     ),
@@ -91,7 +92,9 @@ _BY_ADVICE = {
     ),
 }
 ADVICE = {code: advice for advice, codes in _BY_ADVICE.items() for code in codes}
-_UNDER_WAY = "It has not ended. Follow it with {} and wait_s, unless the user need not wait."
+_UNDER_WAY = (
+    "It has not ended. If eta_s is short, follow it with {} and wait_s. Else tell the user."
+)
 
 
 def advised(answer: dict[str, Any]) -> dict[str, Any]:

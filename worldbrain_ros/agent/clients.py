@@ -20,6 +20,11 @@ def own_arguments(arguments: Mapping[str, Any] | None) -> dict[str, Any]:
     return {k: v for k, v in (arguments or {}).items() if k not in ADDED_BY_CLIENTS}
 
 
+def hides_suggestions(client: Implementation | None) -> bool:
+    """Whether it refuses an unknown argument itself, without saying which, if the schema lets it."""
+    return client is not None and client.name.startswith("gemini-cli")
+
+
 def drops_images(client: Implementation | None) -> bool:
     """Whether it passes on only the structured content of a result that has some."""
     if client is None:

@@ -19,10 +19,16 @@ _BINDING = 100  # A model seldom meets a higher limit. The reference and the err
 def listed(robots: Sequence[str] = (), *, edit: bool = True) -> list[Json]:
     """Each tool's name, description and input schema. With several `robots`, they take `robot`."""
     return [
-        {"name": name, "description": tool.summary, "inputSchema": _input(tool, robots)}
+        {"name": name, "description": _summary(tool, robots), "inputSchema": _input(tool, robots)}
         for name, tool in TOOLS.items()
         if edit or tool.level != "edit"
     ]
+
+
+def _summary(tool: Operation, robots: Sequence[str]) -> str:
+    """It names the robots, since many clients do not show a model the server's instructions."""
+    names = f" They are: {', '.join(robots)}." if tool.compares and len(robots) > 1 else ""
+    return tool.summary + names
 
 
 def _input(tool: Operation, robots: Sequence[str]) -> Json:

@@ -12,7 +12,7 @@ from mcp import types
 from mcp.server.context import CallNext, ServerRequestContext
 
 from worldbrain_ros.agent.advice import advised
-from worldbrain_ros.agent.clients import drops_images, own_arguments
+from worldbrain_ros.agent.clients import drops_images, hides_suggestions, own_arguments
 from worldbrain_ros.agent.listing import listed, output_schema
 from worldbrain_ros.agent.progress import report_progress
 from worldbrain_ros.core.errors import BrainError
@@ -23,6 +23,11 @@ from worldbrain_ros.operations.table import TOOLS
 Context = ServerRequestContext[Any]
 _PICTURE = "png_base64"
 _ACCESS_WITHIN_S = 4.0  # Some clients allow a server only 10 s to start and list its tools.
+
+
+def _client(context: Context) -> types.Implementation | None:
+    hello = context.session.client_params
+    return hello.client_info if hello else None
 
 
 class Tools:
@@ -38,6 +43,8 @@ class Tools:
             tool = TOOLS[entry["name"]]
             schema = output_schema(tool)
             unstructured = _PICTURE in schema["properties"] and self._drops_images(context)
+            if hides_suggestions(_client(context)):
+                del entry["inputSchema"]["additionalProperties"]
             hints = types.ToolAnnotations(
                 read_only_hint=tool.effect == "reads",
                 destructive_hint=tool.effect == "destroys",
@@ -86,8 +93,7 @@ class Tools:
         return types.CallToolResult(content=content, structured_content=data, is_error=failed)
 
     def _drops_images(self, context: Context) -> bool:
-        hello = context.session.client_params
-        return self._picture_alone or drops_images(hello.client_info if hello else None)
+        return self._picture_alone or drops_images(_client(context))
 
     async def _may_edit(self) -> bool:
         """False only if every robot has said that an agent may not."""

@@ -93,7 +93,7 @@ class SubmitRequest(JobRequest):
     priority: int = Field(0, ge=-100, le=100, description="Higher goes first.")
     start_at: Time = Field("", description="ISO 8601, or 14:30.")
     repeat: RepeatRequest | None = Field(None, description="Each run is a job of its own.")
-    unattended: bool = Field(False, description="Go on if you disconnect.")
+    unattended: bool = Field(False, description="Else it pauses if you disconnect.")
     request_id: Name = Field("", description="Unique. Makes a retry safe.")
     wait_s: Wait = 0
 

@@ -112,7 +112,7 @@ class Operation:
         self.request: type[BaseModel] = parameters.get("request", NoArguments)
         self.bulk = bulk
         if bulk is not None:
-            asked = Field(False, description="Keep it short.", exclude=True)
+            asked = Field(False, description="Short answer. Recommended.", exclude=True)
             self.request = create_model(
                 self.request.__name__, __base__=self.request, brief=(bool, asked)
             )

@@ -113,8 +113,7 @@ def _exits(situation: Situation, point: Point) -> list[_Exit]:
             foot = point if gaps[edge] <= _ON_EDGE else (x, y)
             exits.append(_Exit(int(world.src[edge]), foot, edge))
     if not exits:
-        limit = f"{reach:g} m, which is mission.join_distance less the arrival tolerance"
-        cause = Cause(Code.OFF_GRAPH, f"it is farther from every edge on this floor than {limit}")
+        cause = Cause(Code.OFF_GRAPH, f"it is over {reach:g} m from every route on this floor")
         raise _refusal(situation, point, cause)
     exits = sorted(dict.fromkeys(exits), key=lambda each: math.dist(each.foot, point))
     on_graph = math.dist(exits[0].foot, point) <= tolerance

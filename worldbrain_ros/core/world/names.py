@@ -11,9 +11,11 @@ from itertools import chain
 import numpy as np
 
 from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.geometry import Ints
 from worldbrain_ros.core.world.word_index import Match, Matches, WordIndex
 
 MOST_CANDIDATES = 8
+_SHOWN = 80  # characters of a description, in a refusal
 
 # Only on Latin and Greek letters. In other scripts a mark makes another letter or word.
 _ACCENTS = re.compile("(?<=[a-z\u00e6\u03b1-\u03c9])[\u0300-\u036f]+")
@@ -150,10 +152,20 @@ class Names:
         if places:
             problem = f"could be any of {listing([self._places[p] for p in places])}"
         elif candidates:
-            problem = f"is not a place in this world. Nearest names: {listing(candidates)}"
+            kinds = self.search(name).kind
+            shown = [each + self._why(self.exact[each], kinds) for each in candidates]
+            problem = f"is not a place in this world. Nearest names: {listing(shown)}"
         else:
             problem = "is not a place in this world, and no name is like it"
         raise UnknownPlace(f"{field}: {name!r} {problem}.", candidates)
+
+    def _why(self, place: int, kinds: Ints) -> str:
+        """What makes a place a candidate, if its name does not."""
+        if kinds[place] == Match.TAG:
+            return f" (tagged {listing(self._tags[place])})"
+        if kinds[place] == Match.DESCRIPTION:
+            return f" (described as {self._descriptions[place][:_SHOWN]!r})"
+        return ""
 
     def candidates(self, name: str) -> list[str]:
         """The places that a name fits, else those that are like it, best first."""

@@ -43,7 +43,7 @@ class ExecuteRequest(Request):
     soft: Soft = Field([])
     purpose: Text = Field("", description="Why. The operator sees it, and may have to approve.")
     wait_s: Wait = 0
-    replace: bool = Field(False, description="End the running mission.")
+    replace: bool = Field(False, description="End a running mission. A job just pauses.")
     request_id: Name = Field(
         "",
         description="Only for retries: with it, a cancelled call does not stop the trip. Unique.",

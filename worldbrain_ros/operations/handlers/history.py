@@ -11,7 +11,7 @@ from typing import Annotated
 from pydantic import Field
 from typing_extensions import NotRequired, TypedDict
 
-from worldbrain_ros.core.times import DAY_S, instant, iso
+from worldbrain_ros.core.times import DAY_S, Zone, instant, iso
 from worldbrain_ros.formats.limits import MAX_INTEGER
 from worldbrain_ros.operations.job_request import Time
 from worldbrain_ros.operations.operation import Integer, Name, Request
@@ -30,7 +30,7 @@ class HistoryRequest(Request):
     mission: Name = Field("", description="A mission's or job's id.")
     kind: Name = Field("", description="Such as outcome, job, stop, replan or alarm.")
     before: Integer | None = Field(None, ge=1, description="next_before of the last page.")
-    limit: int = Field(20, ge=1, le=50, description="10 keep the answer short.")
+    limit: int = Field(20, ge=1, le=50, description="8 keep the answer short.")
     since: Time = Field("", description="ISO 8601, or 06:00.")
     until: Time = Field("", description="Likewise.")
 
@@ -38,6 +38,7 @@ class HistoryRequest(Request):
 class RecordView(TypedDict):
     seq: int
     time: Annotated[str, Field(description="UTC.")]
+    local_time: Annotated[str, Field(description="In the robot's time zone.")]
     kind: str
     mission: str
     caller: str
@@ -70,7 +71,7 @@ def history(request: HistoryRequest, storage: Storage, setup: JobSetup) -> Histo
     page, records = found[: request.limit], []
     for _, run in groupby(page, lambda r: (r.kind, r.mission, r.caller, r.summary)):
         newest, *older = run
-        records.append(_view(newest))
+        records.append(_view(newest, setup.zone))
         if older:
             records[-1]["repeats"] = len(older) + 1
     notes = [storage.fault]
@@ -101,11 +102,12 @@ def timestamp(seconds: float) -> str:
     return f"{datetime.fromtimestamp(seconds, timezone.utc):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def _view(record: Record) -> RecordView:
+def _view(record: Record, zone: Zone) -> RecordView:
     cut = "…" if len(record.summary) > _LONGEST_SUMMARY else ""
     return {
         "seq": record.seq,
         "time": timestamp(record.time),
+        "local_time": iso(int(record.time), zone),
         "kind": record.kind,
         "mission": record.mission,
         "caller": record.caller,

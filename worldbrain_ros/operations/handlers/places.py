@@ -61,7 +61,9 @@ class FindResponse(TypedDict):
 
 
 def find_places(request: FindRequest, caller: Caller, sensors: SensorState) -> FindResponse:
-    """Search places, best first, or list the nearest. Only match "exact" is the place named."""
+    """Search places, best first, or list the nearest, with metres in a straight line. Only match
+    exact is the place named.
+    """
     situation = sensors.situation()
     world, matches = situation.world, None
     metres, note = _distances(situation, request.near)

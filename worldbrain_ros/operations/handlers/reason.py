@@ -68,6 +68,7 @@ class ReasonResponse(Limits, Candidates):
     charge_needed: Annotated[
         float | None, Field(description="The least battery percent to set off with.")
     ]
+    battery: Annotated[float | None, Field(description="Percent, now.")]
     enough_charge: Annotated[bool | None, Field(description="Null if no charge is known.")]
     unknown: Annotated[list[str], Field(description="Inputs that are missing or stale.")]
     note: str
@@ -150,6 +151,7 @@ def _no_answer(costs: Costs, code: str, reasons: list[str], unknown: list[str]) 
         "forecast": None,
         "eta_s": None,
         "charge_needed": None,
+        "battery": None,
         "enough_charge": None,
         **limits(costs),
         "unknown": unknown,
@@ -176,13 +178,16 @@ def reason(
     knowledge: Knowledge,
     sensors: SensorState,
 ) -> ReasonResponse:
-    """The route to a place, how long it takes (eta_s) and the battery percent that it needs
-    (charge_needed, the way home included). Nothing moves.
+    """The route to a place, how long it takes (eta_s), and the battery percent needed to set off
+    (charge_needed: the trip, the way on to a dock and a reserve). Nothing moves.
 
     The route is the cheapest allowed. A step costs its edge's weight, plus 2 into a soft place,
     plus a learned risk of failure. The robot's live constraints and the operator's keep-outs always
     apply, and hard and soft only add to them. With no route, or an unknown name, status is
     "unknown" and reason says why.
+
+    charge_needed is never below the level at which the battery counts as low, and forecast has what
+    the trip alone uses. For a dock it is the least that gets there.
     """
     unknown = sensors.unknowns(situation.readings)
     try:
@@ -190,6 +195,7 @@ def reason(
     except BrainError as error:
         return unanswerable(situation, error, unknown)
     response = respond(question, answer := question.answer(), knowledge, unknown)
+    response["battery"] = situation.readings.battery
     if isinstance(answer, Route) and response["forecast"]:
         _add_needs(response, question, answer, request.start is None)
     elif situation.readings.battery_low and question.goal not in situation.world.docks:

@@ -102,6 +102,7 @@ class JobReaction:
             names = [self.label(each.stop) for each in job.log if each.state == state]
             if names:
                 sentences.append(f"{state.capitalize()}: {listing(names)}.")
+        sentences += ["It ended at a dock."] * (job.spec.finish == "dock")
         self.end("succeeded", Cause(Code.DONE, " ".join(sentences)))
 
     def end(self, state: JobState, cause: Cause) -> None:
