@@ -98,3 +98,9 @@ def install(python, folder, requirement):
     run(python, "-m", "venv", folder, cwd=folder.parent)
     run(folder / "bin/pip", "install", "--no-compile", requirement, cwd=folder.parent)
     return folder / "bin"
+
+
+def simulation(installed, state, speed=50):
+    """The command of an MCP server with a simulated robot."""
+    options = ["--sim", "--sim-speed", str(speed), "--state", str(state)]
+    return [str(installed / "worldbrain"), "mcp", *options]

@@ -1,16 +1,12 @@
-"""pip installs into an empty environment without ROS, and real MCP clients use the result."""
+"""pip installs into an empty environment without ROS, and a real MCP client uses the result."""
 
-import json
-import shutil
 import sys
 from pathlib import Path
 
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
-from newcomer import documented, environment, need, run
-
-from worldbrain_ros.agent.selftest import _SCRIPT as EVERY_TOOL
+from newcomer import documented, environment, run, simulation
 
 pytestmark = pytest.mark.timeout(1200)
 
@@ -27,18 +23,6 @@ def from_git(repository, tmp_path_factory):
 @pytest.fixture(params=["from_wheel", "from_git"])
 def installed(request):
     return request.getfixturevalue(request.param)
-
-
-def simulation(installed, state):
-    return [
-        str(installed / "worldbrain"),
-        "mcp",
-        "--sim",
-        "--sim-speed",
-        "50",
-        "--state",
-        str(state),
-    ]
 
 
 def test_the_selftest_passes(installed, tmp_path):
@@ -75,33 +59,3 @@ def test_what_needs_ros_says_so(installed, tmp_path, command):
     assert done.stdout == ""
     (line,) = done.stderr.splitlines()
     assert "needs ROS 2" in line and "Source ROS 2" in line
-
-
-@pytest.fixture(scope="module")
-def typescript(tmp_path_factory):
-    need("npm", "sudo apt install nodejs npm (Node.js 20 or newer)")
-    folder = tmp_path_factory.mktemp("typescript")
-    shutil.copytree(Path(__file__).with_name("typescript"), folder, dirs_exist_ok=True)
-    run("npm", "ci", "--engine-strict", "--ignore-scripts", "--no-audit", cwd=folder)
-    return folder
-
-
-@pytest.mark.parametrize("package", ["client", "sdk"])  # The official client, versions 2 and 1.
-def test_the_typescript_client_lists_and_calls_every_tool(
-    typescript, from_wheel, tmp_path, package
-):
-    calls = [(name, arguments) for name, arguments, _ in EVERY_TOOL]
-    calls += [("reason", {"goal": "NOWHERE"}), ("reason", {"gaol": "END"})]
-    server = simulation(from_wheel, tmp_path)
-    done = run("node", "client.js", package, *server, cwd=typescript, given=json.dumps(calls))
-    seen = json.loads(done.stdout)
-
-    assert {tool["name"] for tool in seen["tools"]} == {name for name, _ in calls}
-    assert all(tool["outputSchema"]["properties"] for tool in seen["tools"])
-    *results, no_route, misspelt = seen["results"]
-    for (name, _, holds), result in zip(EVERY_TOOL, results, strict=True):
-        blocks = [block["type"] for block in result["content"]]
-        assert holds({**result["structuredContent"], "blocks": blocks}), name
-    assert no_route["structuredContent"]["status"] == "unknown"
-    assert misspelt["isError"] and "gaol" in misspelt["content"][0]["text"]
-    assert "output schema" in seen["spoilt"]

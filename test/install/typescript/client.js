@@ -1,6 +1,7 @@
 // Usage: node client.js PACKAGE COMMAND [ARGUMENT]... < CALLS
 // Makes each of the calls, a JSON list of [name, arguments], and prints what came back.
-// An id of "<last id>" stands for the one in the answer before.
+// An id of "<last id>" stands for the one in the answer before. A call of [name, arguments, text]
+// is cancelled once its progress holds that text. CLIENT_INFO is the client's name and version.
 import { json } from "node:stream/consumers";
 
 const MODULES = {
@@ -13,15 +14,34 @@ const [{ Client }, { StdioClientTransport }] = await Promise.all(
 );
 
 const transport = new StdioClientTransport({ command, args });
-const client = new Client({ name: "test", version: "0" });
+const [name, version] = (process.env.CLIENT_INFO ?? "test 0").split(" ");
+const client = new Client({ name, version });
+
+async function call(name, given, cancelAt) {
+  const progress = [];
+  const user = new AbortController();
+  const onprogress = (report) => {
+    progress.push(report);
+    if (cancelAt && report.message?.includes(cancelAt)) user.abort();
+  };
+  const options = { onprogress, signal: user.signal };
+  const rest = which === "sdk" ? [undefined, options] : [options];
+  try {
+    return { ...(await client.callTool({ name, arguments: given }, ...rest)), progress };
+  } catch (error) {
+    if (!user.signal.aborted) throw error;
+    return { cancelled: true, progress };
+  }
+}
+
 await client.connect(transport);
 try {
   // From here on, the client checks each answer against the schema listed for its tool.
   const { tools } = await client.listTools();
   const results = [];
-  for (const [name, given] of await json(process.stdin)) {
+  for (const [name, given, cancelAt] of await json(process.stdin)) {
     if (given.id === "<last id>") given.id = results.at(-1).structuredContent.id;
-    results.push(await client.callTool({ name, arguments: given }));
+    results.push(await call(name, given, cancelAt));
   }
 
   // Show that it does, by spoiling one answer on its way in.
