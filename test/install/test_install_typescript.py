@@ -8,6 +8,7 @@ import pytest
 from newcomer import environment, need, run, simulation
 
 from worldbrain_ros.agent.selftest import _SCRIPT as EVERY_TOOL
+from worldbrain_ros.operations.queues import POLICIES
 
 pytestmark = pytest.mark.timeout(1200)
 
@@ -91,15 +92,17 @@ def test_a_call_that_waits_reports_progress_and_cancelling_it_stops_the_trip(cli
     assert "cancelled" in mission["reason"]
 
 
-def test_a_trip_with_a_request_id_outlives_cancelled_calls(client):
+def test_a_trip_with_a_request_id_outlives_cancelled_calls_and_they_free_their_slots(client):
     order = {"goal": "C", "request_id": "first"}
-    _, (trip, watch, again) = client(
+    _, (trip, *waits, again) = client(
         ("execute", {**order, "wait_s": 50}, DRIVING),
-        ("status", {"wait_s": 50}, DRIVING),
+        *[("status", {"wait_s": 50}, DRIVING)] * POLICIES["mission"].share,
         ("execute", order),
         speed=CRAWL,
     )
-    assert trip["cancelled"] and watch["cancelled"]
+    assert all(call.get("cancelled") for call in (trip, *waits))
+    # Progress needs a slot too, and has no message while there is none.
+    assert all("message" in wait["progress"][0] for wait in waits)
     assert again["structuredContent"]["state"] == "running"
     assert "nothing new was started" in again["structuredContent"]["note"]
 
@@ -108,7 +111,7 @@ def test_a_trip_with_a_request_id_outlives_cancelled_calls(client):
     ("info", "alone"),
     [
         ("codex-mcp-client 0.177.4", True),
-        ("claude-code 2.1.127", True),
+        ("claude-code 2.1.126", True),
         ("claude-code 2.1.128", False),
     ],
 )
