@@ -21,7 +21,7 @@ def own_arguments(arguments: Mapping[str, Any] | None) -> dict[str, Any]:
 
 
 def hides_suggestions(client: Implementation | None) -> bool:
-    """Whether it refuses an unknown argument itself, without saying which, if the schema lets it."""
+    """Whether it refuses an argument that the schema forbids by itself, and does not name it."""
     return client is not None and client.name.startswith("gemini-cli")
 
 
