@@ -16,6 +16,7 @@ from worldbrain_ros.core.settings import Settings, bounds
 from worldbrain_ros.operations.table import OPERATIONS
 from worldbrain_ros.ros import settings
 from worldbrain_ros.sim.robot import CellSettings
+from worldbrain_ros.sim.sight import SightSettings
 
 Schema = dict[str, Any]
 
@@ -30,7 +31,7 @@ PARAMETERS = {
         SteeringSettings,
         settings.InputSettings,
     ),
-    "sim_carrier": (settings.SimSettings, CellSettings),
+    "sim_carrier": (settings.SimSettings, CellSettings, SightSettings),
     "sim_battery": (settings.DockSettings, CellSettings, settings.InputSettings),
     "nav2_watchdog": (settings.Nav2Settings,),
     "snapshot": (settings.SnapshotSettings,),

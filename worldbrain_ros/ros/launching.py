@@ -91,6 +91,11 @@ class RobotLaunch:
         if arguments["use_sim_time"]:
             self._files.append(ParamsFile([("/**", {"use_sim_time": self.flag("use_sim_time")})]))
 
+    def override(self, node: str, name: str) -> None:
+        """Give a node the launch argument `name` as its parameter, if that is set."""
+        if self.arguments[name]:
+            self._files.append(ParamsFile([(node, {name: self.arguments[name]})]))
+
     def flag(self, name: str) -> bool:
         if (value := self.arguments[name].lower()) not in ("true", "false", "1", "0"):
             raise BrainError(Code.INVALID_ARGUMENT, f"{name} must be true or false, not {value!r}.")

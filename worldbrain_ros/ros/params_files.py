@@ -21,7 +21,7 @@ _WILDCARDS = {"**": r"(/\w+)*", "*": r"/\w+"}
 # The parameters, and groups of them, that each node takes from the worldbrain node's.
 _SHARED = {
     "waypoint_follower": ("same_frames", "pose"),
-    "sim_carrier": ("world", "docks"),
+    "sim_carrier": ("world", "docks", "same_frames"),
     "sim_battery": ("world", "docks", "same_frames", "pose"),
     "nav2_watchdog": ("nav2",),
 }

@@ -108,6 +108,10 @@ class DockSettings(WorldSettings):
 class SimSettings(DockSettings):
     rate_hz: float = number(50.0, 1, 1000, "How often it moves and publishes its pose.")
     command_timeout_s: float = number(0.5, 0.05, 3600, "Silence on cmd_vel that halts it.")
+    start: str = Field("", description="The place where it starts. Empty: a dock, else the first.")
+    same_frames: tuple[str, ...] = Field(
+        (), description="Frames that coincide with the world's, for a grid on occupancy."
+    )
 
 
 class SnapshotSettings(Group):

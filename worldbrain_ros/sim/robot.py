@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Point, Pose
 from worldbrain_ros.core.robot.steering import Velocity
 from worldbrain_ros.core.settings import Group, number
@@ -52,8 +53,11 @@ class SimRobot:
     velocity: Velocity = field(default_factory=Velocity)
 
     @classmethod
-    def placed_in(cls, world: World, settings: CellSettings) -> SimRobot:
-        return cls(Pose(*starting_point(world)), Cell(settings, dock_points(world)))
+    def placed_in(cls, world: World, settings: CellSettings, start: str = "") -> SimRobot:
+        at = world.position(world.names.resolve(start, "start")) if start else starting_point(world)
+        if at is None:
+            raise BrainError(Code.NO_COORDINATES, f"start: {start} has no coordinates.")
+        return cls(Pose(*at), Cell(settings, dock_points(world)))
 
     def advance(self, command: Velocity, seconds: float) -> None:
         self.velocity = command if self.cell.percent > 0 else Velocity()

@@ -167,7 +167,7 @@ def test_two_robots_share_no_topic_and_no_state(tmp_path):
                 names |= {*dict(getattr(graph, f"get_{kind}_names_and_types_by_node")(node, space))}
         outside = {name for name in names if not name.startswith(f"{space}/")}
         assert f"{space}/estop" in names
-        assert outside <= {"/rosout", "/parameter_events", "/diagnostics"}
+        assert outside <= {"/rosout", "/parameter_events", "/diagnostics", "/sim_robots"}
 
 
 def test_a_second_node_on_a_state_folder_refuses_to_start_and_names_the_first(rig):
@@ -201,6 +201,7 @@ def test_the_node_runs_without_the_mcp_sdk(rig):
         ("worldbrain_node", ["-p", "keepout:=[Z]"], "Z"),
         ("waypoint_follower", ["-p", "max_speed:=-1.0"], "max_speed"),
         ("sim_carrier", ["world:=x", "--oops"], "--oops"),
+        ("sim_carrier", ["-p", "start:=NOWHERE"], "start: 'NOWHERE' is not a place"),
     ],
 )
 def test_a_bad_parameter_is_named_and_nothing_starts(tmp_path, executable, words, message):

@@ -1,4 +1,4 @@
-"""sim_carrier: the simulated robot as a node. cmd_vel in, odom and battery_state out."""
+"""sim_carrier: the simulated robot as a node. cmd_vel in; odom, battery_state and occupancy out."""
 
 from __future__ import annotations
 
@@ -15,13 +15,17 @@ from worldbrain_ros.core.robot.steering import Velocity
 from worldbrain_ros.core.world.graph import World, default_world
 from worldbrain_ros.formats.files import load_world
 from worldbrain_ros.ros.conversions import header, pose_to_ros
-from worldbrain_ros.ros.settings import DockSettings, SimSettings
+from worldbrain_ros.ros.inputs.frames import Frames
+from worldbrain_ros.ros.nodes.sim_grid import GridSensor
+from worldbrain_ros.ros.nodes.sim_peers import Peers
+from worldbrain_ros.ros.settings import DockSettings, InputSettings, SimSettings
 from worldbrain_ros.ros.support import parameters, qos
 from worldbrain_ros.ros.support.process import Process, steady_timer
 from worldbrain_ros.runtime.world_store import with_docks
 from worldbrain_ros.sim.robot import Cell, CellSettings, SimRobot
+from worldbrain_ros.sim.sight import Sight, SightSettings
 
-_BATTERY_PERIOD_S = 0.1
+_BATTERY_PERIOD_S = _LOOK_PERIOD_S = 0.1
 
 
 def configured_world(settings: DockSettings) -> World:
@@ -63,13 +67,28 @@ class SimCarrier(Process):
         self._own = parameters.declare(self, SimSettings)
         world = configured_world(self._own)
         self._frame = world.frame
-        self._robot = SimRobot.placed_in(world, parameters.declare(self, CellSettings))
+        start = self._own.start
+        self._robot = SimRobot.placed_in(world, parameters.declare(self, CellSettings), start)
+        sight = parameters.declare(self, SightSettings)
         parameters.refuse_misspellings(self)
         self._command, self._commanded, self._moved = Velocity(), -math.inf, time.monotonic()
         self._odom = qos.publisher(self, Odometry, "odom", qos.RELIABLE)
         qos.subscription(self, Twist, "cmd_vel", self._on_command, qos.RELIABLE)
         BatteryPort(self, self._robot.cell)
         steady_timer(self, 1 / self._own.rate_hz, self._move)
+        floor = world.floor(world.names.resolve(start, "start") if start else world.base)
+        self._peers = Peers(self, world.frame, floor, sight.radius)
+        frames = Frames(self, InputSettings(same_frames=self._own.same_frames), lambda: world.frame)
+        self._grid = GridSensor(self, Sight(sight), frames)
+        steady_timer(self, _LOOK_PERIOD_S, self._look)
+
+    def wind_down(self) -> None:
+        self._peers.leave()
+        self._grid.update(self._robot.pose.point, [])
+
+    def _look(self) -> None:
+        at = self._robot.pose.point
+        self._grid.update(at, self._peers.update(at))
 
     def _on_command(self, twist: Any) -> None:
         if math.isfinite(twist.linear.x + twist.angular.z):
