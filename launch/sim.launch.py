@@ -16,6 +16,6 @@ def generate_launch_description():
         simulator="sim",
         start=(
             "",
-            "The place where the robot starts. Empty: as the parameter files say, else a dock.",
+            "The place where the robot starts. Empty: as the parameter files say.",
         ),
     )

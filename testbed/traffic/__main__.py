@@ -1,4 +1,4 @@
-"""The seeded sweep. It exits with 1 if robots that see each other collide, or a mission ends wrongly."""
+"""The seeded sweep. Exits with 1 if robots that can see collide, or a mission ends wrongly."""
 
 import argparse
 import sys
@@ -6,6 +6,7 @@ from collections import Counter
 
 from testbed.traffic.meeting import meet, pair
 from testbed.traffic.scenes import SCENES
+from worldbrain_ros import BrainError
 from worldbrain_ros.sim.sight import SightSettings
 
 VERDICTS = ("finished", "failed clearly", "wrong", "collided")
@@ -21,18 +22,22 @@ def main() -> int:
     args = parser.parse_args()
     if args.runs < 1:
         parser.error("--runs must be at least 1")
-    sight = SightSettings(margin=args.margin, **({"sight": 0} if args.blind else {}))
-    print("| Scene |", " | ".join(VERDICTS), "| least gap, m | longest, s | codes |")
+    try:
+        sight = SightSettings.parse({"margin": args.margin} | ({"sight": 0} if args.blind else {}))
+    except BrainError as error:
+        parser.error(error.message)
+    print("| Scene |", " | ".join(VERDICTS), "| least gap, m | longest, s | failures |")
     faults = 0
     for name in args.scene or SCENES:
         seeds = range(args.seed, args.seed + args.runs)
         runs = {seed: meet(SCENES[name], pair(seed), sight) for seed in seeds}
         counts = Counter(run.verdict for run in runs.values())
         codes = Counter(mission["code"] for run in runs.values() for mission in run.missions)
+        failures = ", ".join(f"{n} {code}" for code, n in codes.items() if code != "arrived")
         gap = min(min(run.gaps) for run in runs.values())
         longest = max(run.seconds for run in runs.values())
         row = [name, *(counts[verdict] for verdict in VERDICTS), f"{gap:.2f}", f"{longest:.0f}"]
-        print("|", " | ".join(map(str, [*row, dict(codes)])), "|", flush=True)
+        print("|", " | ".join(map(str, [*row, failures])), "|", flush=True)
         bad = [seed for seed, run in runs.items() if run.verdict in VERDICTS[2:]]
         if bad and not args.blind:
             faults += len(bad)

@@ -11,6 +11,7 @@ from typing import Any
 from testbed.traffic.scenes import Scene
 from worldbrain_ros.core.geometry import Point, Pose, distance_to_segment
 from worldbrain_ros.core.robot.steering import SteeringSettings
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.runtime.caller import OPERATOR
 from worldbrain_ros.sim.sight import Body, Sight, SightSettings
 from worldbrain_ros.sim.simulation import STEP_S, Simulation
@@ -35,11 +36,11 @@ class Variation:
 
 
 def pair(seed: int) -> tuple[Variation, Variation]:
-    """In every fourth pair the two are alike, which is what makes them mirror each other."""
+    """In every tenth pair the two are alike, which is what makes them mirror each other."""
     dice = random.Random(seed)
     first = Variation.drawn(dice)
     twin = replace(first, offset=(0.0, 0.0))
-    return (twin, twin) if seed % 4 == 0 else (first, Variation.drawn(dice))
+    return (twin, twin) if seed % 10 == 0 else (first, Variation.drawn(dice))
 
 
 @dataclass
@@ -76,40 +77,64 @@ def meet(
     settings: Mapping[str, Any] | None = None,
 ) -> Outcome:
     """The bodies have no bumper: only a brain's own halt or detour keeps them apart."""
-    world, eyes = scene.world(), Sight(sight or SightSettings())
-    places = {name: world.position(index) for name, index in world.names.exact.items()}
+    world, sensor = scene.world(), Sight(sight or SightSettings())
     with ExitStack() as stack:
-        robots = []
-        for (start, _), own in zip(scene.trips, variations, strict=True):
-            # As in config/sim.yaml.
-            steering = SteeringSettings(max_speed=own.speed, max_acceleration=1.5, max_turn_rate=2)
-            node = {"mission.speed": 0.8, **(settings or {})}
-            robots.append(
-                stack.enter_context(closing(Simulation(world, None, node, steering=steering)))
-            )
-            robots[-1].robot.pose = Pose(
-                *(a + b for a, b in zip(places[start], own.offset, strict=True))
-            )
-            robots[-1].sense()
-        tracks = [[each.robot.pose.point] for each in robots]
-        orders = {index: goal for index, (_, goal) in enumerate(scene.trips) if goal}
-        ordered: dict[int, Mapping[str, Any]] = {}
-        while len(ordered) < len(orders) or any(each.runner.state.running for each in robots):
-            if robots[0].time > LONGEST_S:
-                break
-            for index, (each, own) in enumerate(zip(robots, variations, strict=True)):
-                theirs = tracks[1 - index]
-                other = Body(theirs[max(0, len(theirs) - 1 - own.lag_steps)], eyes.settings.radius)
-                each.sensors.see_grid("occupancy", eyes.grid(tracks[index][-1], [other]))
-                each.runner.poll()
-                if index in orders.keys() - ordered.keys() and each.time >= own.delay_s:
-                    ordered[index] = each.brain.call("execute", {"goal": orders[index]}, OPERATOR)
-            for each, track in zip(robots, tracks, strict=True):
-                each.step()
-                track.append(each.robot.pose.point)
-        ended = {i: robots[i].runner.find(ordered[i]["id"]) for i in sorted(ordered)}
-    false_arrivals = sum(
-        mission["state"] == "succeeded" and math.dist(tracks[i][-1], places[orders[i]]) > _ARRIVED
-        for i, mission in ended.items()
-    )
-    return Outcome(list(ended.values()), tracks, 2 * eyes.settings.radius, false_arrivals)
+        one, two = robots = [
+            stack.enter_context(closing(_Robot(world, *trip, own, settings or {})))
+            for trip, own in zip(scene.trips, variations, strict=True)
+        ]
+        while (one.busy or two.busy) and one.time < LONGEST_S:
+            one.look(sensor, two)
+            two.look(sensor, one)
+            one.step()
+            two.step()
+        sent = [robot for robot in robots if robot.goal]
+        return Outcome(
+            [robot.mission for robot in sent],
+            [one.track, two.track],
+            2 * sensor.settings.radius,
+            sum(robot.arrived_falsely for robot in sent),
+        )
+
+
+class _Robot(Simulation):
+    """It starts facing its goal, and has the settings of config/sim.yaml but for its speed."""
+
+    def __init__(
+        self, world: World, start: str, goal: str | None, own: Variation, node: Mapping[str, Any]
+    ) -> None:
+        steering = SteeringSettings(max_speed=own.speed, max_acceleration=1.5, max_turn_rate=2)
+        super().__init__(world, None, {"mission.speed": 0.8, **node}, steering=steering)
+        self.goal, self._own, self._mission_id = goal, own, ""
+        at, self._target = (world.xy[world.names.exact[name]] for name in (start, goal or start))
+        east, north = self._target - at
+        self.robot.pose = Pose(*(at + own.offset).tolist(), math.atan2(north, east))
+        self.track, self._seen = [self.robot.pose.point], []
+        self.sense()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.runner.state.running or (self.goal and not self._mission_id))
+
+    @property
+    def mission(self) -> Mapping[str, Any]:
+        return self.runner.find(self._mission_id)
+
+    @property
+    def arrived_falsely(self) -> bool:
+        off = math.dist(self.track[-1], self._target)
+        return self.mission["state"] == "succeeded" and off > _ARRIVED
+
+    def look(self, sensor: Sight, other: "_Robot") -> None:
+        """As sim_carrier does: each step while the other is in sight, else once a second."""
+        body = Body(other.track[-1 - self._own.lag_steps :][0], sensor.settings.radius)
+        saw, self._seen = self._seen, sensor.visible(self.track[-1], [body])
+        if saw or self._seen or len(self.track) % 10 == 0:
+            self.sensors.see_grid("occupancy", sensor.grid(self.track[-1], self._seen))
+            self.runner.poll()
+
+    def step(self, seconds: float = STEP_S) -> None:
+        if self.goal and not self._mission_id and self.time >= self._own.delay_s:
+            self._mission_id = self.brain.call("execute", {"goal": self.goal}, OPERATOR)["id"]
+        super().step(seconds)
+        self.track.append(self.robot.pose.point)

@@ -22,7 +22,9 @@ class SightSettings(Group):
     sight: float = number(
         2.5, 0, 20, "Metres between centres within which it sees another robot. 0: it is blind."
     )
-    margin: float = number(0.5, 0, 5, "Metres that it adds round another robot, beyond both radii.")
+    # The node ignores obstacles on the last 0.5 m to a dock. Two robots that race for one must see
+    # each other in the way before both are that near.
+    margin: float = number(0.9, 0, 5, "Metres that it adds round another robot, beyond both radii.")
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,8 @@ class Sight:
     def grid(self, at: Point, others: Iterable[Body], base: Grid | None = None) -> Grid:
         """`base`, or else free floor as far as it sees, with the visible robots drawn in.
 
-        WorldBrain takes its robot for a point, so each disc is inflated. But none reaches the robot
-        itself, which could then drive nowhere: from inside the margin it may leave, and not close in.
+        WorldBrain takes its robot for a point, so each disc is inflated. A disc stops short of
+        the robot itself, so from inside the margin it can drive away, but no nearer.
         """
         own, grid = self.settings, base or self._free_floor(at)
         for body in self.visible(at, others):

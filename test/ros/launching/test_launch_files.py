@@ -128,6 +128,13 @@ def test_arguments_beat_the_users_file_and_that_beats_ours(rig):
         assert parameters(other, "worldbrain", "use_sim_time", "state_dir") == [False, ""]
 
 
+def test_the_start_argument_beats_the_users_file(rig):
+    (rig.folder / "own.yaml").write_text("sim_carrier: {ros__parameters: {start: PACKING}}")
+    words = (f"namespace:={rig.namespace}", "params_file:=own.yaml", "start:=SHIPPING")
+    with launched("sim", rig.folder, 3, *words):
+        assert ready(rig.probe)["place"] == "SHIPPING"
+
+
 def test_the_console_is_launched_and_its_failure_ends_nothing_else(rig):
     first = ("console:=true", "console_port:=0", f"namespace:={rig.namespace}")
     with launched("sim", rig.folder, 4, *first) as log:

@@ -88,9 +88,7 @@ class GridSensor:
         info.height, info.width = grid.cells.shape
         info.resolution, info.origin = float(grid.resolution), pose_to_ros(grid.origin)
         info.map_load_time = self._mark
-        if (
-            self._publisher is None
-        ):  # Not latched: a late node must get the user's, not an old copy.
+        if self._publisher is None:  # Not latched, or a late node could get a stale copy.
             self._publisher = qos.publisher(self._node, OccupancyGrid, "occupancy", qos.NEWEST)
         self._publisher.publish(message)
 
