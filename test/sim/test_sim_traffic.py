@@ -29,6 +29,7 @@ def codes(outcome):
         ("parked on the goal", TWINS, ["blocked"]),
         ("parked on the dock", TWINS, ["blocked"]),
         ("both to one dock", pair(6), ["arrived", "blocked"]),
+        ("both to one dock", (Variation(lag_steps=3),) * 2, ["blocked", "blocked"]),
     ],
 )
 def test_robots_that_see_keep_apart_where_blind_ones_collide(name, variations, ends):

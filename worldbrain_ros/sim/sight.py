@@ -22,9 +22,9 @@ class SightSettings(Group):
     sight: float = number(
         2.5, 0, 20, "Metres between centres within which it sees another robot. 0: it is blind."
     )
-    # The node ignores obstacles on the last 0.5 m to a dock. Two robots that race for one must see
-    # each other in the way before both are that near.
-    margin: float = number(0.9, 0, 5, "Metres that it adds round another robot, beyond both radii.")
+    # The node ignores obstacles on the last 0.5 m to a dock. Two robots that race for one at 1 m/s,
+    # with a view 0.4 s old, need a disc of 1.5 m to halt before both are that near.
+    margin: float = number(1.1, 0, 5, "Metres that it adds round another robot, beyond both radii.")
 
 
 @dataclass(frozen=True)
