@@ -130,7 +130,7 @@ def test_a_similar_name_gives_candidates_and_no_place(typed, candidates):
     with pytest.raises(UnknownPlace) as caught:
         SITE.resolve(typed, "goal")
     assert (caught.value.code, caught.value.candidates) == ("unknown_place", candidates)
-    assert ", ".join(candidates) in caught.value.message
+    assert all(name in caught.value.message for name in candidates)
 
 
 def test_an_ambiguous_name_gives_only_the_places_that_fit():

@@ -92,7 +92,7 @@ def test_reason_gives_the_protocols_answer(probe):
     [
         ({"goal": "C", "hard": ["A", "B"]}, "unknown", "blocked", "B"),
         ({"goal": "CHARGR"}, "unknown", "unknown_place", "CHARGE"),
-        ({"goal": "C", "hard": ["Ä"]}, "unknown", "unknown_place", "Ä"),
+        ({"goal": "C", "hard": ["Ж"]}, "unknown", "unknown_place", "Ж"),
         ({"goal": "x" * 100_000}, "error", "invalid_argument", "goal"),
     ],
 )

@@ -156,14 +156,16 @@ def _keep_rules(rules: tuple[Rule, ...], packer: Packer) -> Any:
 
 
 def _grid_data(grid: Grid, lethal: int) -> Json:
-    blocked = grid.met() if isinstance(grid, WatchedGrid) else np.flatnonzero(grid.cells >= lethal)
-    unknown = _runs(grid.met_unknown()) if isinstance(grid, WatchedGrid) else []
+    if isinstance(grid, WatchedGrid):
+        blocked, unknown = grid.met(), grid.met_unknown()
+    else:
+        blocked, unknown = np.flatnonzero(grid.cells >= lethal), np.flatnonzero(grid.cells < 0)
     return {
         "shape": list(grid.cells.shape),
         "resolution": grid.resolution,
         "origin": dump(grid.origin),
         "runs": _runs(blocked),
-    } | ({"unknown": unknown} if unknown else {})
+    } | ({"unknown": _runs(unknown)} if len(unknown) else {})
 
 
 def _runs(cells: Ints) -> list[int]:
