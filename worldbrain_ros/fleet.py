@@ -42,6 +42,9 @@ class Fleet(Connection):
         if name or operation is None:
             return self.robots[name or next(iter(self.robots))].submit(tool, arguments)
         problem = f"No robot is called {asked!r:.80}." if asked else ""
+        if operation.queue == "immediate" and arguments:  # It has no argument of its own.
+            problem = f"{tool} takes only robot, and not {next(iter(arguments))!r:.80}."
+            return self._ask(tool, {}, [*self.robots], partial(_halted_anyway, problem))
         if halts_the_robot(operation, arguments):
             return self._ask(tool, arguments, [*self.robots], partial(_halted, problem))
         reason = f"robot: {problem or 'Say which one.'} There are: {', '.join(self.robots)}."
@@ -119,6 +122,10 @@ def _halted(problem: str, outcomes: Outcomes) -> Json:
         "robots": rows,
         "note": f"{problem} {note}".strip(),
     }
+
+
+def _halted_anyway(problem: str, outcomes: Outcomes) -> Json:
+    raise BrainError(Code.INVALID_ARGUMENT, _halted(problem, outcomes)["note"])
 
 
 def _comparison(outcomes: Outcomes) -> Json:

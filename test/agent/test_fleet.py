@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from worldbrain_ros import BrainError
+from worldbrain_ros.agent.advice import advised
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.dispatch import Answer, Connection, Dispatcher
 from worldbrain_ros.fleet import Fleet
@@ -71,7 +72,9 @@ def test_a_named_call_reaches_that_robot_alone(sims):
 
 def test_a_stop_with_a_misspelt_argument_is_an_error_and_stops_all(sims):
     set_off(fleet := fleet_of(sims), sims)
-    with pytest.raises(BrainError, match=r"robto.*stopped anyway"):
+    with pytest.raises(
+        BrainError, match=r"only robot, and not 'robto'. Every robot was told to stop"
+    ):
         fleet.call("stop", {"robto": "near"})
     assert moving(sims) == []
 
@@ -88,11 +91,13 @@ def test_a_silent_robot_holds_up_no_other_and_is_never_counted_as_stopped(sims):
     set_off(fleet, sims)
     listed, stop = fleet.submit("robots", {}), fleet.submit("stop", {})
     assert moving(sims) == [] and stalled.calls == ["robots", "stop"]
-    hold = fleet.submit("set_hold", {"on": True})
+    hold, stray = fleet.submit("set_hold", {"on": True}), fleet.submit("stop", {"reason": "Now."})
     for answer in (call.result(30) for call in (listed, stop, hold)):
         assert [row["ok"] for row in answer["robots"]] == [False, True, True]
     assert not stop.result()["ok"] and "NOT confirmed by stalled" in stop.result()["note"]
     assert all(sim.runner.state.hold for sim in sims.values())
+    assert "e-stop" in advised(stop.result())["next"]
+    assert "NOT confirmed by stalled, which" in str(stray.exception(30))
 
 
 def test_the_soonest_robot_does_arrive_first_and_with_about_that_charge(sims):

@@ -28,7 +28,7 @@ _BY_ADVICE = {
         Code.BUSY,
     ),
     "Tell the user why, and go elsewhere only if they agree. Keep-outs and the operator's rules "
-    "are the operator's to lift. why_not says what would open a way.": (
+    "are the operator's to lift. For a place, why_not says what would open a way.": (
         Code.NO_ROUTE,
         Code.BLOCKED,
         Code.NO_WAY_HOME,
@@ -103,6 +103,8 @@ def advised(answer: dict[str, Any]) -> dict[str, Any]:
     advice = ADVICE.get(answer.get("code", ""))
     if answer.get("state") == "running" and answer["code"] != Code.AWAITING_APPROVAL:
         advice = _UNDER_WAY.format("jobs" if "stops_left" in answer else "status")
+    if "stopped" in answer and not answer["ok"]:
+        advice = ADVICE[Code.NOT_STOPPED]
     return answer | parts | ({"next": advice} if advice else {})
 
 

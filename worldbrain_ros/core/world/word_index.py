@@ -18,7 +18,9 @@ _MOST_COMPARED = 5000  # for typos. A larger vocabulary is narrowed down by pref
 _LEAST_RATIO = 0.66  # one wrong letter in three
 _PLURAL, _PART, _TYPO = 0.95, 0.7, 0.7  # a word's score, where the word itself has 1
 _ENDINGS = (("", "s"), ("", "es"), ("y", "ies"))
-_FILLERS = frozenset(("an", "and", "at", "for", "in", "is", "of", "the", "to", "where", "with"))
+_FILLERS = frozenset(
+    ("an", "and", "are", "at", "for", "in", "is", "of", "the", "to", "where", "with")
+)
 
 
 class Match(IntEnum):

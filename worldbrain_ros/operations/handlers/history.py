@@ -74,7 +74,7 @@ def history(request: HistoryRequest, storage: Storage, setup: JobSetup) -> Histo
         records.append(_view(newest, setup.zone))
         if older:
             records[-1]["repeats"] = len(older) + 1
-    notes = [storage.fault]
+    notes = [storage.fault, "" if since is None else f"Since {iso(since, setup.zone)}."]
     if not found:
         notes.append(no_match(request.kind))
     return {

@@ -72,10 +72,10 @@ def _halt(args: argparse.Namespace, tool: str, arguments: Json) -> Json:
     try:
         with reach(args) as connection:
             answer = connection.call(tool, arguments)
-        if "robots" in answer and not answer["ok"]:
-            raise BrainError(Code.NODE_UNREACHABLE, answer["note"])
     except BrainError as error:
         moving = "The robot may still be moving: if so, use its own e-stop."
         warning = moving if is_live(args) else "Nothing was stopped."
         raise BrainError(error.code, f"{error.message} {warning}") from error
+    if not answer["ok"]:
+        raise BrainError(Code.NODE_UNREACHABLE, f"{answer['note']} Use the robot's own e-stop.")
     return answer
