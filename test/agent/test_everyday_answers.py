@@ -36,6 +36,14 @@ def test_the_charge_needed_is_where_execute_stops_refusing(seed):
     assert told["eta_s"] == pytest.approx(mission["eta_s"], abs=0.2)
 
 
+def test_a_low_battery_is_not_enough_to_leave_one_dock_for_another():
+    cell = CellSettings(initial_percent=15)
+    with closing(Simulation(None, None, {"docks": ["CHARGE", "C"]}, cell=cell)) as sim:
+        told = sim.brain.call("reason", {"goal": "C"})
+        assert sim.brain.call("execute", {"goal": "C"})["code"] == "battery_low"
+    assert (told["enough_charge"], told["charge_needed"]) == (False, 30)
+
+
 def test_history_keeps_to_a_span_of_time_across_pages():
     with Brain() as brain:
         storage, now = brain.runtime.storage, round(time.time())

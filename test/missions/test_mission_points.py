@@ -146,9 +146,45 @@ def test_ground_that_is_not_known_to_be_free_is_refused(rig, box, value, at, cod
     assert bot.replayed() == IDENTICAL
 
 
-def test_a_point_outside_the_grid_is_refused_even_on_an_edge(mapped):
-    code, reason = refusal(mapped(corridor(6)), [15, 0])
+def test_beyond_the_grid_only_the_graphs_own_ground_is_known(mapped):
+    bot = mapped(corridor(6))
+    code, reason = refusal(bot, [15, 1])
     assert code == "unknown_ground" and "outside the occupancy grid" in reason
+    assert reaches(bot, [15, 0]) and reaches(bot, [13.9, 0.1])
+    assert bot.replayed() == IDENTICAL
+
+
+def lanes(*edges, **more):
+    """Two lanes, 3 m apart."""
+    return plan({"S": [0, 0], "A": [8, 0], "X": [0, 3], "Y": [8, 3]}, both_ways(*edges), **more)
+
+
+@pytest.mark.parametrize("kind", ["closure", "closed", "ask"])
+def test_a_point_is_no_stepping_stone_past_a_barrier(mapped, kind):
+    bot = mapped(lanes("S A Y X", docks=["S", "X"]))
+    assert reaches(bot, [4, 1.5]) and ending(bot.go("S")) == ARRIVED
+    if kind == "closure":
+        bot.call("set_closures", edges=[["A", "Y"]])
+    else:
+        rule(bot, kind, edges=[["A", "Y"]])
+    for at in ([4, 1.5], [4, 1.0]):
+        code, reason = refusal(bot, at, by=AGENT)
+        assert code == "blocked" and "cut across" in reason
+    assert reaches(bot, [4, 0.5]) and bot.replayed() == IDENTICAL
+
+
+def test_nor_by_the_open_part_of_an_edge_that_is_closed_farther_on(mapped):
+    bot = mapped(lanes("S A Y X", docks=["S", "X"]))
+    rule(bot, "closed", area=square(6.5, 3, 0.4))
+    assert "cut across to X" in refusal(bot, [3, 1.3])[1]
+
+
+@pytest.mark.parametrize(("value", "code"), [(100, "no_way_home"), (-1, "unknown_ground")])
+def test_a_point_from_which_the_robot_would_join_the_wrong_lane_is_refused(rig, value, code):
+    bot = rig(lanes("S A", "X Y"))
+    bot.show((1, 2.3, 7, 2.5), value=value)
+    assert refusal(bot, [4, 1.6])[0] == code
+    assert bot.replayed() == IDENTICAL
 
 
 def test_a_survey_agrees_with_the_distance_to_each_cell():

@@ -13,7 +13,7 @@ from worldbrain_ros.core.planning.certificates import certified
 from worldbrain_ros.core.planning.corners import with_roundings
 from worldbrain_ros.core.planning.energy import guard, guard_trip_home
 from worldbrain_ros.core.planning.from_pose import cheapest_from
-from worldbrain_ros.core.planning.graph_entry import joins
+from worldbrain_ros.core.planning.leaving_point import against_leaving
 from worldbrain_ros.core.planning.plan import Passage, Permit, Plan, lay_out
 from worldbrain_ros.core.planning.routes import (
     DROP_HARD_LIST_HINT,
@@ -110,14 +110,10 @@ def _route(
 def _to_point(
     situation: Situation, order: Order, at: Point, via: Sequence[Sequence[int]]
 ) -> tuple[Plan, Measure]:
-    """With no dock or no gauge too, the robot must be able to leave the point."""
     assert order.at is not None
     plan = plan_to_point(situation, order, at, via)
-    back = situation.for_way_home()
-    back = back.without_obstacles() if order.underway else back
-    if isinstance(stuck := joins(back, back.homeward, order.at), Cause):
-        reason = f"The robot could not leave {order.goal} again. {stuck.reason}"
-        raise BrainError(Code.NO_WAY_HOME, f"{reason} {alternative(situation, order.at)}")
+    if cause := against_leaving(situation, order, plan):
+        raise BrainError(cause.code, f"{cause.reason} {alternative(situation, order.at)}")
     return plan if plan.battery is None else _guarded(situation, order, plan, order.at), "cost"
 
 

@@ -66,7 +66,7 @@ def guard_trip_home(
     """Only a trip to the nearest dock may use the reserve, and then by the shortest way."""
     reserve = situation.settings.battery.reserve
     exempt = "A direct trip to a dock is exempt from the battery rule"
-    _keep_on_charge(situation, order, at)
+    keep_on_charge(situation, order, at)
     if plan.spare() >= reserve:
         note = f"{exempt}." * situation.readings.battery_low
         return replace(plan, reserve=reserve, note=note), "cost"
@@ -85,7 +85,7 @@ def guard_trip_home(
     return replace(plan, note=f"{note} The charge may not last, and no dock is nearer."), "metres"
 
 
-def _keep_on_charge(situation: Situation, order: Order, at: Point) -> None:
+def keep_on_charge(situation: Situation, order: Order, at: Point) -> None:
     """On a low battery, a robot that is at a working dock is sent to no other."""
     readings, limits = situation.readings, situation.settings
     if not readings.battery_low or order.underway or order.goal is None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
@@ -17,13 +18,14 @@ from worldbrain_ros.core.constraints.lanes import touches
 from worldbrain_ros.core.constraints.rules import Costs, Source
 from worldbrain_ros.core.constraints.zones import RULE_SOURCES, RuleZone
 from worldbrain_ros.core.errors import Cause, Code
-from worldbrain_ros.core.geometry import Point
+from worldbrain_ros.core.geometry import Point, project
 from worldbrain_ros.core.planning.plan import Leg
 from worldbrain_ros.core.planning.routes import describe_barriers
 from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.world.graph import World
 
 # These close an edge for what lies somewhere on it, so a part of that edge may still be open.
-_LOCAL: tuple[Source, ...] = ("occupancy", "keepout", "keepout_mask", *RULE_SOURCES)
+LOCAL: tuple[Source, ...] = ("occupancy", "keepout", "keepout_mask", *RULE_SOURCES)
 _ASIDE = 0.25  # metres; a shorter last stretch stays on the edge that it leaves
 _RING = np.array([(math.cos(turn), math.sin(turn)) for turn in np.arange(16) * math.tau / 16])
 
@@ -41,9 +43,10 @@ def against_point(situation: Situation, costs: Costs, point: Point) -> Cause | N
     mask = obstacles.grids.get("keepout_mask")
     if mask and mask.survey(point, point, margin, obstacles.limits.blocked) == "occupied":
         return _blocked(f"it lies {near} the keep-out mask")
-    if (grid := obstacles.grids.get("occupancy")) and not grid.covers(point):
+    grid = obstacles.grids.get("occupancy")
+    if grid and not (grid.covers(point) or _is_vouched_for(situation, point)):
         return Cause(Code.UNKNOWN_GROUND, "it lies outside the occupancy grid")
-    return _against_cells(situation, point, point, "it")
+    return against_cells(situation, point, point, "it")
 
 
 def against_leg(situation: Situation, costs: Costs, leg: Leg) -> Cause | None:
@@ -52,7 +55,7 @@ def against_leg(situation: Situation, costs: Costs, leg: Leg) -> Cause | None:
     start, end = np.array([leg.start]), np.array([leg.end])
     way = "the last stretch" if leg.edge is None else f"the way from {leg.origin} to {leg.toward}"
     if leg.edge is not None:
-        closed = [b for b in costs.without(*_LOCAL).barriers([leg.edge]) if b[0].kind == "closed"]
+        closed = [b for b in costs.without(*LOCAL).barriers([leg.edge]) if b[0].kind == "closed"]
         if closed:
             failed = all(rule.source == "failure" for rule, _ in closed)
             reason = " ".join(describe_barriers(situation.world, closed)).removesuffix(".")
@@ -71,7 +74,7 @@ def against_leg(situation: Situation, costs: Costs, leg: Leg) -> Cause | None:
     ]:
         return _blocked(f"{way} meets a keep-out")
     if leg.edge is None:
-        return _against_cells(situation, leg.start, leg.end, way)
+        return against_cells(situation, leg.start, leg.end, way)
     blocked = obstacles.obstructed(start, end, no_dock)[0]
     return _blocked(f"an obstacle lies on {way}") if blocked else None
 
@@ -98,17 +101,36 @@ def _is_aside(leg: Leg) -> bool:
     return leg.approach and leg.edge is None and leg.metres > _ASIDE
 
 
-def _against_cells(situation: Situation, start: Point, end: Point, what: str) -> Cause | None:
+def against_cells(situation: Situation, start: Point, end: Point, what: str) -> Cause | None:
     if (grid := situation.obstacles.grids.get("occupancy")) is None:
         return None
     clearance = situation.settings.mission.point_clearance
     for radius in (0.0, clearance):
         found = grid.survey(start, end, radius, situation.obstacles.limits.blocked)
+        if found == "unknown" and _is_vouched_for(situation, end):
+            continue
         if found != "free":
             code = Code.BLOCKED if found == "occupied" else Code.UNKNOWN_GROUND
             room = f"lacks room for the robot, with {found} cells within {clearance:g} m"
             return Cause(code, f"{what} {room if radius else f'lies on {found} cells'}")
     return None
+
+
+def _is_vouched_for(situation: Situation, point: Point) -> bool:
+    """Whether it is on the graph where the grid ends, as a costmap does a few metres off."""
+    grid, limits = situation.obstacles.grids["occupancy"], situation.settings.mission
+    rim = limits.point_clearance + limits.arrival_tolerance + 2 * grid.resolution
+    if all(grid.covers((x, y)) for x, y in point + rim * _RING):
+        return False
+    return _gap_to_graph(situation.world, situation.floor, point) <= limits.arrival_tolerance
+
+
+@lru_cache(maxsize=1)
+def _gap_to_graph(world: World, floor: str, point: Point) -> float:
+    here = world.on_floor(floor)
+    gaps = project(point, world.xy[world.src], world.xy[world.dst])[1]
+    gaps = np.r_[gaps[here[world.src] & here[world.dst]], world.metres_from(point)[here]]
+    return float(np.fmin.reduce(gaps, initial=np.inf))
 
 
 def _discs(

@@ -12,10 +12,10 @@ from typing_extensions import TypedDict
 from worldbrain_ros.core.constraints.rules import Costs, battery_rule, density_rule
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.learning.knowledge import NEUTRAL, Knowledge
-from worldbrain_ros.core.planning.energy import way_home
+from worldbrain_ros.core.planning.energy import keep_on_charge, way_home
 from worldbrain_ros.core.planning.plan import along, charge_budget
 from worldbrain_ros.core.planning.routes import NoRoute, Route, explain_no_route
-from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.formats.limits import at_most
 from worldbrain_ros.operations.operation import MOST_NAMED, Integer, Name, Request
 from worldbrain_ros.operations.route_query import Question, RouteRequest, ask
@@ -218,6 +218,11 @@ def _add_needs(response: ReasonResponse, question: Question, route: Route, own: 
             return
         floor = battery.resume if readings.battery_low else battery.low
         needed = max(needed + (home.charge if home else 0.0) + battery.reserve, floor)
+    elif own and readings.pose:
+        try:
+            keep_on_charge(situation, Order("", world.places[question.goal]), readings.pose.point)
+        except BrainError:
+            needed = max(needed, battery.resume)
     response["charge_needed"] = math.ceil(needed * 10) / 10
     if readings.battery is not None:
         response["enough_charge"] = readings.battery >= needed
