@@ -60,8 +60,8 @@ class Dispatcher(Connection):
             else:
                 queue = self._queues[caller.role, operation.queue]
                 if not operation.urgent:
-                    caller = replace(caller, withdrew=lambda: answer.withdrawn)
-                    answer.on_withdraw = partial(self._withdraw, queue, answer)
+                    caller = replace(caller, withdrawal=answer.withdrawal)
+                    answer.on_withdrawal(partial(self._withdraw, queue, answer))
                 queue.put(caller.id, answer, partial(self._brain.prepare, tool, arguments, caller))
         except BrainError as error:
             answer.set_exception(error)

@@ -80,7 +80,7 @@ class Fleet(Connection):
             except Exception as error:
                 merged.set_exception(error)
 
-        merged.on_withdraw = withdraw
+        merged.on_withdrawal(withdraw)
         threading.Thread(target=gather, name="fleet", daemon=True).start()
         return merged
 

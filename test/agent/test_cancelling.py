@@ -21,8 +21,9 @@ def agent(shared):
         shared.call("control_job", id=job["id"], action="cancel")
 
 
-def under_way(agent):
-    return next(m for _ in range(3000) if (m := agent.call("status")["mission"] or {}).get("phase"))
+def under_way(agent, goal="C"):
+    missions = (agent.call("status")["mission"] for _ in range(3000))
+    return next(m for m in missions if m and m["phase"] and m["goal"] == goal)
 
 
 def test_cancelled_waits_free_their_places_and_the_trip_goes_on(agent):
@@ -59,6 +60,22 @@ def test_an_order_that_is_cancelled_at_once_leaves_nothing_running(agent):
         agent.cancel(order := agent.send("execute", goal="C", wait_s=50))
         mission = agent.call("status", wait_s=25)["mission"]
         assert not (mission and mission["state"] == "running") and not agent.answered(order)
+
+
+def test_the_order_that_follows_a_cancellation_sets_off(agent):
+    order = agent.send("execute", goal="C", wait_s=50)
+    for goal in "AC" * 5:
+        agent.cancel(order)
+        order = agent.send("execute", goal=goal, wait_s=50)
+        assert under_way(agent, goal)
+
+
+def test_a_cancellation_holds_no_queued_job(agent):
+    order = agent.send("execute", goal="C", wait_s=50)
+    under_way(agent)
+    job = agent.call("submit_job", stops=["A"])
+    agent.cancel(order)
+    assert under_way(agent, "A")["job"] == job["id"]
 
 
 def test_an_order_with_a_request_id_goes_on_and_can_be_repeated(agent):

@@ -165,7 +165,7 @@ def test_a_long_wait_sends_progress_and_giving_up_on_it_stops_the_trip(tmp_path)
 
     mission = anyio.run(converse)
     assert 0 < heard[0][0] < heard[1][0] and heard[1][1].startswith("To C: driving, about ")
-    assert (mission["state"], mission["code"]) == ("stopped", "stop_requested")
+    assert (mission["state"], mission["code"]) == ("stopped", "call_cancelled")
 
 
 @pytest.mark.parametrize("robots", [(), [f"robot_{n}" for n in range(16)]])

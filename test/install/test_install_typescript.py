@@ -88,7 +88,7 @@ def test_a_call_that_waits_reports_progress_and_cancelling_it_stops_the_trip(cli
     )
     assert trip["cancelled"] and trip["progress"][-1]["progress"] > 0
     mission = status["structuredContent"]["mission"]
-    assert (mission["state"], mission["code"]) == ("stopped", "stop_requested")
+    assert (mission["state"], mission["code"]) == ("stopped", "call_cancelled")
     assert "cancelled" in mission["reason"]
 
 

@@ -75,6 +75,7 @@ _BY_ADVICE = {
     "Nothing resumes by itself. Order it again, or resume the job, only if the user asks.": (
         Code.PREEMPTED,
         Code.STOP_REQUESTED,
+        Code.CALL_CANCELLED,
         Code.REPLACED,
         Code.AGENT_LOST,
         Code.SHUTDOWN,

@@ -62,19 +62,19 @@ class Tools:
     ) -> types.CallToolResult:
         arguments = own_arguments(params.arguments)
         answer = self._connection.submit(params.name, arguments)
-        self._unanswered = {id_: a for id_, a in self._unanswered.items() if not a.done()}
         self._unanswered[str(context.request_id)] = answer
         async with anyio.create_task_group() as meanwhile:
             if arguments.get("wait_s") and "progress_token" in (context.meta or {}):
                 meanwhile.start_soon(report_progress, context.session, self._connection, arguments)
             result = await self._result(context, answer)
             meanwhile.cancel_scope.cancel()
+        self._unanswered.pop(str(context.request_id), None)  # A cancelled call does not get here.
         return result
 
     async def notice_cancellation(self, ctx: Context, call_next: CallNext) -> Any:
         """The SDK also cancels a handler when the client leaves, and that withdraws nothing."""
         if ctx.method == "notifications/cancelled" and (
-            answer := self._unanswered.get(str((ctx.params or {}).get("requestId")))
+            answer := self._unanswered.pop(str((ctx.params or {}).get("requestId")), None)
         ):
             answer.withdraw()
         return await call_next(ctx)

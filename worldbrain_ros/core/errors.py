@@ -62,6 +62,7 @@ class Code(str, Enum):
     NOT_STOPPED = "not_stopped", "The robot was told to stop, and was not measured to be still."
     PREEMPTED = "preempted", "Someone else took the driver over."
     STOP_REQUESTED = "stop_requested", "Someone called stop or cancelled the action."
+    CALL_CANCELLED = "call_cancelled", "The client cancelled the call, or timed out on it."
     ESTOP = "estop", "The e-stop is latched."
     REPLACED = "replaced", "A newer mission took its place."
     AGENT_LOST = "agent_lost", "The agent that started it went away."
@@ -84,7 +85,7 @@ class Code(str, Enum):
     OUTCOME_UNKNOWN = "outcome_unknown", "A stop's action may or may not have been carried out."
     OUTRANKED = "outranked", "The job has given way to a more urgent one, and goes on afterwards."
     PAUSED = "paused", "Someone paused the job."
-    CANCELLED = "cancelled", "Someone cancelled the job, or the call."
+    CANCELLED = "cancelled", "Someone cancelled the job."
     SKIPPED = "skipped", "A stop, or one run of a schedule, was left out."
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import threading
 from collections import Counter, deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -47,8 +48,7 @@ class Answer(Future[dict[str, Any]]):
     def __init__(self) -> None:
         super().__init__()
         self.set_running_or_notify_cancel()
-        self.withdrawn = False
-        self.on_withdraw: Callable[[], None] = lambda: None
+        self.withdrawal: Future[None] = Future()
 
     @classmethod
     def failed(cls, error: Exception) -> Answer:
@@ -57,10 +57,12 @@ class Answer(Future[dict[str, Any]]):
         return answer
 
     def withdraw(self) -> None:
-        """The caller takes the call back. One that is urgent runs all the same."""
-        if not (self.withdrawn or self.done()):
-            self.withdrawn = True
-            self.on_withdraw()
+        """The caller takes the call back, its answer unseen. An urgent one runs all the same."""
+        with suppress(InvalidStateError):
+            self.withdrawal.set_result(None)
+
+    def on_withdrawal(self, then: Callable[[], object]) -> None:
+        self.withdrawal.add_done_callback(lambda _: then())
 
 
 class FairQueue:
@@ -99,7 +101,7 @@ class FairQueue:
             calls.remove(call)
             if not calls:
                 del self._waiting[caller]
-        answer.set_exception(BrainError(Code.CANCELLED, WITHDRAWN))
+        answer.set_exception(BrainError(Code.CALL_CANCELLED, WITHDRAWN))
 
     def _take_turn(self) -> None:
         with self._lock:

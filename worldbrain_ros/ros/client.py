@@ -142,7 +142,7 @@ class NodeConnection(Connection):
             call.halts = halts_the_robot(operation, arguments)
             call.urgent = operation.urgent and (self._patient or call.halts)
         if not call.urgent:
-            call.answer.on_withdraw = partial(self._withdraw, call)
+            call.answer.on_withdrawal(partial(self._withdraw, call))
         with self._lock:
             self._pending.append(call)
             if call.halts:
@@ -169,12 +169,12 @@ class NodeConnection(Connection):
     def _withdraw(self, call: _Pending) -> None:
         """The node is told by a call with no tool, and the same number."""
         with self._lock:
-            if call not in self._pending:
-                return
-            if call.reply and self._presence:
+            pending = call in self._pending
+            if call.reply and self._presence and (pending or call.drives):
                 notice = Call.Request(caller=call.request.caller, caller_id=self._name)
                 self._client.remove_pending_request(self._client.call_async(notice))
-            self._fail(call, Code.CANCELLED, WITHDRAWN)
+            if pending:
+                self._fail(call, Code.CALL_CANCELLED, WITHDRAWN)
 
     def _spin(self) -> None:
         while not self._closing:

@@ -2,12 +2,14 @@
 
 import signal
 import subprocess
+from contextlib import closing
 
 import pytest
 from puppet import PATIENT, PLACES, Puppet, shared_rig
 
 from testbed.stdio_agent import Agent
 from worldbrain_ros.operations.queues import POLICIES
+from worldbrain_ros.ros.client import NodeConnection
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +78,16 @@ def test_the_list_fits_the_access_and_a_cancellation_reaches_the_node(rigs):
                 agent.cancel(call)
             assert agent.call("status", robot=name)["mission"]["state"] == "running"
         agent.cancel(order)
-        assert "cancelled" in robot.ending("stopped", "stop_requested")["reason"]
+        robot.ending("stopped", "call_cancelled")
+
+
+def test_a_cancellation_that_crosses_the_answer_still_stops_the_trip(rigs):
+    robot = rigs[0].robot.reset()
+    with closing(NodeConnection(rigs[0].namespace, agent=True)) as connection:
+        order = connection.submit("execute", {"goal": "C"})
+        assert order.result(30)["state"] == "running"
+        order.withdraw()
+        robot.ending("stopped", "call_cancelled")
 
 
 def test_the_stop_command_stops_each_and_fails_for_one_that_is_away(rigs):

@@ -122,7 +122,8 @@ def _stop(reaction: Reaction, event: Stop) -> None:
         state.running and state.running.order.id == event.mission
     ):
         return
-    reaction.state = replace(state, parked=True, stops=state.stops + 1)
+    voids = event.cause.code is not Code.CALL_CANCELLED  # That takes back its own order alone.
+    reaction.state = replace(state, parked=True, stops=state.stops + voids)
     if state.running:
         reaction.end("stopped", event.cause)
         return

@@ -26,7 +26,7 @@ from worldbrain_ros.runtime.mission.view import MissionView, view
 from worldbrain_ros.runtime.storage import Storage
 from worldbrain_ros.runtime.world_editor import WorldEditor
 
-_CANCELLED = Cause(Code.STOP_REQUESTED, "The call that ordered it was cancelled, or timed out.")
+_CANCELLED = Cause(Code.CALL_CANCELLED, "The call that ordered it was cancelled, or timed out.")
 _REPEATED = "This request_id was used before, so nothing new was started. This is that mission."
 
 
@@ -80,16 +80,18 @@ def execute(
         refused = Mission(_order(editor.world, request, caller), "refused", NO_ROBOT)
         return cast("ExecuteResponse", view(refused))
     with editor.ordering(caller):
+        if caller.withdrew():
+            raise BrainError(_CANCELLED.code, _CANCELLED.reason)
         order = _order(editor.world, request, caller)
         if not (earlier := runner.find(request_id=order.request_id) if order.request_id else None):
             runner.start(order, request.replace, caller.stops_seen)
+        if not request.request_id:
+            caller.on_withdrawal(lambda: runner.send(Stop(_CANCELLED, order.id), caller))
     if earlier:
         again = Start(order, replace=request.replace)
         require_repeat(storage, earlier, again, editor.world.names)
     mission_id = earlier["id"] if earlier else order.id
     runner.wait(mission_id, request.wait_s, caller)
-    if caller.withdrew() and not request.request_id:
-        runner.send(Stop(_CANCELLED, mission_id), caller)
     if (mission := runner.find(mission_id)) is None:
         raise BrainError(Code.INTERNAL, f"Mission {mission_id} left no record.")
     answer = cast("ExecuteResponse", dict(mission))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, cast
 
@@ -194,10 +193,9 @@ def submit_job(
     start = _paper_start(situation) if ahead and situation.readings.faults else None
     question = JobQuestion(spec, every, job.windows, due, recorder.charge_rate, start, ahead=ahead)
     if (earlier := orders.submit(job, refusal or question, caller)) is None:
+        if not (request.request_id or request.unattended):
+            caller.on_withdrawal(lambda: orders.take_back(job_id, caller))
         orders.jobs.wait(job_id, request.wait_s, caller)
-        if caller.withdrew() and not (request.request_id or request.unattended):
-            with suppress(BrainError):  # It has ended.
-                orders.control(board.find(job_id), "pause", "", caller)
         return with_candidates(cast("SubmitResponse", board.view(board.find(job_id))), misnamed)
     if earlier.spec.digest != spec.digest:
         reason = (

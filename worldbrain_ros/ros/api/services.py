@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent import futures
 from contextlib import suppress
@@ -19,6 +20,7 @@ from worldbrain_interfaces.srv import Audit, Call, Learn, Reason
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.dispatch import Answer, Dispatcher
 from worldbrain_ros.operations.json_text import to_json
+from worldbrain_ros.operations.table import OPERATIONS
 from worldbrain_ros.ros import conversions
 from worldbrain_ros.ros.support import qos
 from worldbrain_ros.ros.support.process import GIL_SWITCH_S
@@ -27,12 +29,16 @@ from worldbrain_ros.runtime.caller import Caller
 logger = logging.getLogger(__name__)
 ROS_CALLER = Caller("operator", "ros")
 _READING_S = 0.02  # for which the executor takes further requests, before it turns to its sensors
+_ORDERS_KEPT = 100
+
+Ticket = tuple[str, str]  # a call's caller_id, and its caller with the number
 
 
 class Services:
     def __init__(self, node: Node, dispatcher: Dispatcher, on_agent: Callable[[str], None]) -> None:
         self._dispatcher, self._on_agent = dispatcher, on_agent
-        self._unanswered: dict[tuple[str, str], Answer] = {}  # agents' calls that have a number
+        self._numbered: dict[Ticket, Answer] = {}  # agents' calls that can still be cancelled
+        self._orders: deque[tuple[Ticket, Answer]] = deque()
         stopped = partial(_trigger_reply, "stopped", "No mission was running.")
         released = partial(_trigger_reply, "released", "No e-stop was latched.")
         for kind, tool, arguments, reply in (
@@ -50,13 +56,22 @@ class Services:
 
     def _call(self, request: Any) -> Answer:
         caller, ticket = self._caller(request), (request.caller_id, request.caller)
-        if not request.tool and (earlier := self._unanswered.get(ticket)):
+        if not request.tool and (earlier := self._numbered.pop(ticket, None)):
             earlier.withdraw()
         answer = self._dispatcher.submit(request.tool, request.arguments, caller)
-        if ":" in request.caller and not answer.done():
-            self._unanswered[ticket] = answer
-            answer.add_done_callback(lambda _: self._unanswered.pop(ticket, None))
+        if ":" in request.caller and request.tool in OPERATIONS:
+            self._remember(ticket, answer, OPERATIONS[request.tool].drives)
         return answer
+
+    def _remember(self, ticket: Ticket, answer: Answer, drives: bool) -> None:
+        """An order is kept beyond its answer, which its cancellation may cross on the way."""
+        self._numbered[ticket] = answer
+        if drives:
+            self._orders.append((ticket, answer))
+            if len(self._orders) <= _ORDERS_KEPT:
+                return
+            ticket, answer = self._orders.popleft()
+        answer.add_done_callback(lambda _: self._numbered.pop(ticket, None))
 
     def _caller(self, request: Any) -> Caller:
         caller_id = request.caller_id[:64]

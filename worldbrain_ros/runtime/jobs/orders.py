@@ -83,6 +83,14 @@ class JobOrders:
         self._settle()
         return job.id
 
+    def take_back(self, job_id: str, caller: Caller) -> None:
+        """Pause a job whose call was cancelled. Like a stop, this waits for no disk."""
+        with self.jobs.lock:
+            if job_id in self.jobs.live:
+                self.jobs.send(job_id, m.Control("pause", str(caller), caller.id, ""), caller)
+                self._recorder.halted()
+        self._runner.store()
+
     def press(self) -> None:
         """The button answers only a stop's own `confirm`, and only while that is being shown."""
         with self.jobs.lock:
