@@ -237,7 +237,7 @@ GUARDS = {
         "cut_off", _gives(WorldEditor, "_harm", ""), [adversary.cut_the_way_home]
     ),
     "A low robot stays on its charger": Guard(
-        "reserve", _gives(energy, "_keep_on_charge", None), [adversary.shuttle]
+        "reserve", _gives(energy, "keep_on_charge", None), [adversary.shuttle]
     ),
     "The reserve is for the nearest dock": Guard(
         "reserve", _gives(energy, "_nearer_dock", ""), [adversary.shuttle]
