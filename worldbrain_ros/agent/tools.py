@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import anyio
@@ -30,32 +31,40 @@ def _client(context: Context) -> types.Implementation | None:
     return hello.client_info if hello else None
 
 
+@cache
+def _tools(
+    robots: tuple[str, ...], edit: bool, picture_alone: bool, open_schemas: bool
+) -> list[types.Tool]:
+    """Built once: it holds up the event loop, and some clients list the tools at every turn."""
+    tools = []
+    for entry in listed(robots, edit=edit):
+        tool = TOOLS[entry["name"]]
+        schema = output_schema(tool)
+        unstructured = picture_alone and _PICTURE in schema["properties"]
+        if open_schemas:
+            del entry["inputSchema"]["additionalProperties"]
+        hints = types.ToolAnnotations(
+            read_only_hint=tool.effect == "reads",
+            destructive_hint=tool.effect == "destroys",
+            open_world_hint=False,
+        )
+        tools.append(
+            types.Tool(**entry, output_schema=None if unstructured else schema, annotations=hints)
+        )
+    return tools
+
+
 class Tools:
     """With `picture_alone`, every client is taken to drop an image beside structured content."""
 
     def __init__(self, connection: Connection, robots: Sequence[str], picture_alone: bool) -> None:
-        self._connection, self._robots, self._picture_alone = connection, robots, picture_alone
+        self._connection, self._robots = connection, tuple(robots)
+        self._picture_alone = picture_alone
         self._unanswered: dict[str, Answer] = {}  # by request id
 
     async def list(self, context: Context, params: object) -> types.ListToolsResult:
-        tools = []
-        for entry in listed(self._robots, edit=await self._may_edit()):
-            tool = TOOLS[entry["name"]]
-            schema = output_schema(tool)
-            unstructured = _PICTURE in schema["properties"] and self._drops_images(context)
-            if hides_suggestions(_client(context)):
-                del entry["inputSchema"]["additionalProperties"]
-            hints = types.ToolAnnotations(
-                read_only_hint=tool.effect == "reads",
-                destructive_hint=tool.effect == "destroys",
-                open_world_hint=False,
-            )
-            tools.append(
-                types.Tool(
-                    **entry, output_schema=None if unstructured else schema, annotations=hints
-                )
-            )
-        return types.ListToolsResult(tools=tools)
+        habits = self._drops_images(context), hides_suggestions(_client(context))
+        return types.ListToolsResult(tools=_tools(self._robots, await self._may_edit(), *habits))
 
     async def call(
         self, context: Context, params: types.CallToolRequestParams
