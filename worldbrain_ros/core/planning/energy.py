@@ -26,8 +26,6 @@ from worldbrain_ros.core.robot.dock import dock_gaps, nearest_dock
 from worldbrain_ros.core.world.graph import Transition, World
 from worldbrain_ros.core.world.names import listing
 
-_OBSTRUCTED = "Obstacles close the way home for now."
-
 
 def guard(
     situation: Situation,
@@ -40,15 +38,18 @@ def guard(
     world, reserve = situation.world, situation.settings.battery.reserve
     if not world.docks:
         note = "This world has no dock, so no charge is kept for a way back."
+    elif home := (
+        _way_home_from_point(situation, goal, underway, failed)
+        if isinstance(goal, tuple)
+        else way_home(situation, goal, underway, failed)
+    ):
+        plan = replace(plan, home=home)
+        note = "Obstacles close the way home for now." if home.obstructed else ""
     elif isinstance(goal, tuple):
-        if (home := _way_home_from_point(situation, goal, underway, failed)) is None:
-            return replace(plan, note=f"No dock can be reached from {point_name(goal)}.")
-        plan, note = replace(plan, home=home), _OBSTRUCTED * home.obstructed
-    elif (home := way_home(situation, goal, underway, failed)) is None:
+        return replace(plan, note=f"No dock can be reached from {point_name(goal)}.")
+    else:
         why = rules_against_home(situation, goal)
         return replace(plan, note=f"No dock can be reached from {world.places[goal]}.{why}")
-    else:
-        plan, note = replace(plan, home=home), _OBSTRUCTED * home.obstructed
     if plan.spare() >= reserve:
         return replace(plan, reserve=reserve, note=note)
     back = f", {plan.home.charge:.1f}% to get back to a dock" if plan.home else ""
