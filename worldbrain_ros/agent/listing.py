@@ -12,8 +12,8 @@ Json = dict[str, Any]
 
 _ERROR = {"ok": "boolean", "code": "string", "reason": "string", "next": "string"}
 _NULL = {"type": "null"}
-_OF_NO_USE = ("maxLength", "minLength", "maxProperties", "propertyNames", "minItems", "maxItems")
-_BINDING = 100  # A model seldom meets a higher limit. The reference and the error state them all.
+_LEFT_OUT = ("maxLength", "minLength", "maxProperties", "propertyNames", "minItems", "maxItems")
+_HIGH_LIMIT = 100  # A model seldom meets one. The reference and the error state every limit.
 
 
 def listed(robots: Sequence[str] = (), *, edit: bool = True) -> list[Json]:
@@ -34,7 +34,7 @@ def _summary(tool: Operation, robots: Sequence[str]) -> str:
 def _input(tool: Operation, robots: Sequence[str]) -> Json:
     whole = tool.input_schema()
     definitions = whole.pop("$defs", {})
-    if tool.effect == "reads":  # A stop and an edge are described where they are ordered.
+    if tool.effect == "reads":  # submit_job and add_rule describe the same nested objects.
         for field in (f for each in definitions.values() for f in each["properties"].values()):
             field.pop("description", None)
     schema = _lean(whole, definitions)
@@ -67,8 +67,8 @@ def _lean(schema: Json, definitions: Json) -> Json:
 
 def _needless(keyword: str, value: Any) -> bool:
     if keyword in ("minimum", "maximum"):
-        return bool(abs(value) >= _BINDING or value in (0, 1))
-    return keyword in _OF_NO_USE or (keyword == "default" and not value)
+        return bool(abs(value) >= _HIGH_LIMIT or value in (0, 1))
+    return keyword in _LEFT_OUT or (keyword == "default" and not value)
 
 
 def output_schema(tool: Operation) -> Json:

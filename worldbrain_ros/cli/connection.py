@@ -28,7 +28,7 @@ class _Namespace(argparse.Action):
 
 
 def add_state_options(parser: argparse.ArgumentParser, *, several: bool = False) -> None:
-    """The options that pick a state folder. With `several`, --namespace may be repeated."""
+    """The options that pick a state folder. With `several`, the help offers several robots."""
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--sim", action="store_true", help="the built-in simulated robot")
     mode.add_argument("--ros", action="store_true", help="the running node; never a simulation")

@@ -21,7 +21,7 @@ from worldbrain_ros.core.planning.situation import Order, Situation
 
 
 def against_leaving(situation: Situation, order: Order, plan: Plan) -> Cause | None:
-    """It applies with no dock or no gauge too."""
+    """Why the plan must not end at the order's point, or None. It needs no dock or gauge."""
     assert order.at is not None
     back, stuck = situation.for_way_home(), f"The robot could not leave {order.goal} again"
     back = back.without_obstacles() if order.underway else back
@@ -32,7 +32,7 @@ def against_leaving(situation: Situation, order: Order, plan: Plan) -> Cause | N
     if stretch.edge is not None or stretch.metres <= AS_NEAR or not stretch.approach:
         return None
     if (ends := _left_graph_between(situation, plan)) is None:
-        return None  # It is on the last stretch already, by leave of an earlier plan.
+        return None  # The robot is on the last stretch already, which an earlier plan checked.
     for way in ways:
         cause = against_cells(situation, order.at, way.point, "the way back to the graph")
         if cause and cause.code is Code.UNKNOWN_GROUND:
