@@ -37,11 +37,14 @@ export function Safety() {
 /** Says whose cards and panels follow, and stops or holds that robot alone. */
 export function SelectedRobot({ name }) {
   const operator = useStore((s) => s.role === "operator");
+  const held = useStore((s) => s.robots.some((robot) => robot.name === name && isHeld(robot)));
+  const word = held ? "On hold" : "Hold";
   return html`<div class="selected">
     <h2>${name}</h2>
     ${
       operator &&
-      html`<button class="hold" aria-label="Hold ${name}" onClick=${() => hold(name)}>Hold</button>
+      html`<button class="hold ${held ? "on" : ""}" onClick=${() => hold(name)}
+          aria-label="${word}${held ? ":" : ""} ${name}">${word}</button>
         <button class="stop" aria-label="Stop ${name}" onClick=${() => stop(name)}>Stop</button>`
     }
   </div>`;
