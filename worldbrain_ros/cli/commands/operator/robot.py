@@ -19,12 +19,17 @@ _DEFAULT = "It goes to the running node, unless --sim, --state or --world is giv
 
 
 def add_command(
-    subparsers: Any, name: str, run: Callable[[argparse.Namespace], int], purpose: str
+    subparsers: Any,
+    name: str,
+    run: Callable[[argparse.Namespace], int],
+    purpose: str,
+    *,
+    several: bool = False,
 ) -> argparse.ArgumentParser:
     parser: argparse.ArgumentParser = subparsers.add_parser(
         name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}. {_DEFAULT}"
     )
-    add_connection_options(parser)
+    add_connection_options(parser, several=several)
     parser.set_defaults(run=run)
     return parser
 

@@ -20,8 +20,9 @@ from worldbrain_ros.terminal import say
 
 
 def add_parser(subparsers: Any) -> None:
-    add_command(subparsers, "stop", stop, "stop the robot now, and pause its jobs")
-    parser = add_command(subparsers, "hold", hold, "stop the robot, and keep agents from moving it")
+    add_command(subparsers, "stop", stop, "stop the robot now, and pause its jobs", several=True)
+    purpose = "stop the robot, and keep agents from moving it"
+    parser = add_command(subparsers, "hold", hold, purpose, several=True)
     parser.add_argument("--reason", metavar="TEXT", help="shown to whoever is refused")
     parser.add_argument("--off", action="store_true", help="lift the hold; nothing resumes")
     add_command(subparsers, "release", release, "clear a latched e-stop; nothing resumes")
