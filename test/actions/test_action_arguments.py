@@ -25,12 +25,12 @@ def test_values_take_their_arguments_type_and_defaults_fill_the_rest():
 @pytest.mark.parametrize(
     ("name", "values"),
     [
-        ("level", [True, "1", None, [1], math.nan, math.inf, -0.001, 3.001, 10**5000]),
+        ("level", [True, "1", [1], math.nan, math.inf, -0.001, 3.001, 10**5000]),
         ("count", [False, 1.5, 6, math.nan]),
         ("gear", [True, 3, "1"]),
         ("colour", ["Red", 1, "x" * 10_000]),
         ("note", ["four", 1, "a\0", "\ud800"]),
-        ("open", [1, 0, "true", None]),
+        ("open", [1, 0, "true"]),
     ],
 )
 def test_anything_else_is_refused_with_what_is_allowed(name, values):
@@ -49,6 +49,14 @@ def test_an_unknown_or_missing_argument_is_refused():
         ACTION.accept({}, "here")
     with pytest.raises(BrainError, match="It takes no arguments"):
         DeclaredAction("beep", "service", "beep", "a/srv/B").accept({"loud": True}, "here")
+
+
+def test_null_is_an_argument_left_out():
+    assert ACTION.accept({"level": 1, "gear": None}, "here") == ACTION.accept({"level": 1}, "here")
+    with pytest.raises(BrainError, match="needs the argument level"):
+        ACTION.accept({"level": None}, "here")
+    with pytest.raises(BrainError, match="no argument 'gaer'"):
+        ACTION.accept({"level": 1, "gaer": None}, "here")
 
 
 def test_each_argument_is_described():

@@ -130,6 +130,7 @@ def test_an_action_is_not_run_where_the_robot_has_been_carried_to(robot):
         ({"at": "A", "do": "release"}, "invalid_argument", "beep, chirp, load, lamp"),
         ({"at": "A", "do": "load"}, "forbidden", "only at B"),
         ({"at": "A", "do": "lamp", "with": {"level": 2}}, "invalid_argument", "from 0 to 1"),
+        ({"at": "A", "do": "lamp", "with": {"level": None}}, "invalid_argument", "needs the arg"),
         ({"at": "A", "do": "beep", "with": {"service": "x"}}, "invalid_argument", "no argument"),
         ({"at": "A", "with": {"level": 1}}, "invalid_argument", "with needs do"),
     ],

@@ -47,9 +47,9 @@ def _input(tool: Operation, robots: Sequence[str]) -> Json:
     return schema
 
 
-def _lean(schema: Json, definitions: Json) -> Json:
+def _lean(schema: Json, definitions: Json, *, optional: bool = False) -> Json:
     """The same arguments in fewer tokens, and without $ref or oneOf, which some clients lack."""
-    optional = "default" in schema
+    optional |= "default" in schema
     schema = {k: v for k, v in schema.items() if not _needless(k, v)}
     if reference := schema.pop("$ref", None):
         inner = _lean(definitions[reference.rpartition("/")[2]], definitions)
@@ -59,7 +59,7 @@ def _lean(schema: Json, definitions: Json) -> Json:
         return (options[0] if len(options) == 1 else {"anyOf": options}) | schema
     for key in ("items", "additionalProperties"):
         if isinstance(schema.get(key), dict):
-            schema[key] = _lean(schema[key], definitions)
+            schema[key] = _lean(schema[key], definitions, optional=key != "items")
     if "properties" in schema:
         schema["properties"] = {k: _lean(v, definitions) for k, v in schema["properties"].items()}
     return schema

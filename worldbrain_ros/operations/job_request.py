@@ -44,7 +44,8 @@ class StopRequest(Request):
     )
     do: Name = Field("", description="An action from world_info.")
     with_: Annotated[
-        dict[Name, bool | Integer | float | Annotated[str, Field(max_length=4000)]], at_most(50)
+        dict[Name, bool | Integer | float | Annotated[str, Field(max_length=4000)] | None],
+        at_most(50),
     ] = Field({}, alias="with", description="Its arguments.")
     wait_s: float = Field(0, ge=0, le=DAY_S, description="Then stay this long.")
     confirm: Text = Field("", description="Text for a person to confirm.")

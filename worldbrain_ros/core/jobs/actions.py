@@ -74,16 +74,16 @@ class DeclaredAction:
     duration_s: float = 0.0  # how long it is expected to take
     on_failure: OnFailure = "ask"
 
-    def accept(self, given: Mapping[str, Value], where: str) -> dict[str, Value]:
-        """A caller's arguments, with the defaults. Raises BrainError, naming `where`."""
+    def accept(self, given: Mapping[str, Value | None], where: str) -> dict[str, Value]:
+        """A caller's arguments, with the default for None. Raises BrainError, naming `where`."""
         for name in given:
             if name not in self.arguments:
                 raise self._refusal(where, f"has no argument {_spelt(name, 60)}")
         accepted = {}
         for name, argument in self.arguments.items():
-            if name not in given and argument.default is None:
+            value = argument.default if given.get(name) is None else given[name]
+            if value is None:
                 raise self._refusal(where, f"needs the argument {name}")
-            value = given.get(name, argument.default)
             if (admitted := argument.admit(value)) is None:
                 raise self._refusal(where, f"does not allow {_spelt(value, 60)} for {name}")
             accepted[name] = admitted

@@ -39,7 +39,7 @@ class JobSetup:
                 logger.warning("%s: the world file has no place %s.", action.name, listing(odd))
 
     def task(
-        self, name: str, arguments: Mapping[str, Value], at: Anchor, world: World, field: str
+        self, name: str, given: Mapping[str, Value | None], at: Anchor, world: World, field: str
     ) -> Task:
         """Raises unless the operator allows this action, with these arguments, at that place."""
         if (action := self.actions.get(name)) is None:
@@ -48,7 +48,7 @@ class JobSetup:
                 f"{field}.do: {name!r} is not one of the operator's actions. They are: {known}."
             )
             raise BrainError(Code.INVALID_ARGUMENT, reason)
-        accepted = action.accept(arguments, f"{field}.with")
+        accepted = action.accept(given, f"{field}.with")
         if action.places is not None and locate(world, [at])[0] not in self._places(action, world):
             reason = f"{field}: the operator allows {name} only at {listing(action.places)}."
             raise BrainError(Code.FORBIDDEN, reason)
