@@ -12,7 +12,7 @@ from worldbrain_ros.core.constraints.lanes import leads_into
 from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.rules import FAILED_THERE, Costs, Rule
 from worldbrain_ros.core.errors import Cause, Code
-from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point, project
+from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point
 from worldbrain_ros.core.planning.routes import describe_barriers
 from worldbrain_ros.core.planning.situation import Join, Situation
 from worldbrain_ros.core.world.graph import World
@@ -43,8 +43,7 @@ def joins(situation: Situation, costs: Costs, at: Point) -> tuple[Join, ...] | C
     if places := _places_at(situation, costs, at, np.where(here, gaps, np.inf)):
         return tuple(Join(place, _point(world.xy[place])) for place in places)
 
-    share, gaps = project(at, world.xy[world.src], world.xy[world.dst])
-    gaps[~(here[world.src] & here[world.dst]) | np.isnan(gaps)] = np.inf
+    share, gaps = world.project_on_edges(at, situation.floor)
     edges = np.flatnonzero(gaps <= limits.join_distance)
     if not len(edges):
         reason = f"The robot at ({at[0]:.2f}, {at[1]:.2f}) is farther from every edge than "

@@ -18,7 +18,7 @@ from worldbrain_ros.core.constraints.lanes import touches
 from worldbrain_ros.core.constraints.rules import Costs, Source
 from worldbrain_ros.core.constraints.zones import RULE_SOURCES, RuleZone
 from worldbrain_ros.core.errors import Cause, Code
-from worldbrain_ros.core.geometry import Point, project
+from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.planning.plan import Leg
 from worldbrain_ros.core.planning.routes import describe_barriers
 from worldbrain_ros.core.planning.situation import Situation
@@ -69,9 +69,8 @@ def against_leg(situation: Situation, costs: Costs, leg: Leg) -> Cause | None:
         if trespass(centre, radius, start, end)[0]:
             return _blocked(f"{way} meets {name}")
     no_dock = np.array([False])
-    if (obstacles.without_occupancy().obstructed(start, end, no_dock) | obstacles.forbidden(start))[
-        0
-    ]:
+    crosses = obstacles.without_occupancy().obstructed(start, end, no_dock)[0]
+    if crosses or obstacles.forbidden(start)[0]:
         return _blocked(f"{way} meets a keep-out")
     if leg.edge is None:
         return against_cells(situation, leg.start, leg.end, way)
@@ -127,9 +126,8 @@ def _is_vouched_for(situation: Situation, point: Point) -> bool:
 
 @lru_cache(maxsize=1)
 def _gap_to_graph(world: World, floor: str, point: Point) -> float:
-    here = world.on_floor(floor)
-    gaps = project(point, world.xy[world.src], world.xy[world.dst])[1]
-    gaps = np.r_[gaps[here[world.src] & here[world.dst]], world.metres_from(point)[here]]
+    to_edges = world.project_on_edges(point, floor)[1]
+    gaps = np.r_[to_edges, world.metres_from(point)[world.on_floor(floor)]]
     return float(np.fmin.reduce(gaps, initial=np.inf))
 
 

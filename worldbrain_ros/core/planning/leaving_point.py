@@ -12,7 +12,7 @@ import numpy as np
 
 from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.errors import Cause, Code
-from worldbrain_ros.core.geometry import Ints, Point, project
+from worldbrain_ros.core.geometry import Ints, Point
 from worldbrain_ros.core.planning.graph_entry import AS_NEAR, barred, joins, rest_obstructed
 from worldbrain_ros.core.planning.ground import LOCAL, against_cells
 from worldbrain_ros.core.planning.plan import Plan
@@ -70,13 +70,12 @@ def _places_joined(
 ) -> tuple[Ints, Ints]:
     """Where the open edges round a point lead: those in sight, and those that may be nearest."""
     world, limits = situation.world, situation.settings.mission
-    starts, ends, here = world.xy[world.src], world.xy[world.dst], world.on_floor(situation.floor)
-    share, gaps = project(point, starts, ends)
-    in_reach = gaps <= limits.join_distance + limits.arrival_tolerance
-    edges = np.flatnonzero(in_reach & here[world.src] & here[world.dst])
+    share, gaps = world.project_on_edges(point, situation.floor)
+    edges = np.flatnonzero(gaps <= limits.join_distance + limits.arrival_tolerance)
+    starts, ends = world.xy[world.src[edges]], world.xy[world.dst[edges]]
     share, gaps = share[edges], gaps[edges]
     places = np.where(share == 0, world.src[edges], world.dst[edges])
-    feet = starts[edges] + share[:, None] * (ends[edges] - starts[edges])
+    feet = starts + share[:, None] * (ends - starts)
 
     closed = np.isinf(costs.without(*LOCAL).edge_cost[edges])
     closed |= rest_obstructed(situation.without_obstacles(), edges, feet)

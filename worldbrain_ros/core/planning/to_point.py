@@ -10,7 +10,7 @@ import numpy as np
 
 from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.errors import BrainError, Cause, Code
-from worldbrain_ros.core.geometry import Point, distance_to_segment, point_name, project
+from worldbrain_ros.core.geometry import Point, distance_to_segment, point_name
 from worldbrain_ros.core.planning.from_pose import cheapest_from
 from worldbrain_ros.core.planning.graph_entry import AS_NEAR, joins
 from worldbrain_ros.core.planning.ground import against_leg, against_point
@@ -97,9 +97,7 @@ def _exits(situation: Situation, point: Point) -> list[_Exit]:
         reason = "This world has no coordinates, so it can be reasoned over but not driven."
         raise BrainError(Code.NO_COORDINATES, reason)
     here, tolerance = world.on_floor(situation.floor), limits.arrival_tolerance
-    starts, ends = world.xy[world.src], world.xy[world.dst]
-    share, gaps = project(point, starts, ends)
-    gaps[~(here[world.src] & here[world.dst]) | np.isnan(gaps)] = np.inf
+    share, gaps = world.project_on_edges(point, situation.floor)
     at_places = np.flatnonzero(here & (world.metres_from(point) <= tolerance))[:_MOST_EXITS]
     exits = [_Exit(place, _position(world, place)) for place in at_places.tolist()]
     reach = max(limits.join_distance - tolerance, tolerance)
@@ -109,7 +107,8 @@ def _exits(situation: Situation, point: Point) -> list[_Exit]:
             place = int((world.dst if share[edge] else world.src)[edge])
             exits.append(_Exit(place, _position(world, place)))
         else:
-            x, y = (starts[edge] + share[edge] * (ends[edge] - starts[edge])).tolist()
+            start, end = world.xy[world.src[edge]], world.xy[world.dst[edge]]
+            x, y = (start + share[edge] * (end - start)).tolist()
             foot = point if gaps[edge] <= _ON_EDGE else (x, y)
             exits.append(_Exit(int(world.src[edge]), foot, edge))
     if not exits:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point
+from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point, project
 from worldbrain_ros.core.world.names import Names
 
 Transition = tuple[str, str]
@@ -127,6 +127,16 @@ class World:
     def metres_from(self, point: Point) -> Floats:
         """Each place's straight-line distance from `point`, NaN where it has no position."""
         return np.asarray(np.hypot(*(self.xy - point).T))
+
+    def project_on_edges(self, point: Point, floor: str) -> tuple[Floats, Floats]:
+        """How far along each edge (0 to 1) `point` falls, and how far off it lies.
+
+        That is infinite for an edge that has no position, or is not wholly on `floor`.
+        """
+        here = self.on_floor(floor)
+        share, gaps = project(point, self.xy[self.src], self.xy[self.dst])
+        gaps[~(here[self.src] & here[self.dst]) | np.isnan(gaps)] = np.inf
+        return share, gaps
 
     def floor(self, place: int) -> str:
         return self.floors[place] if self.floors else ""

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from worldbrain_ros.core.constraints.keepouts import lane_reach
 from worldbrain_ros.core.errors import BrainError, Code
-from worldbrain_ros.core.geometry import Point, project
+from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.planning.graph_entry import hidden
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.world import editing
@@ -95,10 +95,8 @@ def _lookalikes(world: World, name: str, place: int) -> str:
 def _edges_under(situation: Situation, at: Point) -> list[int]:
     """The edges that pass through a position, with a clear line from it to both their ends."""
     world = situation.world
-    share, gaps = project(at, world.xy[world.src], world.xy[world.dst])
-    here = world.on_floor(situation.floor)
-    near = (gaps <= lane_reach(world.metres)) & (share > 0) & (share < 1)
-    edges = np.flatnonzero(near & here[world.src] & here[world.dst])
+    share, gaps = world.project_on_edges(at, situation.floor)
+    edges = np.flatnonzero((gaps <= lane_reach(world.metres)) & (share > 0) & (share < 1))
     edges = edges[np.isfinite(situation.homeward.edge_cost[edges])]
     for end in (world.src, world.dst):
         edges = edges[~hidden(world, situation.obstacles, at, world.xy[end[edges]], end[edges])]
