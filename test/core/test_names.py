@@ -1,6 +1,7 @@
 """Which place a name stands for, and which it only suggests."""
 
 import random
+import re
 import unicodedata
 
 import pytest
@@ -130,7 +131,7 @@ def test_a_similar_name_gives_candidates_and_no_place(typed, candidates):
     with pytest.raises(UnknownPlace) as caught:
         SITE.resolve(typed, "goal")
     assert (caught.value.code, caught.value.candidates) == ("unknown_place", candidates)
-    assert all(name in caught.value.message for name in candidates)
+    assert ", ".join(candidates) in re.sub(r" \((tagged|described).*?\)", "", caught.value.message)
 
 
 def test_an_ambiguous_name_gives_only_the_places_that_fit():
