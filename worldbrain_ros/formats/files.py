@@ -24,7 +24,7 @@ from worldbrain_ros.formats.spec import parse_spec, world_from_spec
 GRAPH_FORMATS = {
     "features": ("geojson", "Nav2 GeoJSON"),
     "layouts": ("lif", "LIF"),
-    "levels": ("rmf", "Open-RMF nav graphs"),
+    "levels": ("rmf", "Open-RMF nav graphs and buildings"),
 }
 """By the top-level key that identifies each: its module in `formats.graphs`, and its name.
 
@@ -50,6 +50,7 @@ def load_world(path: str | os.PathLike[str]) -> World:
             data = _read_spec(path)
             details = data.pop("tags", {}), data.pop("description", {})
             spec = parse_spec(data)
+            spec.find_maps_in(path.parent)
             del data  # It is as large as the spec.
             return with_details(world_from_spec(spec, path.stem.removesuffix(".tmap2")), *details)
     except BrainError as error:
@@ -117,12 +118,6 @@ def _wrong_kind_of_file(document: Fields, path: str) -> str | None:
             "is a map_server map, not a route graph. To build a graph from it, run "
             f"`worldbrain world from-map {path} --robot-radius R`."
         )
-    if _is_building(document):
-        return (
-            "is an Open-RMF building file, not a navigation graph. To generate the graphs, run "
-            f"`ros2 run rmf_building_map_tools building_map_generator nav {path} nav_graphs`, "
-            "then give nav_graphs/0.yaml."
-        )
     if "rmf_fleet" in document:
         return (
             "is an Open-RMF fleet configuration. Give the fleet's graph, such as nav_graphs/0.yaml."
@@ -130,19 +125,3 @@ def _wrong_kind_of_file(document: Fields, path: str) -> str | None:
     if any(isinstance(value, dict) and "ros__parameters" in value for value in document.values()):
         return "is a ROS parameter file. Give the route graph that it names instead."
     return None
-
-
-def _is_building(document: Fields) -> bool:
-    """The traffic editor's source has levels and lanes too, but its vertices are in pixels."""
-    levels = document.get("levels")
-    if not isinstance(levels, dict):
-        return False
-    for level in levels.values():
-        vertices = level.get("vertices") if isinstance(level, dict) else None
-        first = vertices[0] if isinstance(vertices, list) and vertices else None
-        if isinstance(first, list) and len(first) > 3 and not isinstance(first[3], dict):
-            return True
-    return "building_name" not in document and any(
-        isinstance(level, dict) and level.keys() & {"drawing", "walls", "measurements"}
-        for level in levels.values()
-    )

@@ -8,9 +8,6 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Discriminator,
     Field,
     Tag,
@@ -26,18 +23,13 @@ from worldbrain_ros.core.geometry import Floats, Ints
 from worldbrain_ros.core.world.graph import Keepout, World
 from worldbrain_ros.core.world.names import Names, fold
 from worldbrain_ros.formats import limits
-from worldbrain_ros.formats.fields import invalid, is_plain, label, located, name_problem, shown
+from worldbrain_ros.formats.building import BuildingSpec, building_to_spec, with_building
+from worldbrain_ros.formats.fields import invalid, is_plain, label, located, shown
 from worldbrain_ros.formats.limits import at_most, few_keys
+from worldbrain_ros.formats.values import FEW_KEYS, STRICT, Coordinate, NewName, Text
 
-VERSION = 1
-_STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
-_FEW_KEYS = BeforeValidator(few_keys)
-
-
-def _usable(name: str) -> str:
-    if problem := name_problem(name):
-        raise PydanticCustomError("name", problem)
-    return name
+VERSION = 2
+"""Version 2 adds the building. A world without one is written as version 1."""
 
 
 def _one_line(text: str) -> str:
@@ -59,11 +51,6 @@ def _supported(version: int) -> int:
     return version
 
 
-NewName = Annotated[
-    str, AfterValidator(_usable), Field(json_schema_extra={"maxLength": limits.MAX_NAME_LENGTH})
-]
-Text = Annotated[str, Field(max_length=limits.MAX_NAME_LENGTH)]
-Coordinate = Annotated[float, Field(ge=-limits.MAX_COORDINATE, le=limits.MAX_COORDINATE)]
 Note = Annotated[str, Field(max_length=limits.MAX_NOTE_LENGTH)]
 Tags = Annotated[
     list[Annotated[str, Field(max_length=limits.MAX_TAG_LENGTH), AfterValidator(_one_line)]],
@@ -91,10 +78,10 @@ Edge = TypedDict(
         "both": NotRequired[Annotated[bool, Field(description="Also add the way back.")]],
     },
 )
-with_config(_STRICT)(Edge)
+with_config(STRICT)(Edge)
 
 
-@with_config(_STRICT)
+@with_config(STRICT)
 class Position(TypedDict):
     """Metres in the world's frame. z is ignored."""
 
@@ -103,7 +90,7 @@ class Position(TypedDict):
     z: NotRequired[Coordinate]
 
 
-@with_config(_STRICT)
+@with_config(STRICT)
 class PlaceKeepout(TypedDict):
     """A disc round the spot where a place is."""
 
@@ -111,7 +98,7 @@ class PlaceKeepout(TypedDict):
     radius: NotRequired[Radius]
 
 
-@with_config(_STRICT)
+@with_config(STRICT)
 class DiscKeepout(TypedDict):
     """A disc round a position. With x and y both null, whichever place has its name."""
 
@@ -132,21 +119,20 @@ def _keepout_form(value: object) -> str:
 _FORMS = ("<name>", "<place>", "<disc>", "<list>", "<object>")
 KeepoutSpec = Annotated[
     Annotated[Text, Tag("<name>")]
-    | Annotated[PlaceKeepout, _FEW_KEYS, Tag("<place>")]
-    | Annotated[DiscKeepout, _FEW_KEYS, Tag("<disc>")],
+    | Annotated[PlaceKeepout, FEW_KEYS, Tag("<place>")]
+    | Annotated[DiscKeepout, FEW_KEYS, Tag("<disc>")],
     Discriminator(_keepout_form),
 ]
 PointSpec = Annotated[
     Annotated[list[Coordinate], Field(min_length=2, max_length=3), Tag("<list>")]
-    | Annotated[Position, _FEW_KEYS, Tag("<object>")],
+    | Annotated[Position, FEW_KEYS, Tag("<object>")],
     Discriminator(lambda value: "<object>" if isinstance(value, dict) else "<list>"),
 ]
 
 
-class WorldSpec(BaseModel):
+class WorldSpec(BuildingSpec):
     """A directed graph of named places."""
 
-    model_config = _STRICT
     _few_keys = model_validator(mode="before")(few_keys)
 
     version: Annotated[int, Field(ge=1, le=limits.MAX_INTEGER), AfterValidator(_supported)] = Field(
@@ -162,7 +148,7 @@ class WorldSpec(BaseModel):
         fail_fast=True,
         description="The names of the places, each once.",
     )
-    edges: list[Annotated[Edge, _FEW_KEYS]] = Field(
+    edges: list[Annotated[Edge, FEW_KEYS]] = Field(
         max_length=limits.MAX_EDGES,
         fail_fast=True,
         description="Each leads one way, unless `both` is true.",
@@ -174,7 +160,7 @@ class WorldSpec(BaseModel):
         default={}, description="Place to the direction to face on arrival, in radians."
     )
     floor: Annotated[dict[Text, Text], at_most(limits.MAX_PLACES)] = Field(
-        default={}, description="Place to its floor. A route between floors cannot be driven."
+        default={}, description="Place to its floor. Only a lift is driven between floors."
     )
     aliases: Annotated[dict[NewName, Text], at_most(limits.MAX_PLACES)] = Field(
         default={}, description="Another name to its place."
@@ -220,7 +206,7 @@ def world_from_spec(spec: WorldSpec, default_name: str | None = None) -> World:
         again = names.exact[places[first]]
         raise invalid(f"nodes[{again}]", f"{places[first]!r} is already nodes[{first}].")
     try:
-        world = _build(spec, places, names)
+        world = with_building(_build(spec, places, names), spec)
     except BrainError as error:
         raise BrainError(Code.INVALID_WORLD, error.message) from None
     if spec.name is None:
@@ -343,10 +329,11 @@ def world_to_spec(world: World) -> dict[str, Any]:
         "aliases": {alias: places[place] for alias, place in world.aliases.items()},
         **details_to_spec(world),
         "keepout": [keepout_to_spec(keepout) for keepout in world.keepouts],
+        **building_to_spec(world),
         "notes": list(world.notes),
     }
     return {
-        "version": VERSION,
+        "version": VERSION if world.building else 1,
         "name": world.name,
         "frame": world.frame,
         "nodes": list(places),

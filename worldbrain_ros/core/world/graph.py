@@ -11,10 +11,12 @@ from functools import cached_property
 import numpy as np
 
 from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point, project
+from worldbrain_ros.core.world.building import Building, Lift
 from worldbrain_ros.core.world.names import Names
 
 Transition = tuple[str, str]
 """From and to, by name. It stands for all the parallel edges between the two."""
+_IN_A_CABIN = 0.1  # metres within which a place stands for a lift's stop
 
 
 def arrow(transition: Transition) -> str:
@@ -58,6 +60,7 @@ class World:
     notes: tuple[str, ...] = ()  # what its file said that is not honoured
     tags: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     descriptions: Mapping[int, str] = field(default_factory=dict)
+    building: Building = field(default_factory=Building)
 
     def __post_init__(self) -> None:
         order = np.argsort(self.src, kind="stable")
@@ -84,9 +87,39 @@ class World:
 
     @cached_property
     def metres(self) -> Floats:
-        """Each edge's straight-line length, NaN where an end has no position."""
-        span = self.xy[self.dst] - self.xy[self.src]
-        return np.asarray(np.hypot(span[:, 0], span[:, 1]))
+        """Each edge's straight-line length: NaN where an end has no position, and 0 in a lift."""
+        starts, ends = self.lines()
+        return np.asarray(np.hypot(*(ends - starts).T))
+
+    def lines(self) -> tuple[Floats, Floats]:
+        """Where each edge starts and ends on the floor that it leaves. A ride stays on the spot."""
+        starts, ends, rides = self.xy[self.src], self.xy[self.dst], list(self.rides)
+        ends[rides] = starts[rides]
+        return starts, ends
+
+    @cached_property
+    def cabins(self) -> Mapping[int, Lift]:
+        """The places at which a lift stops."""
+        found = (
+            (self.place_at(cabin.pose.point, cabin.floor), lift)
+            for lift in self.building.lifts
+            for cabin in lift.cabins
+        )
+        return {place: lift for place, lift in found if place is not None}
+
+    @cached_property
+    def rides(self) -> Mapping[int, Lift]:
+        """The edges from one of a lift's stops to another."""
+        return {
+            edge: lift
+            for place, lift in self.cabins.items()
+            for edge in range(self.first_edge[place], self.first_edge[place + 1])
+            if self.changes_floor[edge] and self.cabins.get(int(self.dst[edge])) is lift
+        }
+
+    def place_at(self, point: Point, floor: str) -> int | None:
+        gaps = np.where(self.on_floor(floor), self.metres_from(point), np.nan)
+        return int(np.nanargmin(gaps)) if (gaps <= _IN_A_CABIN).any() else None
 
     @cached_property
     def changes_floor(self) -> Mask:
@@ -97,7 +130,7 @@ class World:
 
     @cached_property
     def digest(self) -> str:
-        """Identifies the content, apart from the name, notes, tags and descriptions.
+        """Identifies the content, apart from the name, notes, tags, descriptions and building.
 
         Stored edits name the world that they apply to by this, so it must never change for a
         world that loads today. Hash a new field only where it is set.
@@ -112,8 +145,9 @@ class World:
 
     @cached_property
     def details_digest(self) -> str:
-        """Identifies the tags and descriptions."""
-        return hashlib.sha256(ascii((self.tags, self.descriptions)).encode()).hexdigest()
+        """Identifies the tags, the descriptions and the building."""
+        details = self.tags, self.descriptions, self.building
+        return hashlib.sha256(ascii(details).encode()).hexdigest()
 
     @property
     def base(self) -> int:

@@ -60,7 +60,7 @@ def read(document: Fields) -> Fields:
 
 
 def _check_version(value: object) -> None:
-    if value is not None and fields.number(value, "version") != VERSION:
+    if value is not None and fields.number(value, "version") not in range(1, VERSION + 1):
         problem = f"this release reads world version {VERSION}, found {shown(value)}."
         raise invalid("version", f"{problem} A newer one needs a newer WorldBrain.")
 

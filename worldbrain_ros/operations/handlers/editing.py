@@ -16,7 +16,7 @@ from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.world import editing
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
-from worldbrain_ros.formats import spec
+from worldbrain_ros.formats import spec, values
 from worldbrain_ros.formats.limits import at_most
 from worldbrain_ros.operations.edges import EdgeRequest
 from worldbrain_ros.operations.handlers.missions import NO_ROBOT
@@ -31,12 +31,12 @@ _CANDIDATES = 50  # nearest places tried for a clear line
 _MOST_JOINED = 100
 _MOST_ALIASES = 20
 
-Aliases = Annotated[list[spec.NewName], at_most(_MOST_ALIASES)]
+Aliases = Annotated[list[values.NewName], at_most(_MOST_ALIASES)]
 
 
 class AddPlaceRequest(Request):
-    name: spec.NewName = Field(description="The new place's name.")
-    at: list[spec.Coordinate] | None = Field(
+    name: values.NewName = Field(description="The new place's name.")
+    at: list[values.Coordinate] | None = Field(
         None, min_length=2, max_length=2, description="[x, y] in metres. Default: the robot's pose."
     )
     keep_heading: bool = Field(False, description="Arrive there facing as the robot does now.")
@@ -145,7 +145,7 @@ class PlaceRequest(Request):
 
 
 class RenameRequest(PlaceRequest):
-    to: spec.NewName = Field(description="Its new name.")
+    to: values.NewName = Field(description="Its new name.")
 
 
 def rename_place(

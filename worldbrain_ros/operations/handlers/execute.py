@@ -14,7 +14,7 @@ from worldbrain_ros.core.planning.situation import Order
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import Names
 from worldbrain_ros.formats.limits import at_most
-from worldbrain_ros.formats.spec import Coordinate
+from worldbrain_ros.formats.values import Coordinate
 from worldbrain_ros.operations.handlers.missions import NO_ROBOT
 from worldbrain_ros.operations.operation import Name, Request, Text, Wait
 from worldbrain_ros.operations.route_query import Hard, Soft

@@ -13,7 +13,7 @@ from worldbrain_ros.core.geometry import Floats, Mask
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.word_index import Match
-from worldbrain_ros.formats.spec import Coordinate
+from worldbrain_ros.formats.values import Coordinate
 from worldbrain_ros.operations.operation import MOST_LISTED, Name, Request
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.sensors import SensorState

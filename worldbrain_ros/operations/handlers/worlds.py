@@ -16,11 +16,11 @@ from worldbrain_ros.formats.limits import at_most, few_keys
 from worldbrain_ros.formats.spec import (
     KeepoutSpec,
     Note,
-    Text,
     WorldSpec,
     world_from_spec,
     world_to_spec,
 )
+from worldbrain_ros.formats.values import Text
 from worldbrain_ros.operations.edges import EdgeOrPair, anchored
 from worldbrain_ros.operations.operation import (
     MOST_LISTED,
