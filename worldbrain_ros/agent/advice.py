@@ -24,6 +24,7 @@ _BY_ADVICE = {
         Code.AWAITING_APPROVAL,
     ),
     "Ask the user to get the operator's attention, then order it again.": (Code.NOT_APPROVED,),
+    "Wait with status and wait_s. It goes on by itself.": (Code.AWAITING_BUILDING,),
     "Wait with status and wait_s, then repeat. Replace or stop work only if the user wants that.": (
         Code.BUSY,
     ),
@@ -33,6 +34,9 @@ _BY_ADVICE = {
         Code.BLOCKED,
         Code.NO_WAY_HOME,
         Code.FLOOR_CHANGE,
+        Code.DOOR_SHUT,
+        Code.LIFT_UNAVAILABLE,
+        Code.IN_DOORWAY,
         Code.INSIDE_CLOSED_AREA,
     ),
     "Tell the user. find_places with near lists places to offer instead.": (

@@ -38,7 +38,10 @@ class Code(str, Enum):
     ARRIVED = "arrived", "The robot was measured at the goal, or is on that dock."
     NO_ROBOT = "no_robot", "No robot or simulator is attached."
     NO_COORDINATES = "no_coordinates", "A place on the route has no position."
-    FLOOR_CHANGE = "floor_change", "The route changes floor."
+    FLOOR_CHANGE = (
+        "floor_change",
+        "No lift is worked for the route, or the new floor was not confirmed.",
+    )
     OFF_GRAPH = "off_graph", "No edge can be reached from where the robot stands, or the point."
     UNKNOWN_GROUND = "unknown_ground", "Nothing shows that the point, or the way to it, is free."
     POSE_UNKNOWN = "pose_unknown", "No pose has arrived."
@@ -70,18 +73,23 @@ class Code(str, Enum):
     INTERRUPTED = "interrupted", "The node died while it ran."
     # The operator
     HELD = "held", "The operator's hold is on, so only the operator's own order moves the robot."
-    AWAITING_APPROVAL = "awaiting_approval", "The route passes an `ask` rule, and no one has ruled."
+    AWAITING_APPROVAL = "awaiting_approval", "An `ask` rule, a door or a lift waits for a person."
     DENIED = "denied", "The operator denied the route."
     NOT_APPROVED = "not_approved", "No one approved the route in time."
     UNKNOWN_RULE = "unknown_rule", "No rule has that id."
     INSIDE_CLOSED_AREA = "inside_closed_area", "A rule has closed the ground that the robot is on."
-    OVERSPEED = "overspeed", "The robot was measured well over a `slow` rule's limit."
+    OVERSPEED = "overspeed", "The robot was measured well over a speed limit."
+    # The building
+    AWAITING_BUILDING = "awaiting_building", "The robot waits for a door, a lift or an operation."
+    DOOR_SHUT = "door_shut", "A door did not open, and no other way was left."
+    LIFT_UNAVAILABLE = "lift_unavailable", "A lift could not be used, and no other way was left."
+    IN_DOORWAY = "in_doorway", "The robot stands in a doorway or a lift, and keeps it from others."
     # Jobs
     DONE = "done", "Every stop of the job was served, apart from any that it reports otherwise."
     UNKNOWN_JOB = "unknown_job", "No job has that id."
     WINDOW_MISSED = "window_missed", "A stop cannot be reached in its time window, or was not."
     NEEDS_CONFIRMATION = "needs_confirmation", "The job waits for a person to confirm a stop."
-    ACTION_FAILED = "action_failed", "A stop's action failed, or missed its deadline."
+    ACTION_FAILED = "action_failed", "An action failed, or missed its deadline."
     OUTCOME_UNKNOWN = "outcome_unknown", "A stop's action may or may not have been carried out."
     OUTRANKED = "outranked", "The job has given way to a more urgent one, and goes on afterwards."
     PAUSED = "paused", "Someone paused the job."

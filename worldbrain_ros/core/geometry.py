@@ -37,6 +37,11 @@ class Pose:
             wrap(self.yaw + local.yaw),
         )
 
+    def seen_from(self, origin: Pose) -> Pose:
+        """The inverse of `origin.compose`."""
+        shifted = Pose(self.x - origin.x, self.y - origin.y, self.yaw)
+        return Pose(0.0, 0.0, -origin.yaw).compose(shifted)
+
 
 def point_name(point: Point) -> str:
     """As "(3, 4.5)", to the millimetre."""

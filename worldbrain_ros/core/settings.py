@@ -76,6 +76,7 @@ class CostSettings(Group):
     failure: float = number(
         DEFAULT_FAILURE_COST, 0, 1e6, "The price of one failure on an edge, in units of w."
     )
+    wait: float = number(0.3, 0, 1e6, "The price of a second's wait for a door or a lift, in w.")
 
 
 class BatterySettings(Group):
@@ -195,8 +196,41 @@ class RuleSettings(Group):
         600.0, 1, 86_400, "How long a request waits for approval, and an approval to be used."
     )
     agent_max_s: float = number(604_800.0, 1, 1e9, "The longest that an agent's rule may last.")
-    braking_distance: float = number(1.0, 0, 100, "Metres before a slow zone at which it applies.")
-    leave: bool = Field(True, description="Let an idle robot drive out of a zone that has closed.")
+    braking_distance: float = number(
+        1.0, 0, 100, "Metres before a speed limit at which it applies."
+    )
+    leave: bool = Field(
+        True, description="Let an idle robot drive out of a zone that has closed, or a failed lift."
+    )
+
+
+class BuildingSettings(Group):
+    doors: Literal["none", "rmf", "rmf_direct", "person", "sim"] = Field(
+        "none",
+        description="What works a door for which the world names nothing. rmf: through Open-RMF's "
+        "supervisor. rmf_direct: without one. none: nothing, unless the robot is simulated.",
+    )
+    lifts: Literal["none", "rmf", "rmf_direct", "person", "sim"] = Field(
+        "none", description="The same, for lifts."
+    )
+    file: str = Field("", description="A file that adds to the world's doors, lifts and floors.")
+    clearance: float = number(1.0, 0.1, 10, "Metres from a door or a cabin at which to wait.")
+    doorway: float = number(
+        0.5, 0.05, 10, "Metres from a door or a cabin within which the robot is in its way."
+    )
+    door_timeout_s: float = number(60.0, 0.5, 3600, "How long to wait for a door to open.")
+    lift_timeout_s: float = number(300.0, 0.5, 3600, "How long to wait for a lift, or in it.")
+    state_timeout_s: float = number(3.0, 0.2, 60, "A door's or lift's older state is stale.")
+    floor_timeout_s: float = number(30.0, 0.5, 3600, "The longest that a change of map may take.")
+    top_speed: float = number(
+        0.0, 0, 100, "What a lane's limit in percent is a share of, in m/s. 0: mission.speed."
+    )
+
+    @model_validator(mode="after")
+    def _waits_outside(self) -> BuildingSettings:
+        if self.clearance <= self.doorway:
+            raise ValueError("building.clearance must be above building.doorway")
+        return self
 
 
 class Settings(Group):
@@ -210,7 +244,10 @@ class Settings(Group):
     docks: tuple[str, ...] = Field((), description="The docks, in place of the world file's.")
     keepout: tuple[str, ...] = Field((), description="Keep-out places, beside the world file's.")
     keepout_radius: float = number(0.5, 0, 1000, "Metres around a keep-out that gives no radius.")
-    floor: str = Field("", description="The robot's floor. Empty: that of the first dock or place.")
+    floor: str = Field(
+        "",
+        description="The floor that the robot starts on. Empty: that of the first dock or place.",
+    )
     actions_file: str = Field("", description="The file that declares what a job may do at a stop.")
     timezone: str = Field("", description="Such as Europe/Berlin. Empty: the system's.")
     cost: CostSettings = CostSettings()
@@ -222,6 +259,11 @@ class Settings(Group):
     docking: DockingSettings = DockingSettings()
     jobs: JobSettings = JobSettings()
     rules: RuleSettings = RuleSettings()
+    building: BuildingSettings = BuildingSettings()
+
+    @property
+    def top_speed(self) -> float:
+        return self.building.top_speed or self.mission.speed
 
     @property
     def docking_s(self) -> float:

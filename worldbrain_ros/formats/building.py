@@ -275,7 +275,7 @@ def _operation(ground: _Ground, spec: OperationSpec, where: str) -> b.RouteOpera
 
 def building_to_spec(world: World) -> dict[str, Any]:
     """The keys that are set. A spot is written as the name of the place that stands on it."""
-    building = world.building.on(set(world.floors)) if world.floors else world.building
+    building = world.known_building
     if not building:
         return {}
     floors = world.floors or [""] * len(world.places)

@@ -47,6 +47,7 @@ class RuleRequest(Request):
     # At 0.05 m/s, Nav2's usual progress checker takes the robot for stuck, and starts recoveries.
     max_speed: float | None = Field(None, ge=0.1, le=100, description="For slow, in m/s.")
     for_s: float | None = Field(None, gt=0, le=_LONGEST_S, description="How long it lasts.")
+    floor: Name = Field("", description="Of the area. Default: the robot's.")
     until: Time = Field("", description="ISO 8601, or 14:30.")
     hours: Annotated[list[HoursRequest], at_most(14)] | HoursRequest = Field(
         [], description="Only then, weekly."
@@ -84,7 +85,7 @@ def rule_of(
         sized(named.places, settings),
         named.edges,
         _corners(request.area),
-        active.floor,
+        active.world.require_floor(request.floor, "floor") if request.floor else active.floor,
         request.max_speed,
         _until(request, caller, settings, zone, now),
         tuple(map(_hours, hours)),

@@ -53,6 +53,7 @@ _TABLE = (
     Operation("operator.hold:set_hold", "operator", "destroys", queue="hold", size=10_000),
     Operation("operator.approval:approve", "operator", "destroys", queue="mission"),
     Operation("operator.approval:deny", "operator", "destroys", queue="mission"),
+    Operation("operator.floor:set_floor", "operator", "destroys"),
     Operation("operator.rules:list_rules", "operator", "reads"),
     Operation("worlds:set_closures", "operator", "destroys", queue="urgent"),
     Operation("worlds:choose_world", "operator", "destroys"),

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 
+from worldbrain_ros.proof.building import check_drive
 from worldbrain_ros.proof.checker import Json, require
 
-_SETS_OFF = {"Act", "Drive", "GoHome", "Leave", "RequestPlan"}
+_SETS_OFF = {"Act", "Drive", "GoHome", "Leave", "StepOut", "RequestPlan"}
 
 
 def check_reaction(reaction: Json) -> None:
@@ -41,6 +42,8 @@ def check_reaction(reaction: Json) -> None:
         )
         require(measured, "It drove off without fresh readings.")
         require(not running["plan"].get("from_dock"), "It drove a plan made on the dock.")
+        if after:
+            check_drive(_all(reaction, "Drive")[0], event, after)
 
     succeeded = any(mission["state"] == "succeeded" for mission in ended.values())
     learned = any(learn["run"]["success"] for learn in _all(reaction, "Learn"))

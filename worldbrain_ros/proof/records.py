@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
+from worldbrain_ros.proof.building import check_gates, lift_stops
 from worldbrain_ros.proof.checker import MALFORMED, Json, Problem, RejectedError, require
 from worldbrain_ros.proof.jobs.plans import check_job_plan
 from worldbrain_ros.proof.jobs.reactions import check_job_reaction
@@ -68,7 +69,8 @@ class RecordChecker:
         inputs = {key: situation[key] for key in ("settings", "rules", "risk", "readings")}
         inputs["zones"] = situation.get("zones")
         stated = self._resolve({**record, "situation": inputs})
-        check_job_plan(vars(graph), stated)
+        undrivable = graph.under(self._resolve(situation.get("building")), stated["situation"])
+        check_job_plan(vars(graph) | {"undrivable": undrivable}, stated)
         self.job_plans += 1
         self.best_orders += bool(stated["decision"]["value"]["optimal"])
 
@@ -93,7 +95,13 @@ class RecordChecker:
         zones = self._resolve(situation.get("zones"))
         constraints, forbidden = _under_rules(graph, zones, inputs, order, plan)
         inputs["rules"] = [*inputs["rules"], *constraints]
+        building = self._resolve(situation.get("building"))
+        closed = [("undrivable", graph.under(building, inputs))]
+        closed += [("caller", list(graph.rides))] * bool(order.get("at"))
+        inputs["rules"] += [{"kind": "closed", "source": s, "targets": on} for s, on in closed]
         problem = _problem(graph, inputs, order, plan, moves)
+        if building:
+            check_gates(graph.doors, building, inputs["floor"], plan)
         if order.get("at"):
             forbidden.append(Ground("a keep-out", discs=self._resolve(situation["keepouts"])))
             trip = PointTrip(problem, graph.xy, order["at"], inputs["settings"]["mission"])
@@ -132,13 +140,30 @@ class _Graph:
         coord, floors = spec.get("coord", {}), spec.get("floor", {})
         self.xy = [coord.get(name, (math.nan, math.nan)) for name in self.places]
         ends = list(zip(self.src, self.dst, strict=True))
-        self.metres = [math.dist(self.xy[a], self.xy[b]) for a, b in ends]
+        self.floors, self.doors, stops = floors, spec.get("doors", {}), lift_stops(spec, self.xy)
+        self.rides = {
+            edge: stops[a]
+            for edge, (a, b) in enumerate(ends if stops else ())
+            if a != b and a in stops and stops[a] == stops.get(b)
+        }
+        self.metres = [
+            0.0 if edge in self.rides else math.dist(self.xy[a], self.xy[b])
+            for edge, (a, b) in enumerate(ends)
+        ]
         self.undrivable = [
             edge
             for edge, (a, b) in enumerate(ends)
             if math.isnan(self.metres[edge])
             or floors.get(self.places[a]) != floors.get(self.places[b])
         ]
+
+    def under(self, building: Json | None, inputs: dict[str, Any]) -> list[int]:
+        """The edges that cannot be driven. It adds the waits to the inputs' risks."""
+        if not building:
+            return self.undrivable
+        risk = dict(inputs["risk"])
+        inputs["risk"] = [*risk.items(), *((e, w + risk.get(e, 0)) for e, w in building["waits"])]
+        return [edge for edge in self.undrivable if self.rides.get(edge) not in building["lifts"]]
 
     def find(self, name: str) -> int:
         """An order's hard and soft lists are stored as they were typed."""
@@ -163,7 +188,7 @@ def _under_rules(
     )
     zones = Zones(stored, order["caller"], to_dock, terms)
     tolerance = inputs["settings"]["mission"]["arrival_tolerance"]
-    zones.check_legs(plan, graph.index, inputs["floor"], tolerance)
+    zones.check_legs(plan, graph.index, graph.floors, inputs["floor"], tolerance)
     way_out = legs[: terms["way_out"]]
     places = [
         graph.index.get(name, -1) for name in (plan["start"], *(leg["place"] for leg in way_out))
@@ -188,7 +213,6 @@ def _problem(
         ("hard", "caller", [graph.find(name) for name in order["hard"]]),
         ("soft", "caller", [graph.find(name) for name in order["soft"]]),
         ("closed", "failure", graph.between(order["avoid"])),
-        ("closed", "undrivable", graph.undrivable),
     )
     rules = [{"kind": kind, "source": source, "targets": on} for kind, source, on in implied]
     settings, battery, home = inputs["settings"], inputs["readings"]["battery"], plan["home"]
@@ -245,6 +269,7 @@ def _check_legs(graph: _Graph, legs: Sequence[Json]) -> None:
             ends = graph.places[graph.src[edge]], graph.places[graph.dst[edge]]
             named = leg["origin"], leg["place"] or leg["toward"]
             require(ends == named, f"Edge {edge} joins other places.")
+        require(leg.get("lift", "") == graph.rides.get(edge, ""), "A leg is in the wrong lift.")
 
 
 def _check_cost(graph: _Graph, problem: Problem, plan: Json) -> None:

@@ -65,7 +65,10 @@ class Zones:
         for zone in self._named("passes"):
             yield {"kind": "soft", "source": _source(zone["rule"]), "targets": zone["places"]}
 
-    def check_legs(self, plan: Json, index: Json, floor: str, tolerance: float) -> None:
+    def check_legs(
+        self, plan: Json, index: Json, floors: Json, floor: str, tolerance: float
+    ) -> None:
+        """`floors` has each place's, by name. On another floor, only a zone's edges bind it."""
         legs, way_out = plan["legs"], self._terms["way_out"]
         inside = {place for zone in self._named("leaves") for place in zone["places"]}
         onward = (index[leg["origin"]] for leg in legs[1:way_out] if leg["whole"])
@@ -75,7 +78,12 @@ class Zones:
             area = _ground(zone, floor).area
             if left:
                 _check_way_out(zone, legs[:way_out], index, tolerance)
-            lines = ((leg["start"], leg["end"]) for leg in legs[way_out * left :])
+            here = (
+                leg
+                for leg in legs[way_out * left :]
+                if not leg.get("lift") and (not floor or floors.get(leg["place"], floor) == floor)
+            )
+            lines = ((leg["start"], leg["end"]) for leg in here)
             require_clear(
                 rule["id"], area, [line for line in lines if math.dist(*line) > tolerance]
             )
@@ -130,10 +138,9 @@ def _enters(area: Sequence[Point], lines: Sequence[Sequence[Point]]) -> bool:
         xs, ys = (a[0], b[0]), (a[1], b[1])
         if max(xs) < left or min(xs) > right or max(ys) < bottom or min(ys) > top:
             continue
-        crosses = any(_parts(a, b, c, d) and _parts(c, d, a, b) for c, d in sides)
         middle = (sum(xs) / 2, sum(ys) / 2)
         inside = any(_winds(sides, at) and gap(sides, at) > _GRAZING for at in (a, middle, b))
-        if crosses or inside:
+        if inside or any(crosses((a, b), side) for side in sides):
             return True
     return False
 
@@ -162,6 +169,11 @@ def _beside(a: Point, b: Point, point: Point) -> float:
     """Metres to the left of the line from `a` to `b`."""
     turn = (b[0] - a[0]) * (point[1] - a[1]) - (b[1] - a[1]) * (point[0] - a[0])
     return turn / (math.dist(a, b) or 1.0)
+
+
+def crosses(line: Sequence[Point], other: Sequence[Point]) -> bool:
+    (a, b), (c, d) = line, other
+    return _parts(a, b, c, d) and _parts(c, d, a, b)
 
 
 def _parts(a: Point, b: Point, c: Point, d: Point) -> bool:

@@ -85,6 +85,39 @@ class Performer(Protocol):
         """Cancel the one under way. If its outcome still becomes known, that is reported."""
 
 
+class BuildingLink(Protocol):
+    """What reaches the building. Any thread may call it, and no call may block or answer at once.
+
+    It gives whatever it hears to the runtime's `BuildingClient`. `by` is `rmf`, `rmf_direct` or
+    `sim`. Each request is repeated about once a second, until the client sees that it was heard.
+    """
+
+    @property
+    def robot_id(self) -> str:
+        """The name under which it asks. No other robot in the building may have it."""
+
+    @property
+    def performer(self) -> Performer:
+        """For doors and route operations. It reports to the client's `actions`."""
+
+    def request_door(self, by: str, name: str, opened: bool) -> None: ...
+
+    def request_lift(self, by: str, name: str, floor: str, end: bool) -> None:
+        """To stand open on a floor or, with `end`, to end the session."""
+
+    def change_floor(self, number: int, floor: str, pose: Pose | None) -> None:
+        """Load the floor's map and set the pose. The client's `floor_changed` quotes `number`."""
+
+
+@runtime_checkable
+class MapBound(Protocol):
+    """What a carrier adds if its driver may depend on a map."""
+
+    @property
+    def needs_maps(self) -> bool:
+        """Whether it can drive only on floors that have one."""
+
+
 class Carrier(Protocol):
     """The process that hosts a brain on a robot, real or simulated. No call may block."""
 
@@ -109,6 +142,10 @@ class Carrier(Protocol):
 
     @property
     def performer(self) -> Performer:
+        """It is not used while the brain is being built."""
+
+    @property
+    def building(self) -> BuildingLink:
         """It is not used while the brain is being built."""
 
     def now(self) -> float:

@@ -11,7 +11,9 @@ from worldbrain_ros.core.learning.knowledge import Knowledge
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.settings import Access, Settings
 from worldbrain_ros.core.world.graph import World, default_world
-from worldbrain_ros.runtime.carrier import Carrier
+from worldbrain_ros.runtime.building.client import BuildingClient
+from worldbrain_ros.runtime.building.setup import Means
+from worldbrain_ros.runtime.carrier import Carrier, MapBound
 from worldbrain_ros.runtime.jobs.board import JobBoard
 from worldbrain_ros.runtime.jobs.orders import JobOrders
 from worldbrain_ros.runtime.jobs.recorder import JobRecorder
@@ -65,17 +67,21 @@ class Runtime:
             self.knowledge_store = learned = KnowledgeStore(storage)
             self.mission_index = MissionIndexCache(storage.missions)
             world = world or default_world()
-            worlds = WorldStore(world, settings, db, carrier is not None)
             self.job_setup = setup = JobSetup(settings, world, carrier.wall if carrier else None)
+            needs_maps = isinstance(carrier, MapBound) and carrier.needs_maps
+            real = self.deployment.carrier == "ros"
+            means = Means(setup.actions, simulator=not real, rmf=real, needs_maps=needs_maps)
+            worlds = WorldStore(world, settings, db, carrier is not None, means)
             self.rules = book = RuleBook(storage, setup.zone, setup.wall)
             clock = carrier.now if carrier else None
             self.sensors = SensorState(worlds.load(), settings, clock, book)
             self.situation = SituationBuilder(self.sensors, learned).current
-            self.runner = (
-                MissionRunner(carrier, self.sensors, storage, learned, settings, self.situation)
-                if carrier
-                else None
-            )
+            self.building = self.runner = None
+            if carrier:
+                self.building = BuildingClient(carrier, self.sensors, setup, settings)
+                self.runner = MissionRunner(
+                    carrier, self.sensors, storage, learned, settings, self.situation, self.building
+                )
             self.editor = WorldEditor(
                 worlds, storage, self.sensors, learned, book, carrier, self.runner
             )

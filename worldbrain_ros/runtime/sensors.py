@@ -9,11 +9,18 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from worldbrain_ros.core.building.doorways import Key
 from worldbrain_ros.core.constraints.keepouts import lanes_of
 from worldbrain_ros.core.constraints.marks import Marks
 from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.occupancy import GridSource, crowding, crowding_rule
-from worldbrain_ros.core.constraints.rules import Costs, Rule, battery_rule, density_rule
+from worldbrain_ros.core.constraints.rules import (
+    Costs,
+    Rule,
+    battery_rule,
+    density_rule,
+    outage_rules,
+)
 from worldbrain_ros.core.constraints.zones import RuleZone
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Floats, Point, Pose
@@ -47,6 +54,7 @@ class Surroundings:
     density: Mapping[str, float] = field(default_factory=dict)
     occupancy: Floats | None = None  # the last grid's mean around each place
     fused: Fused | None = None
+    grids: Mapping[GridSource, Grid] = field(default_factory=dict)  # as they came, doors and all
 
     @cached_property
     def costs_when_low(self) -> Costs:
@@ -76,6 +84,8 @@ class SensorState:
         self._brief_lock = threading.Lock()  # guards the rest; a stop may wait for it
         self._arrived_at: dict[str, float] = {}
         self.problems: dict[str, str] = {}  # by input: why its last message could not be used
+        self._outages: Mapping[Key, str] = {}
+        self._other_floors: dict[str, Mapping[GridSource, Grid]] = {}
         self.surroundings = self._bare(active, {})
 
     @property
@@ -123,8 +133,12 @@ class SensorState:
             before, limits = self.surroundings, self._settings.occupancy
             world = before.active.world
             here = world.on_floor(before.active.floor)
+            as_it_came = {**before.grids, source: grid}
+            if source == "occupancy" and (doorways := before.active.doorways):
+                grid = doorways.seen_through(grid, before.active.floor)
             after = replace(
                 before,
+                grids=as_it_came,
                 obstacles=replace(before.obstacles, grids={**before.obstacles.grids, source: grid}),
             )
             rules = {str(source): self.with_zones(after.obstacles).rules(world, source)}
@@ -174,6 +188,21 @@ class SensorState:
             self._publish(self.surroundings, {"occupancy": self._marks.rules()})
             return doubted
 
+    def forget_marks(self) -> None:
+        """A costmap that lagged behind a change of floor has left marks of the old one."""
+        self._marks = Marks(self._settings.occupancy)
+
+    def see_outages(self, outages: Mapping[Key, str]) -> None:
+        """The doors and lifts that are out of service. It never waits, so call it often."""
+        if outages is self._outages or not self._lock.acquire(blocking=False):
+            return
+        try:
+            self._outages, doorways = outages, self.surroundings.active.doorways
+            rules = outage_rules(doorways, outages) if doorways else ()
+            self._publish(self.surroundings, {"building": rules})
+        finally:
+            self._lock.release()
+
     def see_density(self, values: Mapping[str, float]) -> None:
         """Interest by place. NaN forgets a place's value."""
         with self._lock:
@@ -200,19 +229,31 @@ class SensorState:
             self.problems = {k: v for k, v in {**self.problems, name: problem}.items() if v}
 
     def set_active_world(self, active: ActiveWorld) -> None:
-        """Carry the readings over to another active world. Those in another frame are dropped."""
+        """Carry the readings over to another active world. Those in another frame are dropped.
+
+        A grid belongs to the floor on which it came. A latched one is kept for the robot's return.
+        """
         with self._lock:
             before = self.surroundings
-            if active.world is before.active.world:
+            same_floor = active.floor == before.active.floor
+            same_doors = active.doorways is before.active.doorways
+            if active.world is before.active.world and same_floor and same_doors:
                 bare = self._bare(active, before.obstacles.grids)
                 self._publish(replace(before, active=active, obstacles=bare.obstacles), {})
-                if bare.obstacles.bypass_width and (grid := bare.obstacles.grids.get("occupancy")):
+                if bare.obstacles.bypass_width and (grid := before.grids.get("occupancy")):
                     self.see_grid("occupancy", grid)  # Keep-outs narrow the ways past obstacles.
                 return
             same_frame = active.world.frame == before.active.world.frame
             self._pose, self._occupancy_filter = self._pose if same_frame else None, None
             self.surroundings, self._marks = self._bare(active, {}), Marks(self._settings.occupancy)
-            for source, grid in before.obstacles.grids.items() if same_frame else ():
+            grids, self._outages = before.grids, {}
+            if active.world is before.active.world and not same_floor:
+                live = ("occupancy",) if self._settings.occupancy.costmap else ()
+                self._other_floors[before.active.floor] = {
+                    s: g for s, g in grids.items() if s not in live
+                }
+                grids = self._other_floors.pop(active.floor, {})
+            for source, grid in grids.items() if same_frame else ():
                 self.see_grid(source, grid)
             if kept := {n: v for n, v in before.density.items() if n in active.world.names.exact}:
                 self.see_density(kept)
@@ -270,15 +311,20 @@ class SensorState:
     def preview(self, active: ActiveWorld) -> Situation:
         """The situation as it would be in another active world, without what has been learned."""
         other = SensorState(active, self._settings, None, self._book)
-        for source, grid in self.surroundings.obstacles.grids.items():
+        for source, grid in self.surroundings.grids.items():
             other.see_grid(source, grid)
         return replace(other.situation(), readings=self.readings())
 
     @property
-    def last_position(self) -> Point | None:
+    def last_pose(self) -> Pose | None:
         """Where the robot was last seen, however long ago."""
         last = self._pose
-        return last[0].point if last else None
+        return last[0] if last else None
+
+    @property
+    def last_position(self) -> Point | None:
+        pose = self.last_pose
+        return pose.point if pose else None
 
     def unknowns(self, readings: Readings) -> list[str]:
         """A sentence for each input that is missing, stale or unusable."""
@@ -317,7 +363,7 @@ class SensorState:
         here = tuple(
             k for k in active.keepouts if k.at and (not k.floor or active.floor in ("", k.floor))
         )
-        costs = Costs(active.router, active.rules, {}, self._settings.cost.soft)
+        costs = Costs(active.router, active.rules, {}, self._settings.cost.soft, active.doorways)
         limits, width = self._settings.occupancy, self._settings.bypass_width
         lanes = lanes_of(active.closures.edges, active.floor)
         obstacles = Obstacles(active.floor, grids, here, limits, width, lanes)

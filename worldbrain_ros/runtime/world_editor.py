@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 
 from worldbrain_ros.core.constraints.keepouts import Closures, Site
 from worldbrain_ros.core.constraints.site_rules import SiteRule
@@ -14,6 +15,7 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.planning.energy import harm_to_way_home
 from worldbrain_ros.core.planning.zones.terms import Terms
 from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.runtime.building.setup import warnings
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.carrier import Carrier
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
@@ -48,6 +50,9 @@ class WorldEditor:
         self._lock = threading.RLock()  # held to edit the world, or to start a mission in it
         self._agents_turn = threading.Lock()
         self._installing = threading.RLock()  # held briefly, to swap the active world
+        if runner:
+            runner.enter_floor = self.enter_floor
+            self.enter_floor(runner.state.floor)
         self._prepare(self.active)
         if self.active.notice:
             logger.warning("%s", self.active.notice)
@@ -87,6 +92,9 @@ class WorldEditor:
         way home. `also` runs in the transaction that stores the world.
         """
         drawn: Drawn = "anew" if site and caller.role == "operator" else caller.role
+        if site is None and world.building != self.world.building:
+            summary += " The doors, lifts and speed limits stay as the operator has them."
+            world = replace(world, building=self.world.building)
         active = self._world_store.edited(self.active, world, site or self.active.site, drawn)
         if (harm := self._harm(active)) and caller.role == "agent" and not site:
             raise BrainError(Code.FORBIDDEN, f"That edit {harm}. Only the operator can make it.")
@@ -153,6 +161,32 @@ class WorldEditor:
         if self._runner:
             self._runner.poll()
 
+    def enter_floor(self, floor: str) -> None:
+        if floor != self._world_store.floor:
+            with self._installing:
+                self._world_store.floor = floor
+                self._activate_again()
+
+    def see_simulator(self) -> None:
+        """A simulator in another process works whatever nothing else is set up for."""
+        if not (means := self._world_store.means).simulator:
+            with self._installing:
+                self._world_store.means = replace(means, simulator=True)
+                self._activate_again()
+
+    @property
+    def unworked(self) -> list[str]:
+        """A warning for each kind of thing in the building that nothing works."""
+        doorways = self.active.doorways
+        return (
+            warnings(doorways.world, doorways.worked, self._world_store.means) if doorways else []
+        )
+
+    def _activate_again(self) -> None:
+        active = self._world_store.activate(self.active.layout, self.active.closures)
+        self._book.lay(active)
+        self._sensors.set_active_world(replace(active, notice=self.active.notice))
+
     def reload(self) -> None:
         """Take up edits and rules that another process has stored, unless a robot is attached."""
         if self._runner is None:
@@ -183,7 +217,8 @@ class WorldEditor:
     def _install(self, active: ActiveWorld, keep_closures: bool = True) -> None:
         self._book.lay(active)
         with self._installing:
-            if keep_closures and active.closures != self.active.closures:  # set in the meantime
+            now = self.active  # A closure may have been set in the meantime, or a lift arrived.
+            if keep_closures and (active.closures, active.floor) != (now.closures, now.floor):
                 active = self._world_store.activate(active.layout, self.active.closures)
             self._sensors.set_active_world(active)
         self._prepare(active)
@@ -194,7 +229,7 @@ class WorldEditor:
 
     def _prepare(self, active: ActiveWorld) -> None:
         self._knowledge_store.seed(active.world)
-        for note in filter(None, (active.router.advice, *active.world.notes)):
+        for note in filter(None, (active.router.advice, *active.world.notes, *self.unworked)):
             logger.warning("%s", note)
         if len(active.world.w) > _WARM_UP_FROM:
             threading.Thread(target=active.router.warm_up, name="warm-up", daemon=True).start()

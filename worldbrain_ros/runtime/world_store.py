@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from worldbrain_ros.core.building.doorways import Doorways
 from worldbrain_ros.core.constraints.keepouts import (
     Anchor,
     Closures,
@@ -23,10 +24,13 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Ints
 from worldbrain_ros.core.search.router import Router
 from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.core.world.building import Building
 from worldbrain_ros.core.world.editing import edges_unlike
 from worldbrain_ros.core.world.graph import Keepout, World
 from worldbrain_ros.core.world.names import listing
+from worldbrain_ros.formats.building import building_to_spec
 from worldbrain_ros.formats.spec import details_to_spec, parse_spec, world_from_spec, world_to_spec
+from worldbrain_ros.runtime.building.setup import Means, require_door_actions, worked_in
 from worldbrain_ros.store.database import Database
 from worldbrain_ros.store.forms.convert import dump, load
 from worldbrain_ros.store.tables import KeyValueTable
@@ -80,6 +84,7 @@ class ActiveWorld:
     rules: tuple[Rule, ...]
     floor: str  # the robot's
     notice: str  # what the operator should know of the edits and the closures
+    doorways: Doorways | None = None  # None in a world with no building
 
     @property
     def router(self) -> Router:
@@ -102,7 +107,11 @@ class WorldStore:
     Closures belong to the state folder, and edits to the content of the file, whatever its name.
     """
 
-    def __init__(self, configured: World, settings: Settings, db: Database, anchored: bool) -> None:
+    def __init__(
+        self, configured: World, settings: Settings, db: Database, anchored: bool, means: Means
+    ) -> None:
+        self.means, self.floor = means, ""  # the floor is the one that the robot has changed to
+        self._doorways: Doorways | None = None
         self._settings, self._anchored, self._db = settings, anchored, db
         self._table = KeyValueTable(db, "atlas")
         self._base, edits = configured.digest, self._table.by_world("edits")
@@ -111,9 +120,8 @@ class WorldStore:
             configured.name if configured.name in edits else next(renamed, configured.name)
         )
         configured = with_docks(configured, settings.docks)
-        if settings.floor and settings.floor not in configured.floors:
-            floors = listing(sorted(set(configured.floors))) or "none"
-            raise BrainError(Code.INVALID_ARGUMENT, f"floor: the world's floors are {floors}.")
+        if settings.floor:
+            configured.require_floor(settings.floor, "floor")
         self._configured = configured
         self._parameter_keepouts = tuple(
             Anchor.of(configured, configured.names.resolve(name, "keepout")).keepout()
@@ -155,7 +163,7 @@ class WorldStore:
 
     def activate(self, layout: Layout, closures: Closures, remark: str = "") -> ActiveWorld:
         world, settings = layout.router.world, self._settings
-        floor = settings.floor or layout.site.floor
+        floor = (self.floor in world.floors and self.floor) or settings.floor or layout.site.floor
         # On a site without floors, giving places a floor must not take them out of a closure.
         closures = closures if floor else closures.on_every_floor()
         keepouts = (*layout.site.keepouts, *self._parameter_keepouts, *world.keepouts)
@@ -171,15 +179,30 @@ class WorldStore:
         notes = [layout.notice, remark, _ADRIFT.format(listing(adrift)) if adrift else ""]
         notes += [f"No place is left at the dock {listing(lost)}."] * bool(lost)
         notice = " ".join(filter(None, notes))
-        return ActiveWorld(layout, closures, standing + passing, rules, floor, notice)
+        return ActiveWorld(
+            layout, closures, standing + passing, rules, floor, notice, self._lay(world)
+        )
+
+    def _lay(self, world: World) -> Doorways | None:
+        """The same object while nothing changes, since much is worked out from it."""
+        if not world.building:
+            return None
+        kept, worked = self._doorways, worked_in(world, self._settings, self.means)
+        if not (kept and kept.world is world and kept.worked == worked):
+            require_door_actions(world, self.means.actions)
+            kept = self._doorways = Doorways(world, self._settings, worked)
+        return kept
 
     def store_edits(self, active: ActiveWorld) -> None:
-        details = details_to_spec(active.world)
+        details, building = details_to_spec(active.world), active.world.building
+        own = building != self._configured.building
+        graph = world_to_spec(replace(active.world, building=Building()))
         edits = {
             "base": self._base,
             # Apart, since a release that lacks these keys would refuse the world.
-            "world": {k: v for k, v in world_to_spec(active.world).items() if k not in details},
+            "world": {k: v for k, v in graph.items() if k not in details},
             "details": details,
+            "building": building_to_spec(active.world) if own else None,  # None: the file's
             "file_details": details_to_spec(self._configured),
             "site": None if active.site == Site.of(self._configured) else dump(active.site),
             "by_agents": active.layout.by_agents.tolist(),
@@ -241,4 +264,9 @@ def _edited_world(edits: dict[str, Any], configured: World) -> World:
             if unmoved and now.get(name) != then.get(name):
                 values[name] = now.get(name)
         spec[key] = {name: value for name, value in values.items() if value}
-    return world_from_spec(parse_spec(spec))
+    # Edits that say nothing of a building keep the file's, unless they laid out another site.
+    if (own := edits.get("building", {} if edits["site"] else None)) is not None:
+        return world_from_spec(parse_spec(spec | own))
+    if "building" not in edits and configured.building:
+        spec["notes"] = list(configured.notes)  # The stored ones say that it is not honoured.
+    return replace(world_from_spec(parse_spec(spec)), building=configured.building)

@@ -53,11 +53,16 @@ class SimRobot:
     velocity: Velocity = field(default_factory=Velocity)
 
     @classmethod
-    def placed_in(cls, world: World, settings: CellSettings, start: str = "") -> SimRobot:
-        at = world.position(world.names.resolve(start, "start")) if start else starting_point(world)
+    def placed_in(
+        cls, world: World, settings: CellSettings, start: str = "", floor: str = ""
+    ) -> SimRobot:
+        """At the place `start`, or else where one starts on `floor`."""
+        place = world.names.resolve(start, "start") if start else None
+        floor = floor if place is None else world.floor(place)
+        at = starting_point(world, floor) if place is None else world.position(place)
         if at is None:
             raise BrainError(Code.NO_COORDINATES, f"start: {start} has no coordinates.")
-        return cls(Pose(*at), Cell(settings, dock_points(world)))
+        return cls(Pose(*at), Cell(settings, dock_points(world, floor)))
 
     def advance(self, command: Velocity, seconds: float) -> None:
         self.velocity = command if self.cell.percent > 0 else Velocity()
@@ -68,10 +73,12 @@ class SimRobot:
         self.cell.spend(self.pose.point, abs(metres), seconds, turning=turn != 0)
 
 
-def dock_points(world: World) -> list[Point]:
-    return [at for dock in world.docks if (at := world.position(dock))]
+def dock_points(world: World, floor: str = "") -> list[Point]:
+    here = world.on_floor(floor)
+    return [at for dock in world.docks if here[dock] and (at := world.position(dock))]
 
 
-def starting_point(world: World) -> Point:
+def starting_point(world: World, floor: str = "") -> Point:
     """A dock, else the first place."""
-    return (*dock_points(world), world.position(0) or (0.0, 0.0))[0]
+    first = int(world.on_floor(floor).argmax())
+    return (*dock_points(world, floor), world.position(first) or (0.0, 0.0))[0]

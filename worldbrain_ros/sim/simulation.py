@@ -19,6 +19,7 @@ from worldbrain_ros.core.robot.steering import Course, SteeringSettings, Velocit
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.sim.docker import SimDocker
+from worldbrain_ros.sim.link import SimLink
 from worldbrain_ros.sim.performer import SimPerformer
 from worldbrain_ros.sim.robot import CellSettings, SimRobot, dock_points, starting_point
 
@@ -51,6 +52,7 @@ class Simulation:
         self.threaded, self.time, self.driver = threaded, 0.0, self
         self.epoch = time.time() if epoch is None else epoch  # the wall clock when `time` is zero
         self.performer = SimPerformer(self.now)
+        self.building = SimLink(self.now, self.relocate)
         self.steering = steering or SteeringSettings()
         self.course: Course | None = None
         self.speed_limit: float | None = None
@@ -59,13 +61,24 @@ class Simulation:
         runtime = self.brain.runtime
         assert runtime.runner is not None
         self.sensors, self.runner = runtime.sensors, runtime.runner
-        self.robot = SimRobot.placed_in(runtime.world, cell or CellSettings())
+        self.robot = SimRobot.placed_in(runtime.world, cell or CellSettings(), floor=self.floor)
+        self.building.site.rebuild(runtime.world.building)
         docks_itself = runtime.settings.docking.type != "none"
         self.actor = SimDocker(self.robot) if docks_itself else None
         self._moving, self._closing = threading.Lock(), threading.Event()
         self._thread: threading.Thread | None = None
         self.sense_dock()
         self.sense()
+
+    @property
+    def floor(self) -> str:
+        return self.sensors.surroundings.active.floor
+
+    def relocate(self, floor: str, pose: Pose | None) -> None:
+        """Its pose is exact, so on a new floor's map it is where it is told that it is."""
+        world = self.sensors.world
+        self.robot.cell.docks = dock_points(world, floor)
+        self.robot.pose = pose or Pose(*starting_point(world, floor))
 
     def now(self) -> float:
         return self.time
@@ -91,12 +104,13 @@ class Simulation:
 
     def world_changed(self, world: World) -> None:
         """The chargers follow the docks. A world that is nowhere near the robot moves it there."""
-        self.robot.cell.docks = dock_points(world)
+        self.robot.cell.docks = dock_points(world, self.floor)
+        self.building.site.rebuild(world.building)
         starts, ends = np.r_[world.xy, world.xy[world.src]], np.r_[world.xy, world.xy[world.dst]]
         _, gaps = project(self.robot.pose.point, starts, ends)
         if not (gaps <= self.brain.runtime.settings.mission.join_distance).any():
             with self._moving:
-                self.robot.pose = Pose(*starting_point(world))
+                self.robot.pose = Pose(*starting_point(world, self.floor))
                 self.sense()
 
     def step(self, seconds: float = STEP_S) -> None:
@@ -104,6 +118,8 @@ class Simulation:
             self.move(seconds)
             self.time += seconds
             report = self.actor.update() if self.actor else None
+            if client := self.brain.runtime.building:
+                self.building.update(seconds, client)
             self.sense_dock()
             self.sense()
         if report:

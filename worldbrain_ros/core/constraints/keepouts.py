@@ -142,7 +142,7 @@ def keepout_rules(world: World, keepouts: Sequence[Keepout], source: Source) -> 
     if not keepouts:
         return ()
     hard, closed = np.zeros(len(world.places), dtype=bool), np.zeros(len(world.w), dtype=bool)
-    starts, ends = world.xy[world.src], world.xy[world.dst]
+    starts, ends = world.lines()
     for keepout in keepouts:
         named = world.names.exact.get(keepout.name)
         if named is not None and None in (keepout.at, world.position(named)):
@@ -181,7 +181,7 @@ def closed_edge_rules(
     """
     if not closed:
         return ()
-    a, b, ends = world.xy[world.src], world.xy[world.dst], _ends(closed)
+    (a, b), ends = world.lines(), _ends(closed)
     found, edges = places_at(world, ends), []
     for start, end in zip(found[::2], found[1::2], strict=True):
         edges += [] if start is None or end is None else world.edges_between(start, end)

@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from worldbrain_ros.core.building.doorways import Doorways, Key
 from worldbrain_ros.core.geometry import Floats, Ints
 from worldbrain_ros.core.search.router import Router
 from worldbrain_ros.core.settings import Settings
@@ -28,6 +29,7 @@ Source = Literal[
     "agent_rule",
     "caller",
     "failure",
+    "building",
     "floor",
     "coordinates",
 ]
@@ -93,6 +95,16 @@ def battery_rule(world: World, settings: Settings) -> tuple[Rule, ...]:
     return rule("hard", "battery", f"the battery fell below {settings.battery.low:g}%", others)
 
 
+def outage_rules(doorways: Doorways, outages: Mapping[Key, str]) -> tuple[Rule, ...]:
+    """Close the doors and lifts that say they are out of service."""
+    rules: tuple[Rule, ...] = ()
+    for (kind, name), why in sorted(outages.items()):
+        rules += rule(
+            "closed", "building", f"{kind} {name}: {why}", doorways.edges_of((kind, name))
+        )
+    return rules
+
+
 def density_rule(
     world: World, density: Mapping[int, float], settings: Settings
 ) -> tuple[Rule, ...]:
@@ -103,16 +115,31 @@ def density_rule(
 
 @dataclass(frozen=True, eq=False)
 class Costs:
-    """The cost of every step: w, plus `soft_cost` into a soft place, plus the edge's risk."""
+    """The cost of every step: w, `soft_cost` into a soft place, and the edge's wait and risk."""
 
     router: Router
     rules: tuple[Rule, ...]
     risk: Mapping[int, float]
     soft_cost: float
+    doorways: Doorways | None = None  # None in a world with no building
 
     @property
     def world(self) -> World:
         return self.router.world
+
+    @property
+    def waits(self) -> Mapping[int, float]:
+        """By edge: the price of the expected wait for its doors and lifts."""
+        return self.doorways.costs if self.doorways else {}
+
+    @cached_property
+    def w(self) -> Floats:
+        """Each edge's weight and wait."""
+        if not self.waits:
+            return self.world.w
+        w = self.world.w.copy()
+        w[list(self.waits)] += list(self.waits.values())
+        return w
 
     def plus(self, rules: tuple[Rule, ...]) -> Costs:
         return replace(self, rules=self.rules + rules) if rules else self
@@ -141,8 +168,8 @@ class Costs:
     def edge_cost(self) -> Floats:
         """The cost of driving each edge: infinite where it is closed."""
         if not (self.risk or len(self.targets("closed"))):
-            return self.world.w
-        cost = self.world.w.copy()
+            return self.w
+        cost = self.w.copy()
         cost[list(self.risk)] += list(self.risk.values())
         cost[self.targets("closed")] = np.inf
         return cost

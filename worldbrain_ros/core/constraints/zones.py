@@ -138,7 +138,7 @@ def zone_of(site_rule: SiteRule, world: World, floor: str, by_agents: Ints) -> R
     if site_rule.area:
         area, here = Area(site_rule.area), world.on_floor(site_rule.floor)
         places |= here & area.contains(world.xy)
-        edges |= here[world.src] & area.touches(world.xy[world.src], world.xy[world.dst])
+        edges |= here[world.src] & area.touches(*world.lines())
     edges |= whole | places[world.dst]
     return RuleZone(
         site_rule, floor, np.flatnonzero(places), np.flatnonzero(edges), np.flatnonzero(whole)

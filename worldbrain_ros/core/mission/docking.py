@@ -92,7 +92,8 @@ def blocking_fault(reaction: Reaction, readings: Readings) -> Cause | None:
     mission = reaction.mission
     setting_out = mission.plan.from_dock if mission.departing and mission.plan else False
     planning = mission.phase != "driving" and readings.docked and not mission.order.undocked
-    excused = POSE_FAULTS if mission.acting or setting_out or planning else ()
+    between_floors = mission.phase == "riding" or reaction.state.relocation
+    excused = POSE_FAULTS if mission.acting or setting_out or planning or between_floors else ()
     return next((fault for fault in readings.faults if fault.code not in excused), None)
 
 

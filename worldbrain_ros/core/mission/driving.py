@@ -10,6 +10,7 @@ from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Pose, distance_to_segment, wrap
 from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.core.mission import docking, holdups
+from worldbrain_ros.core.mission.building import passing
 from worldbrain_ros.core.mission.messages import Drive, Learn, Note, Sensed
 from worldbrain_ros.core.mission.reaction import Reaction
 from worldbrain_ros.core.mission.rules import permission, speed
@@ -29,20 +30,25 @@ def drive(reaction: Reaction, event: Sensed) -> None:
     plan, attempt = mission.plan, mission.attempt
     if plan is None:
         return
+    if plan.floor != event.floor:
+        reaction.replan(Cause(Code.STRAYED, "The robot changed floor while its route was planned."))
+        return
     if mission.leg == 0 and attempt is None and docking.before_departure(reaction, event, plan):
         return
     if pose is None or speed.watch(reaction, event, pose):
         return
-    leg, attempt = plan.legs[mission.leg], reaction.mission.attempt
+    leg = plan.legs[mission.leg]
     if permission.has_lapsed(reaction):
         reaction.replan(Cause(Code.NOT_APPROVED, "The approval has lapsed."))
     elif holdups.watch(reaction, event, plan, pose):
         holdups.give_way(reaction, event)
+    elif passing.watch(reaction, event, plan, pose):
+        return
     elif _leg_is_done(reaction, event, plan, pose):
         _finish_leg(reaction, event, plan, pose)
     elif shortfall := _shortfall(reaction, event, plan, math.dist(pose.point, leg.end)):
         reaction.replan(Cause(Code.INSUFFICIENT_CHARGE, shortfall))
-    elif attempt is None:
+    elif (attempt := reaction.mission.attempt) is None:
         _depart(reaction, event, plan, pose)
     else:
         _follow(reaction, event, leg, pose, attempt)
@@ -56,10 +62,12 @@ def _depart(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> None:
         reaction.replan(Cause(Code.STRAYED, "The robot moved while its route was planned."))
         return
     began = Conditions(reaction.now, event.readings.battery, event.occupancy, event.hour)
-    attempt = Attempt(began, math.dist(pose.point, leg.end), reaction.now)
+    start, end = plan.marks[index : index + 2]
+    gated = any(start <= gate.hold < end for gate in plan.gates)
+    attempt = Attempt(began, math.dist(pose.point, leg.end), reaction.now, slowed=gated)
     reaction.update(attempt=attempt, began=reaction.mission.began or began)
     reaction.state = replace(reaction.state, dock="")
-    reaction.commands.append(Drive(reaction.new_token()))
+    reaction.commands.append(Drive(reaction.new_token(), reaction.mission.next_hold))
 
 
 def _follow(reaction: Reaction, event: Sensed, leg: Leg, pose: Pose, attempt: Attempt) -> None:

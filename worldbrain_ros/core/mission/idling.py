@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.mission import docking
+from worldbrain_ros.core.mission.building import claims
 from worldbrain_ros.core.mission.messages import GoHome, Sensed
 from worldbrain_ros.core.mission.reaction import Reaction
 from worldbrain_ros.core.mission.rules import leaving
@@ -16,7 +17,7 @@ from worldbrain_ros.core.mission.stopping import confirm_stop
 def idle(reaction: Reaction, event: Sensed) -> None:
     confirm_stop(reaction, event.readings)
     docking.while_idle(reaction, event)
-    if leaving.while_idle(reaction, event):
+    if claims.while_idle(reaction, event) or leaving.while_idle(reaction, event):
         return
     if reaction.state.hold:
         _watch_battery_on_hold(reaction, event)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.mission import docking, holdups
+from worldbrain_ros.core.mission.building import claims, floors, passing
 from worldbrain_ros.core.mission.driving import drive
 from worldbrain_ros.core.mission.idling import idle
 from worldbrain_ros.core.mission.messages import (
@@ -19,6 +20,7 @@ from worldbrain_ros.core.mission.messages import (
     Planned,
     Ruling,
     Sensed,
+    SetFloor,
     SetHold,
     Start,
     Stop,
@@ -32,6 +34,7 @@ from worldbrain_ros.core.settings import Settings
 
 _RETRY_S = 1.0  # between planning attempts while waiting
 MAY_CLEAR = (Code.BLOCKED, Code.NO_WAY_HOME)
+_NO_OTHER_WAY = (Code.NO_PROGRESS, Code.FLOOR_CHANGE)
 _ESTOP = Cause(Code.ESTOP, "The e-stop is latched. Only the operator can release it.")
 
 
@@ -55,12 +58,12 @@ def _react(reaction: Reaction, event: Event) -> None:
             _estop(reaction, event)
         case SetHold():
             _hold(reaction, event)
-        case Ruling():
-            permission.ruled(reaction, event)
+        case SetFloor():
+            floors.set_by_operator(reaction, event)
+        case Ruling() if not permission.objection_to(state, event):
+            (passing.ruled if reaction.mission.gate else permission.ruled)(reaction, event)
         case Sensed():
-            if event.readings.battery_low != state.battery_low:
-                reaction.state = replace(state, battery_low=event.readings.battery_low)
-            (_sensed if state.running else idle)(reaction, event)
+            _take_readings(reaction, event)
         case Planned() if state.running and event.token == state.token:
             _planned(reaction, event.decision)
         case DriverReport() if state.running and event.token == state.token:
@@ -163,11 +166,17 @@ def _planned(reaction: Reaction, decision: Plan | Cause) -> None:
         reaction.update(phase="waiting", retry_at=reaction.now + min(seconds, _RETRY_S))
     elif isinstance(decision, Plan):
         _adopt(reaction, decision)
+    elif mission.turned_back and decision.code in _NO_OTHER_WAY:
+        reason = f"{mission.turned_back.reason} No other way is open. {decision.reason}"
+        reaction.end("failed", Cause(mission.turned_back.code, reason))
     elif decision.code in MAY_CLEAR:
         since = reaction.now if mission.blocked_since is None else mission.blocked_since
         wait = reaction.settings.mission.blocked_wait_s
         if reaction.now - since >= wait:
-            reaction.end("failed", Cause(decision.code, f"{decision.reason} Waited {wait:g} s."))
+            cause = Cause(decision.code, f"{decision.reason} Waited {wait:g} s.")
+            if first := mission.turned_back:
+                cause = Cause(first.code, f"{first.reason} {cause.reason}")
+            reaction.end("failed", cause)
             return
         retry_at = reaction.now + (holdups.pause(reaction) or _RETRY_S)
         reaction.update(phase="waiting", cause=decision, blocked_since=since, retry_at=retry_at)
@@ -187,6 +196,7 @@ def _adopt(reaction: Reaction, plan: Plan) -> None:
     reaction.update(trail=_trail_to(mission, plan))
     reaction.update(reopened=mission.reopened or mission.blocked_since is not None)
     reaction.update(plan=plan, leg=0, phase="driving", blocked_since=None, holdup=None)
+    reaction.update(reached=0, due=(), waiting=None, turned_back=None)
     if plan.permit and not permission.is_granted(reaction, plan.permit):
         permission.ask(reaction, plan.permit)
         return
@@ -229,6 +239,15 @@ def _acted(reaction: Reaction, event: ActionReport) -> None:
         docking.reported(reaction, event, acting)
 
 
+def _take_readings(reaction: Reaction, event: Sensed) -> None:
+    if event.readings.battery_low != reaction.state.battery_low:
+        reaction.state = replace(reaction.state, battery_low=event.readings.battery_low)
+    if not reaction.state.relocation:  # Until that is over, the pose says nothing of any doorway.
+        claims.tend(reaction, event)
+    floors.watch(reaction, event)
+    (_sensed if reaction.state.running else idle)(reaction, event)
+
+
 def _sensed(reaction: Reaction, event: Sensed) -> None:
     mission, readings = reaction.mission, event.readings
     if fault := docking.blocking_fault(reaction, readings):
@@ -244,6 +263,8 @@ def _sensed(reaction: Reaction, event: Sensed) -> None:
         docking.follow_action(reaction, event)
     elif mission.phase == "driving":
         drive(reaction, event)
+    elif mission.gate and mission.waiting:
+        passing.wait(reaction, event, mission.gate, mission.waiting)
     elif request := mission.request:
         permission.wait(reaction, event, request)
     elif event.caught and leaving.should_give_up(reaction, event.caught):

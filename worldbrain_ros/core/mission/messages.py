@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from worldbrain_ros.core.building.states import Answer
 from worldbrain_ros.core.errors import Cause
+from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.core.mission.state import Action, Hold, Mission
 from worldbrain_ros.core.planning.plan import Plan
@@ -42,6 +44,19 @@ class Caught:
 
 
 @dataclass(frozen=True)
+class Signal:
+    """How things stand with one claim."""
+
+    kind: str
+    name: str
+    answer: Answer
+    where: Literal["inside", "near", "clear"] | None = None  # the robot is. None without a pose.
+    landing: str = ""  # the nearest place outside a lift that the robot is in
+    cabin: str = ""  # its place on the floor where it stands open
+    pose_there: Pose | None = None  # the robot's own, on that floor's map
+
+
+@dataclass(frozen=True)
 class Sensed:
     """A snapshot of the robot's sensors and of its current leg."""
 
@@ -65,8 +80,13 @@ class Sensed:
     in_use: bool = False  # a job has the robot, or an action may still be running
     caught: Caught | None = None  # if it has no route to drive
     speed_limit: float | None = None  # metres per second
-    slowed_by: str = ""  # the rule that sets it
+    slowed_by: str = ""  # the rule or the lane that sets it
     permit_needless: bool = False  # the rules that it awaits approval under have ended
+    floor: str = ""
+    signals: tuple[Signal, ...] = ()
+    doorway_blocked: bool = False  # the occupancy grid shows something on the way through a gate
+    floor_ready: bool = False  # the carrier has changed the map, and set the pose
+    floor_problem: str = ""  # why it could not
 
 
 @dataclass(frozen=True)
@@ -110,7 +130,26 @@ class Ruling:
     number: int | None = None  # of the request that was seen
 
 
-Event = Start | Planned | Sensed | DriverReport | ActionReport | Stop | Estop | SetHold | Ruling
+@dataclass(frozen=True)
+class SetFloor:
+    """The operator's word on where an idle robot is."""
+
+    floor: str
+    pose: Pose | None = None
+
+
+Event = (
+    Start
+    | Planned
+    | Sensed
+    | DriverReport
+    | ActionReport
+    | Stop
+    | Estop
+    | SetHold
+    | Ruling
+    | SetFloor
+)
 
 
 @dataclass(frozen=True)
@@ -125,6 +164,7 @@ class Drive:
     """Drive the running mission's current leg."""
 
     token: int
+    until: float | None = None  # metres along the plan, beyond which the driver is told nothing
 
 
 @dataclass(frozen=True)
@@ -152,6 +192,14 @@ class Leave:
     """Start a mission that takes the robot out of closed zones."""
 
     caught: Caught
+
+
+@dataclass(frozen=True)
+class StepOut:
+    """Start a mission that takes the robot out of a lift."""
+
+    landing: str
+    lift: str
 
 
 @dataclass(frozen=True)
@@ -186,9 +234,12 @@ class Note:
         "alarm",
         "hold",
         "approval",
+        "building",
     ]
     mission: str
     summary: str
 
 
-Command = Halt | Drive | Act | RequestPlan | GoHome | Leave | LimitSpeed | Learn | Ended | Note
+Command = (
+    Halt | Drive | Act | RequestPlan | GoHome | Leave | StepOut | LimitSpeed | Learn | Ended | Note
+)

@@ -23,6 +23,7 @@ from worldbrain_ros.core.settings import Settings
 
 _RETURN_PAUSES_S = (10.0, 30.0, 60.0, 180.0)  # after each consecutive failed return to a dock
 _ADVANCE = 0.05  # metres
+_CUT_OFF = (Code.DOOR_SHUT, Code.LIFT_UNAVAILABLE)
 _STOP_EVERYTHING = (Code.STOP_REQUESTED, Code.ESTOP, Code.HELD)
 
 
@@ -102,6 +103,8 @@ class Reaction:
         note = Note("stop" if state == "stopped" else "outcome", self.mission.order.id, summary)
         self.halt(cause)
         self.commands += [Ended(self.mission), note]
+        if cause.code in _CUT_OFF and self.mission.order.goal is None:
+            self.raise_alarm(Cause(cause.code, f"The robot cannot get to a dock. {cause.reason}"))
         if state == "failed" and self.mission.order.redock:
             charger = cause.code if cause.code == Code.NOT_CHARGING else Code.DOCKING_FAILED
             self.raise_alarm(

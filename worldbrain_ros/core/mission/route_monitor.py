@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, takewhile
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from worldbrain_ros.core.planning.ground import against_leg, against_point
 from worldbrain_ros.core.planning.plan import Leg, Plan, WayHome
 from worldbrain_ros.core.planning.routes import describe_barriers
 from worldbrain_ros.core.planning.situation import Order, Situation
+from worldbrain_ros.core.world.graph import arrow
 
 _REJOIN = np.linspace(0.0, 1.5, 16)  # metres ahead at which a robot off its leg may get back on it
 
@@ -37,11 +38,30 @@ class RouteMonitor:
                 marks = [situation.obstacles.marks_on(leg.start, leg.end) for leg in legs]
                 self._marks = np.concatenate([*marks, [legs[0].end]])
         stops = {*order.via, order.goal} - set(world.named(world.docks))
-        self._stops = {leg.place: leg.end for leg in ahead if leg.place in stops}
+        on_this_floor = takewhile(lambda leg: not leg.lift, ahead)
+        self._stops = {leg.place: leg.end for leg in on_this_floor if leg.place in stops}
 
         self.closed_home = _closed_home(situation, plan.home)
         self._discs = _discs(situation, costs, ahead[0])
         self._leg, self._costs = ahead[0], costs
+        self._plan, self._index = plan, leg
+
+    def speed_limit(self, at: Point) -> tuple[float | None, str]:
+        """The lowest limit of the slow zones and the lanes here and just ahead, and its source."""
+        zone, settings, plan = self.zones.slowest(at), self._situation.settings, self._plan
+        limits = [(zone.rule.max_speed or math.inf, zone.label)] if zone else []
+        if self._situation.world.building.speed_limits:
+            # A leg counts as done within the arrival tolerance of its end.
+            first = self._index - (
+                math.dist(at, self._leg.start) <= 1.2 * settings.mission.arrival_tolerance
+            )
+            until = plan.along(self._index, at) + settings.rules.braking_distance
+            for leg in (self._leg, *plan.stretch(max(first, 0), until)):
+                if leg.edge is not None and leg.transition:
+                    limit = float(self._situation.lane_limits[leg.edge])
+                    limits.append((limit, f"the lane {arrow(leg.transition)}"))
+        speed, source = min(limits, default=(math.inf, ""))
+        return (None, "") if math.isinf(speed) else (speed, source)
 
     def closed_ahead(self, at: Point, wall: float) -> tuple[str, float | None]:
         """What closes the rest of the plan and, if only obstacles do, how near the first is."""

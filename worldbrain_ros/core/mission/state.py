@@ -7,14 +7,26 @@ from dataclasses import dataclass
 from typing import Literal
 
 from worldbrain_ros.core.errors import Cause, Code
-from worldbrain_ros.core.geometry import Point
-from worldbrain_ros.core.planning.plan import Permit, Plan
+from worldbrain_ros.core.geometry import Point, Pose
+from worldbrain_ros.core.planning.plan import Gate, Permit, Plan, label_of
 from worldbrain_ros.core.planning.situation import Order
 from worldbrain_ros.core.robot.stillness import Braking
 from worldbrain_ros.core.world.graph import Transition
 
 MissionState = Literal["refused", "running", "succeeded", "failed", "stopped"]
-Phase = Literal["planning", "driving", "waiting", "undocking", "docking", "awaiting_approval"]
+Phase = Literal[
+    "planning",
+    "driving",
+    "waiting",
+    "undocking",
+    "docking",
+    "awaiting_approval",
+    "awaiting_door",
+    "awaiting_lift",
+    "riding",
+    "operating",
+]
+_AT_A_GATE = ("awaiting_approval", "awaiting_door", "awaiting_lift", "riding", "operating")
 
 
 @dataclass(frozen=True)
@@ -38,7 +50,7 @@ class Attempt:
     failure: str | None = None  # why, if it gave up
     turn_left: float | None = None  # the least angle still to turn, since it last came nearer
     recovered: float | None = None  # when the driver was last in a recovery
-    slowed: bool = False  # by a speed limit, so its time says nothing of the edge
+    slowed: bool = False  # by a speed limit or a gate, so its time says nothing of the edge
 
 
 @dataclass(frozen=True)
@@ -76,6 +88,50 @@ class Permission:
 
 
 @dataclass(frozen=True)
+class GateWait:
+    """The latest wait at one of the plan's gates."""
+
+    gate: int
+    number: int  # of its claim
+    deadline: float
+    metres: float  # along the plan
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A door, a lift or a route operation that the robot has asked for, and not yet given back."""
+
+    kind: str
+    name: str
+    by: str  # as in a Gate
+    floor: str = ""  # on which a lift is to stand open
+    number: int = 0  # tells one request from the next. It is 0 after a restart.
+    granted: bool = False  # at some time, so the robot may have gone in
+    inside: bool = False  # the robot is in the doorway or the cabin, as far as is known
+    returned: bool = False  # it is being given back, until the building confirms that
+    confirmed_at: float | None = None  # by a person
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.kind, self.name
+
+    @property
+    def label(self) -> str:
+        return label_of(self.kind, self.name)
+
+
+@dataclass(frozen=True)
+class Relocation:
+    """A change of floor that has yet to be confirmed."""
+
+    floor: str
+    pose: Pose | None  # None leaves it to the operator
+    number: int = 0
+    since: float = 0.0
+    failed: bool = False
+
+
+@dataclass(frozen=True)
 class Pace:
     """The start of a window over which speed is measured."""
 
@@ -110,12 +166,38 @@ class Mission:
     reopened: bool = False  # every route was closed, and one opened by itself
     permission: Permission | None = None
     pace: Pace | None = None
+    reached: int = 0  # how many of the plan's gates the robot has come to
+    due: tuple[int, ...] = ()  # those of them that it has yet to pass
+    waiting: GateWait | None = None
+    operated: tuple[str, ...] = ()  # the route operations that have run
+    turned_back: Cause | None = None  # at a door or a lift
 
     @property
     def request(self) -> Permission | None:
-        """The permission that it is waiting for."""
-        waits = self.state == "running" and self.phase == "awaiting_approval"
-        return self.permission if waits else None
+        """What it is waiting for a person to approve."""
+        if self.state != "running" or self.phase != "awaiting_approval":
+            return None
+        if self.gate and self.waiting and self.cause:
+            permit = Permit((), self.cause.reason, self.gate.ways, self.leg)
+            return Permission(permit, self.waiting.number, self.waiting.deadline)
+        return self.permission
+
+    @property
+    def gate(self) -> Gate | None:
+        """The one that it is waiting at."""
+        waits = self.state == "running" and self.phase in _AT_A_GATE
+        return self.plan.gates[self.waiting.gate] if waits and self.plan and self.waiting else None
+
+    @property
+    def due_gates(self) -> list[Gate]:
+        underway = self.plan and (self.driving or self.gate)
+        return [self.plan.gates[index] for index in self.due] if self.plan and underway else []
+
+    @property
+    def next_hold(self) -> float | None:
+        """The metres along the plan beyond which the driver must not be sent yet."""
+        ahead = self.plan.gates[self.reached :] if self.plan else ()
+        return ahead[0].hold if ahead else None
 
     @property
     def goal(self) -> str:
@@ -199,6 +281,22 @@ class State:
     blamed: tuple[Transition, ...] = ()  # learned as failures since a mission last succeeded
     hold: Hold | None = None
     speed_limit: float | None = None  # that the driver has been given
+    claims: tuple[Claim, ...] = ()
+    floor: str = ""  # that the robot has changed to. Empty: it is on the one that it started on.
+    relocation: Relocation | None = None
+
+    def claim(self, key: tuple[str, str]) -> Claim | None:
+        return next((claim for claim in self.claims if claim.key == key), None)
+
+    def between_floors(self, floor: str) -> bool:
+        """Whether the robot, last on `floor`, may have left it or has yet to find itself."""
+        riding = (c.kind == "lift" and c.inside and c.floor != floor for c in self.claims)
+        return bool(self.relocation) or any(riding)
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether no plan may be made yet: the floor is changing, or an operation may still run."""
+        return bool(self.relocation) or any(claim.kind == "operation" for claim in self.claims)
 
     @property
     def running(self) -> Mission | None:

@@ -130,8 +130,10 @@ def _check_point(situation: Situation, order: Order, plan: Plan, problem: checke
 
 def _check_areas(situation: Situation, plan: Plan) -> None:
     tolerance, passage = situation.settings.mission.arrival_tolerance, plan.passage
+    world, here = situation.world, situation.world.on_floor(situation.floor)
     for zone in situation.obstacles.zones:
         legs = plan.legs[passage.way_out * (zone.rule.id in passage.leaves) :] if zone.area else ()
+        legs = tuple(leg for leg in legs if not leg.whole or here[world.names.exact[leg.place]])
         lines = [(leg.start, leg.end) for leg in legs if leg.metres > tolerance]
         require_clear(zone.rule.id, zone.rule.area, lines)
 
@@ -157,7 +159,7 @@ def _inputs(costs: Costs, start: int | None, stops: Sequence[int]) -> Json:
             "docks": list(world.docks),
             "src": world.src.data,
             "dst": world.dst.data,
-            "w": world.w.data,
+            "w": costs.w.data,
         },
         "rules": [
             {"kind": r.kind, "source": r.source, "reason": r.reason, "targets": r.targets.tolist()}

@@ -13,6 +13,7 @@ from worldbrain_ros.core.planning.certificates import certified
 from worldbrain_ros.core.planning.corners import with_roundings
 from worldbrain_ros.core.planning.energy import guard, guard_trip_home
 from worldbrain_ros.core.planning.from_pose import cheapest_from
+from worldbrain_ros.core.planning.gates import with_gates
 from worldbrain_ros.core.planning.leaving_point import against_leaving
 from worldbrain_ros.core.planning.plan import Passage, Permit, Plan, lay_out
 from worldbrain_ros.core.planning.routes import (
@@ -57,7 +58,8 @@ def _plan(situation: Situation, order: Order) -> Plan:
     if readings.battery_low and not (direct or order.leaving):
         raise BrainError(Code.BATTERY_LOW, _low_battery_reason(situation))
     for stop in set(stops) - set(world.docks):
-        if (point := world.position(stop)) and situation.stands_in_the_way(point, at):
+        here = world.on_floor(situation.floor)[stop]
+        if here and (point := world.position(stop)) and situation.stands_in_the_way(point, at):
             raise BrainError(Code.BLOCKED, f"An obstacle stands on {world.places[stop]}.")
 
     docks = [dock for dock in world.docks if world.places[dock] not in order.spent]
@@ -84,6 +86,7 @@ def _plan(situation: Situation, order: Order) -> Plan:
     (plan, measure), bound = found.value, terms.bind(situation)
     costs = bound.costs_for(order)
     plan = with_roundings(bound, costs, _with_terms(plan, terms, found.track), stops)
+    plan = with_gates(bound, plan, at, stops)
     return certified(bound, order, goals, plan, measure)
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from worldbrain_ros.core.constraints.rules import Costs, Rule, failure_rules
+from worldbrain_ros.core.constraints.rules import Costs, Rule, failure_rules, rule
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Point, point_name
 from worldbrain_ros.core.planning.from_pose import shortest_from
@@ -133,7 +133,35 @@ def way_home(
         return None
     metres, forecast = world.metres[route.edges].tolist(), along(situation, route.edges)
     charge = max(charge_budget(forecast, situation), situation.readings.drain * sum(metres))
+    charge += _if_a_lift_fails(situation, route.edges)
     return WayHome(tuple(route.edges), sum(metres), charge, obstructed)
+
+
+def _if_a_lift_fails(situation: Situation, edges: Sequence[int]) -> float:
+    """The most charge that one lift on a way home adds by never coming.
+
+    The robot waits until it gives up, and then takes the shortest way that is left, if any.
+    """
+    world, settings, doorways = situation.world, situation.settings, situation.doorways
+    waiting = settings.building.lift_timeout_s * settings.battery.percent_per_minute / 60
+    most = 0.0
+    for index, edge in enumerate(edges):
+        if not (doorways and (lift := doorways.rides.get(edge))):
+            continue
+        closed = rule("closed", "failure", "", doorways.rides_of(lift.name))
+        landing = max(index - 1, 0)
+        other = shortest(
+            situation.homeward.plus(closed), int(world.src[edges[landing]]), world.docks
+        )
+        ways = (other.edges if isinstance(other, Route) else edges[landing:]), edges[landing:]
+        detour, direct = (charge_budget(along(situation, way), situation) for way in ways)
+        most = max(most, waiting + max(detour - direct, 0.0))
+    return most
+
+
+def _charge_home(situation: Situation, plan: Plan) -> float:
+    edges = [leg.edge for leg in plan.legs if leg.whole and leg.edge is not None]
+    return sum(high for _, high in plan.draws) + _if_a_lift_fails(situation, edges)
 
 
 def _way_home_from_point(
@@ -151,13 +179,13 @@ def _way_home_from_point(
     edges = tuple(leg.edge for leg in plan.legs if leg.whole and leg.edge is not None)
     lead_in = tuple(leg for leg in plan.legs if not leg.whole)
     lead_in = lead_in or (Leg(point, plan.legs[0].start, plan.start),)
-    return WayHome(edges, plan.metres, sum(high for _, high in plan.draws), obstructed, lead_in)
+    return WayHome(edges, plan.metres, _charge_home(situation, plan), obstructed, lead_in)
 
 
 def rules_against_home(situation: Situation, goal: int) -> str:
-    """To add to a sentence: what closes the way home from `goal`, if a site rule has a part."""
+    """To add to a sentence: what closes the way home from `goal`, if a rule or an outage does."""
     costs = situation.homeward
-    if costs.without("rule") is costs:
+    if costs.without("rule", "building") is costs:
         return ""
     return " ".join(["", *explain_no_route(costs, NoRoute(goal, costs.world.docks, 0))[1][1:]])
 
@@ -171,7 +199,7 @@ def charge_to_dock(
     """
     plan = _trip_home(situation, at, failed) if failed else None
     plan = plan or _trip_home(situation, at) or _trip_home(situation.without_obstacles(), at)
-    return sum(high for _, high in plan.draws) if plan else None
+    return _charge_home(situation, plan) if plan else None
 
 
 def harm_to_way_home(before: Situation, after: Situation, at: Point | None) -> str:

@@ -70,5 +70,8 @@ def _no_route(costs: Costs, failure: NoRoute) -> BrainError:
         return BrainError(code, " ".join(sentences))
     if unplaced := [place for place in route.places(world) if world.position(place) is None]:
         return BrainError(Code.NO_COORDINATES, f"{world.places[unplaced[0]]} has no coordinates.")
-    reason = "The route changes floor. It can be planned with reason, but not driven."
+    reason = (
+        "The route changes floor, and not by a lift that the robot can work. It can be planned "
+        "with reason, but not driven. See the world's `lifts`, and the parameter building.lifts."
+    )
     return BrainError(Code.FLOOR_CHANGE, reason)

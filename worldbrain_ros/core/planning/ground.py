@@ -40,6 +40,9 @@ def against_point(situation: Situation, costs: Costs, point: Point) -> Cause | N
             return _blocked(f"it lies {near if closed else 'in'} {_zone(situation, zone)}")
     if disc := next(_discs(situation, costs, point, margin), None):
         return _blocked(f"it lies {near} {disc[0]}")
+    for doorway in situation.doorways.on(situation.floor) if situation.doorways else ():
+        if doorway.gap(point) < doorway.inside:
+            return _blocked(f"the robot would stand in the way of {doorway.kind} {doorway.name}")
     mask = obstacles.grids.get("keepout_mask")
     if mask and mask.survey(point, point, margin, obstacles.limits.blocked) == "occupied":
         return _blocked(f"it lies {near} the keep-out mask")

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from worldbrain_ros.core.geometry import Point
+from worldbrain_ros.core.geometry import Point, nearest_on_segment
 from worldbrain_ros.core.learning.travel import Estimate, Forecast
 from worldbrain_ros.core.planning.routes import Route
 from worldbrain_ros.core.planning.situation import Join, Situation
@@ -33,6 +34,7 @@ class Leg:
     rounding: float = 0.0  # if its end may be passed in place of reached: metres from the route
     approach: bool = False  # it leads to a point: along part of an edge, or off the graph
     toward: str = ""  # the place which its edge leads to, if it stops short of that
+    lift: str = ""  # in which it is ridden, from one floor to another
 
     @property
     def bearing(self) -> float:
@@ -40,7 +42,7 @@ class Leg:
 
     @property
     def metres(self) -> float:
-        return math.dist(self.start, self.end)
+        return 0.0 if self.lift else math.dist(self.start, self.end)
 
     @property
     def transition(self) -> Transition | None:
@@ -80,6 +82,31 @@ class Permit:
 
 
 @dataclass(frozen=True)
+class Gate:
+    """A part of a plan that needs a door, a lift or an action. Spots are metres along the plan."""
+
+    kind: Literal["door", "board", "ride", "alight", "operation"]
+    name: str  # An operation's has its index in front, as in 3:beep.
+    by: str  # what works it. For an operation, the action.
+    hold: float  # where the robot waits
+    past: float  # from where it no longer needs the grant
+    ways: tuple[Transition, ...] = ()  # to do without, if it fails
+    floor: str = ""  # on which a lift must stand open
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.kind if self.kind in ("door", "operation") else "lift", self.name
+
+    @property
+    def label(self) -> str:
+        return label_of(*self.key)
+
+
+def label_of(kind: str, name: str) -> str:
+    return f"{kind} {name.partition(':')[2] if kind == 'operation' else name}"
+
+
+@dataclass(frozen=True)
 class Plan:
     start: str  # the place that the robot is at, if it is at one
     legs: tuple[Leg, ...]
@@ -96,6 +123,8 @@ class Plan:
     from_dock: bool = False  # made for a docked robot as if it stood at the place; never driven
     passage: Passage = Passage()
     permit: Permit | None = None
+    floor: str = ""  # that it starts on
+    gates: tuple[Gate, ...] = ()  # on that floor, in the order that the robot comes to them
     certificate: dict[str, Any] | None = field(default=None, compare=False, repr=False)
     times: tuple[float, ...] = field(default=(), compare=False)  # seconds to each leg's end
 
@@ -114,6 +143,32 @@ class Plan:
         home = self.home.metres if self.home else 0.0
         return [*accumulate((leg.metres for leg in self.legs[:0:-1]), initial=home)][::-1]
 
+    @cached_property
+    def marks(self) -> list[float]:
+        """The metres along the plan at which each leg starts, and then at which the last ends."""
+        return [*accumulate((leg.metres for leg in self.legs), initial=0.0)]
+
+    def along(self, leg: int, at: Point) -> float:
+        """The metres along the plan of a robot that drives that leg."""
+        start, end = self.legs[leg].start, self.legs[leg].end
+        driven = math.dist(start, nearest_on_segment(at, start, end))
+        return self.marks[leg] + min(driven, self.legs[leg].metres)
+
+    def stretch(self, leg: int, until: float | None) -> tuple[Leg, ...]:
+        """The legs from that one on, cut off at `until` metres along the plan."""
+        if until is None:
+            return self.legs[leg:]
+        count = min(bisect_left(self.marks, until), len(self.legs))
+        if count <= leg:
+            return ()
+        last = self.legs[count - 1]
+        if until < self.marks[count] - 1e-9:
+            share = (until - self.marks[count - 1]) / last.metres
+            (ax, ay), (bx, by) = last.start, last.end
+            end = ax + share * (bx - ax), ay + share * (by - ay)
+            last = replace(last, end=end, heading=None)
+        return (*self.legs[leg : count - 1], replace(last, rounding=0.0))
+
     def spare(self) -> float:
         """The least charge left after the plan and the way home."""
         return self.levels[-1][0] - (self.home.charge if self.home else 0.0)
@@ -123,7 +178,7 @@ class Plan:
         if leg >= len(self.times):
             return 0.0
         length, began = self.legs[leg].metres, self.times[leg - 1] if leg else 0.0
-        share = min(distance, length) / length if length else 0.0
+        share = min(distance, length) / length if length else float(bool(self.legs[leg].lift))
         return self.times[-1] - self.times[leg] + share * (self.times[leg] - began)
 
     def needs(self, leg: int, distance: float, drain: float) -> float:
@@ -165,7 +220,8 @@ def legs_of(situation: Situation, join: Join, route: Route, at: Point) -> tuple[
     start = "" if legs else first
     for edge, a, b in zip(route.edges, points, points[1:], strict=False):
         origin, place = world.transition(edge)
-        legs.append(Leg(a, b, place, edge, origin, whole=True))
+        lift = world.rides[edge].name if edge in world.rides else ""
+        legs.append(Leg(a, b, place, edge, origin, whole=True, lift=lift))
     return start, legs
 
 
@@ -205,10 +261,10 @@ def plan_of(situation: Situation, start: str, legs: Sequence[Leg], cost: float) 
 
 
 def forecasts(situation: Situation, legs: Sequence[Leg]) -> list[Forecast]:
-    """The time and the charge up to each leg's end, speed limits included."""
+    """The time and the charge up to each leg's end, speed limits and waits included."""
     metres, edges = [leg.metres for leg in legs], [leg.edge for leg in legs]
     totals = situation.travel.cumulative(metres, edges, situation.settings)
-    if not situation.slow:
+    if not situation.has_delays:
         return totals
     added = situation.delays(
         np.array([leg.start for leg in legs]),
@@ -227,7 +283,7 @@ def along(situation: Situation, edges: Sequence[int], lead_in: float = 0.0) -> F
     metres, on = world.metres[some].tolist(), [*edges, None][: len(edges) + bool(lead_in)]
     metres += [lead_in] * bool(lead_in)
     total = situation.travel.forecast(metres, on, situation.settings)
-    if not situation.slow:
+    if not situation.has_delays:
         return total
     usual = total.seconds.mean * world.metres[some] / max(sum(metres), 1e-9)
     added = situation.delays(world.xy[world.src[some]], world.xy[world.dst[some]], some, usual)

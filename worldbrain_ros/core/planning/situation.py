@@ -8,6 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from worldbrain_ros.core.building.doorways import Doorways
+from worldbrain_ros.core.building.speed_limits import edge_limits
 from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.rules import Costs, Rule, caller_rules, failure_rules, rule
 from worldbrain_ros.core.constraints.zones import RuleZone
@@ -102,9 +104,22 @@ class Situation:
         return self.obstacles.floor
 
     @property
+    def doorways(self) -> Doorways | None:
+        return self.costs.doorways
+
+    @property
+    def lane_limits(self) -> Floats:
+        """Each edge's speed limit, or infinity."""
+        return edge_limits(self.world, self.settings.top_speed)
+
+    @property
+    def has_delays(self) -> bool:
+        return bool(self.slow or self.doorways)
+
+    @property
     def drivable(self) -> Costs:
         """The costs for a robot, the battery rule aside."""
-        return self.costs.without("battery").plus(_undrivable(self.world))
+        return self.costs.without("battery").plus(_undrivable(self.world, self.doorways))
 
     @property
     def homeward(self) -> Costs:
@@ -117,15 +132,28 @@ class Situation:
         return replace(self, obstacles=replace(self.obstacles, zones=zones), entry=None)
 
     def delays(self, starts: Floats, ends: Floats, edges: Ints, seconds: Floats) -> Floats:
-        """The seconds that speed limits add to lines which usually take `seconds`."""
-        added, slowest = np.zeros(len(seconds)), seconds
+        """The seconds that speed limits, doors and lifts add to lines that usually take `seconds`.
+
+        `edges` has the edge that each lies on, or -1.
+        """
+        world, usual, on_edge = self.world, seconds, edges >= 0
         length = np.nan_to_num(np.hypot(*(ends - starts).T))
+        waits, elsewhere = np.zeros(len(edges)), np.zeros(len(edges), dtype=bool)
+        elsewhere[on_edge] = ~world.on_floor(self.floor)[world.src[edges[on_edge]]]
+        if doorways := self.doorways:
+            length[np.isin(edges, list(world.rides))] = 0.0
+            waits[:] = [doorways.waits_s.get(edge, 0.0) for edge in edges.tolist()]
+            seconds = seconds.copy()
+            limited = length[on_edge] / self.lane_limits[edges[on_edge]]
+            seconds[on_edge] = np.maximum(seconds[on_edge], limited)
+        added, slowest = np.zeros(len(seconds)), seconds
         for zone in self.slow:
             limited = length / (zone.rule.max_speed or math.inf)
             share = np.nan_to_num(zone.metres_on(starts, ends, edges)) / np.maximum(length, 1e-9)
+            share[elsewhere] = np.isin(edges[elsewhere], zone.edges)
             added += share * np.maximum(limited - seconds, 0)
             slowest = np.maximum(slowest, limited * (share > 0))
-        return np.asarray(np.minimum(added, slowest - seconds))
+        return np.asarray(np.minimum(added, slowest - seconds) + (seconds - usual) + waits)
 
     def without_obstacles(self) -> Situation:
         """As it would be if whatever the occupancy grid shows were gone."""
@@ -144,15 +172,20 @@ class Situation:
     def costs_for(self, order: Order) -> Costs:
         """The costs for driving an order, the battery rule aside."""
         asked = caller_rules(self.world, order.hard, order.soft)
+        if order.at and self.doorways:
+            reason = "a trip to a point stays on the robot's floor"
+            asked += rule("closed", "caller", reason, list(self.doorways.rides))
         return self.drivable.plus(asked + failure_rules(self.world, order.avoid))
 
 
 @lru_cache(maxsize=1)
-def _undrivable(world: World) -> tuple[Rule, ...]:
+def _undrivable(world: World, doorways: Doorways | None) -> tuple[Rule, ...]:
     """The edges that can be reasoned over but not driven."""
     unplaced = np.flatnonzero(np.isnan(world.metres))
     rules = rule("closed", "coordinates", "one of its ends has no coordinates", unplaced)
     if world.floors:
-        lifts = np.flatnonzero(world.changes_floor)
-        rules += rule("closed", "floor", "the robot cannot change floor", lifts)
+        stairs = np.setdiff1d(
+            np.flatnonzero(world.changes_floor), list(doorways.rides if doorways else ())
+        )
+        rules += rule("closed", "floor", "no lift is worked between those floors", stairs)
     return rules

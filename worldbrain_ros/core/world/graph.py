@@ -10,9 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
+from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Floats, Ints, Mask, Point, project
 from worldbrain_ros.core.world.building import Building, Lift
-from worldbrain_ros.core.world.names import Names
+from worldbrain_ros.core.world.names import Names, listing
 
 Transition = tuple[str, str]
 """From and to, by name. It stands for all the parallel edges between the two."""
@@ -98,6 +99,11 @@ class World:
         return starts, ends
 
     @cached_property
+    def known_building(self) -> Building:
+        """Without what lies on a floor that edits have left with no place."""
+        return self.building.on(set(self.floors)) if self.floors else self.building
+
+    @cached_property
     def cabins(self) -> Mapping[int, Lift]:
         """The places at which a lift stops."""
         found = (
@@ -174,6 +180,12 @@ class World:
 
     def floor(self, place: int) -> str:
         return self.floors[place] if self.floors else ""
+
+    def require_floor(self, floor: str, field: str) -> str:
+        if floor not in self.floors:
+            floors = listing(sorted(set(self.floors))) or "none"
+            raise BrainError(Code.INVALID_ARGUMENT, f"{field}: the world's floors are {floors}.")
+        return floor
 
     def on_floor(self, floor: str) -> Mask:
         """Which places are on `floor`: all of them if it is empty or the world has no floors."""

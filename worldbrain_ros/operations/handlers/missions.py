@@ -11,7 +11,7 @@ from typing_extensions import NotRequired, TypedDict
 
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.mission.messages import Stop
-from worldbrain_ros.core.mission.state import Mission
+from worldbrain_ros.core.mission.state import Mission, State
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.settings import Access
 from worldbrain_ros.core.world.names import listing
@@ -34,7 +34,7 @@ NO_ROBOT = Cause(
 )
 _UNMOVED = 0.1  # metres
 _OWN_RETURN = "mission is the robot's own return to a dock. Any order it ended is previous_mission."
-_OWN_EXIT = "mission is the robot's own way out of a closed zone. previous_mission came before it."
+_OWN_EXIT = "mission is the robot's own way out of a zone or a lift. previous_mission came first."
 
 
 class StatusRequest(Request):
@@ -58,6 +58,7 @@ class StatusResponse(Limits):
     carrier: Literal["none", "sim", "ros"]
     world: str
     place: Annotated[str | None, Field(description="Null between places, or without a pose.")]
+    floor: Annotated[str | None, Field(description="Null if none is named, or while it changes.")]
     pose: PoseView | None
     battery: Annotated[float | None, Field(description="Percent; null if missing or stale.")]
     battery_low: bool
@@ -68,6 +69,7 @@ class StatusResponse(Limits):
     held: HoldView | None
     rules: list[RuleView]
     approval: ApprovalView | None
+    holding: Annotated[list[str], Field(description="The doors and lifts that it has asked for.")]
     alarms: Annotated[list[Alarm], Field(description="What needs a person now.")]
     mission: Annotated[MissionView | None, Field(description="The running one, else the latest.")]
     previous_mission: MissionView | None
@@ -99,7 +101,8 @@ def status(
     situation = sensors.situation()
     readings, (seq, head) = situation.readings, storage.journal.head()
     mission = runner.latest if runner else None
-    latest, hold = (runner.state.mission, runner.state.hold) if runner else (None, None)
+    state = runner.state if runner else State()
+    latest, hold = state.mission, state.hold
     own = _OWN_EXIT if latest and latest.order.leaving else _OWN_RETURN
     returning = own if mission and mission["caller"] == ROBOT else ""
     notes = (
@@ -113,21 +116,23 @@ def status(
         "carrier": deployment.carrier,
         "world": situation.world.name,
         "place": place_of_robot(situation, latest),
+        "floor": None if state.between_floors(situation.floor) else situation.floor or None,
         "pose": pose_view(readings.pose),
         "battery": readings.battery,
         "battery_low": readings.battery_low,
         "docked": readings.docked,
         "charging": readings.charging,
-        "estop": bool(runner and runner.state.estop),
+        "estop": state.estop,
         "hold": hold is not None if runner else None,
         "held": hold_view(hold, book.zone),
         "rules": [
             rule_view(zone, situation.world, situation.wall, book.zone) for zone in situation.zones
         ],
         "approval": runner.approval if runner else None,
+        "holding": [claim.label for claim in state.claims],
         "alarms": [
             {"code": alarm.code.value, "reason": alarm.reason}
-            for alarm in (*(runner.state.alarms if runner else ()), *board.alarms())
+            for alarm in (*state.alarms, *board.alarms())
         ],
         **limits(situation.costs),
         "mission": mission,

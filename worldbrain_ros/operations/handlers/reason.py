@@ -39,7 +39,7 @@ class ReasonRequest(RouteRequest):
 
 
 class Step(TypedDict):
-    """One move. Its cost is w + soft + risk."""
+    """One move. Its cost is w + wait + soft + risk."""
 
     seq: int
     state: Annotated[str, Field(description="The place it leaves.")]
@@ -49,6 +49,7 @@ class Step(TypedDict):
     confidence: float
     evidence: str
     w: float
+    wait: Annotated[float, Field(description="The price of waiting for a door or a lift.")]
     soft: float
     risk: Annotated[float, Field(description="The expected cost of failing here.")]
     cost: float
@@ -88,7 +89,7 @@ def steps_of(costs: Costs, knowledge: Knowledge, route: Route) -> list[Step]:
     here = world.places[route.start]
     for seq, (edge, place, w, soft) in enumerate(terms, start=1):
         there, risk = world.places[place], costs.risk.get(edge, 0.0)
-        why = "on the cheapest allowed route"
+        why, wait = "on the cheapest allowed route", costs.waits.get(edge, 0.0)
         if soft or risk:
             why += f", although it {'enters a soft place' if soft else 'has a record of failure'}"
         confidence, evidence = NEUTRAL, "edge weight only; no experience"
@@ -104,9 +105,10 @@ def steps_of(costs: Costs, knowledge: Knowledge, route: Route) -> list[Step]:
                 "confidence": confidence,
                 "evidence": evidence,
                 "w": w,
+                "wait": wait,
                 "soft": soft,
                 "risk": risk,
-                "cost": w + risk + soft,
+                "cost": w + wait + risk + soft,
             }
         )
         here = there

@@ -43,7 +43,7 @@ class WhyNotRequest(RouteRequest):
 
 
 class Terms(TypedDict):
-    w: float
+    w: Annotated[float, Field(description="With the price of any wait for a door or a lift.")]
     soft: float
     risk: float
     cost: Annotated[float, Field(description="w + soft + risk.")]
@@ -189,7 +189,7 @@ def _terms(costs: Costs, route: Route) -> RouteTerms:
     world, soft = costs.world, set(costs.targets("soft").tolist())
     steps: list[StepTerms] = []
     for edge in route.edges:
-        w, risk = float(world.w[edge]), costs.risk.get(edge, 0.0)
+        w, risk = float(costs.w[edge]), costs.risk.get(edge, 0.0)
         toll = costs.soft_cost if int(world.dst[edge]) in soft else 0.0
         name = arrow(world.transition(edge))
         steps.append(

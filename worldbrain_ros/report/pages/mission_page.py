@@ -117,7 +117,7 @@ def _details(decision: Decision) -> Html:
         terms: tuple[float | None, ...] = (None, None, None)
         if leg.whole and leg.edge is not None:
             soft = float(costs.toll[world.dst[leg.edge]])
-            terms = float(world.w[leg.edge]), soft, costs.risk.get(leg.edge, 0.0)
+            terms = float(costs.w[leg.edge]), soft, costs.risk.get(leg.edge, 0.0)
         origin = leg.origin if leg.whole else "where it stood"
         target = leg.place or "the nearest edge"
         if leg.approach:

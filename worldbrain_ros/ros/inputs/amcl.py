@@ -63,7 +63,7 @@ class Amcl:
         finite = math.isfinite(pose.x + pose.y + pose.yaw)
         if finite and not self._odom_repeats(message.header.stamp, pose):
             self._odom, self._odom_at_fix = pose, self._odom_at_fix or pose
-            self._report(_between(self._odom_at_fix, pose))
+            self._report(pose.seen_from(self._odom_at_fix))
 
     def _tick(self) -> None:
         before, self._ticked = self._ticked, time.monotonic()
@@ -96,8 +96,3 @@ class Amcl:
         if self._driven_s > limits.amcl_silence_s:
             return f"published no pose in {limits.amcl_silence_s:g} s of driving"
         return ""
-
-
-def _between(start: Pose, end: Pose) -> Pose:
-    """`end` as seen from `start`."""
-    return Pose(0.0, 0.0, -start.yaw).compose(Pose(end.x - start.x, end.y - start.y, end.yaw))

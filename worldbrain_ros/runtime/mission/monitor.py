@@ -23,6 +23,8 @@ from worldbrain_ros.core.planning.energy import charge_to_dock
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.robot.dock import dock_gaps
 from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.runtime.building.client import BuildingClient
+from worldbrain_ros.runtime.building.signals import with_signals
 from worldbrain_ros.runtime.carrier import Carrier, Navigator
 from worldbrain_ros.runtime.mission.agent_heartbeats import AgentHeartbeats
 from worldbrain_ros.runtime.sensors import SensorState
@@ -41,7 +43,9 @@ class MissionMonitor:
         carrier: Carrier,
         agents: AgentHeartbeats,
         learned: Callable[[], Situation],
+        building: BuildingClient,
     ) -> None:
+        self._building = building
         self._agents, self._learned = agents, learned
         self._sensors, self._settings, self._carrier = sensors, settings, carrier
         self._route_monitor: tuple[tuple[object, ...], RouteMonitor] | None = None
@@ -90,10 +94,12 @@ class MissionMonitor:
             rules_changed=situation.costs is not self._decided_under,
             on_a_job=on_a_job,
             in_use=in_use,
+            floor=situation.floor,
         )
+        sensed = with_signals(sensed, state, situation, self._sensors, self._building)
         if mission and mission.driving:
             return self._ahead(sensed, situation, mission)
-        if mission and mission.request:
+        if mission and mission.request and not mission.gate:
             needless = permit_is_needless(situation, mission.request.permit)
             return replace(sensed, permit_needless=needless)
         if pose and situation.zones and not _at_a_dock(sensed, self._settings):
@@ -120,6 +126,7 @@ class MissionMonitor:
         if state.running or not self._settings.battery.auto_return:
             return None
         now, kept = self._carrier.now(), self._home
+        kept = None if state.relocation else kept
         if not kept or math.dist(at, kept[0]) > _HOME_RENEWED_M or now - kept[1] > _HOME_RENEWED_S:
             failed = state.mission.order.avoid if state.mission else ()
             kept = self._home = at, now, charge_to_dock(self._learned(), at, failed)
@@ -127,7 +134,7 @@ class MissionMonitor:
 
     def _ahead(self, sensed: Sensed, situation: Situation, mission: Mission) -> Sensed:
         plan, pose = mission.plan, situation.readings.pose
-        if plan is None or pose is None:
+        if plan is None or pose is None or plan.floor != situation.floor:
             return sensed
         key = (
             situation.costs,
@@ -146,7 +153,7 @@ class MissionMonitor:
         place = situation.world.names.exact.get(plan.legs[mission.leg].place)
         occupancy = math.nan if means is None or place is None else float(means[place])
         closed_ahead, obstacle_distance = route_monitor.closed_ahead(pose.point, situation.wall)
-        slowest = route_monitor.zones.slowest(pose.point)
+        speed_limit, slowed_by = route_monitor.speed_limit(pose.point)
         return replace(
             sensed,
             occupancy=None if math.isnan(occupancy) else occupancy,
@@ -154,8 +161,8 @@ class MissionMonitor:
             obstacle_distance=obstacle_distance,
             closed_home=route_monitor.closed_home,
             too_near=route_monitor.too_near(pose.point),
-            speed_limit=slowest.rule.max_speed if slowest else None,
-            slowed_by=slowest.label if slowest else "",
+            speed_limit=speed_limit,
+            slowed_by=slowed_by,
         )
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import logging
 import time
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import point_name
 from worldbrain_ros.core.mission.messages import Ended, Learn, Note
-from worldbrain_ros.core.mission.state import Hold, Mission, State
+from worldbrain_ros.core.mission.state import Claim, Hold, Mission, Relocation, State
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.runtime.caller import ROBOT
@@ -30,21 +31,39 @@ from worldbrain_ros.store.tables import KeyValueTable
 from worldbrain_ros.terminal import printable
 
 logger = logging.getLogger(__name__)
-_LATCHES = ("estop", "parked", "battery_low", "dock")  # With the hold, these outlive a restart.
+_LATCHES = ("estop", "parked", "battery_low", "dock")  # These outlive a restart as they are.
 
 
 def _latches(state: State) -> dict[str, Any]:
-    return {name: getattr(state, name) for name in _LATCHES} | {"hold": dump(state.hold)}
+    latches = {name: getattr(state, name) for name in _LATCHES} | {"hold": dump(state.hold)}
+    claims = [replace(claim, confirmed_at=None) for claim in state.claims]
+    return latches | {
+        "claims": dump(claims),
+        "floor": state.floor,
+        "relocation": dump(state.relocation),
+    }
+
+
+def _in_the_building(latches: dict[str, Any], parameter: str, now: float) -> State:
+    """The claims are still to be given back. A changed parameter `floor` outranks the latch."""
+    claims = tuple(replace(load(Claim, claim), number=0) for claim in latches["claims"])
+    if latches.get("floor_parameter", parameter) != parameter:
+        return State(claims=claims)
+    relocation = latches["relocation"] and load(Relocation, latches["relocation"])
+    relocation = relocation and Relocation(relocation.floor, relocation.pose, since=now)
+    return State(claims=claims, floor=latches["floor"], relocation=relocation)
 
 
 class MissionRecorder:
-    def __init__(self, storage: Storage, knowledge_store: KnowledgeStore) -> None:
+    def __init__(self, storage: Storage, knowledge_store: KnowledgeStore, floor: str) -> None:
+        self._floor = floor  # the parameter
+        self.stored = State()  # the latest whose latches are on disk
         self._storage, self._knowledge_store = storage, knowledge_store
         self._latches = KeyValueTable(storage.db, "latches")
         self._backdrop = Backdrop(storage.journal)
         self._refusals: frozenset[tuple[str, Code]] = frozenset()  # of one mission, since a plan
 
-    def reopen(self) -> tuple[State, MissionView | None]:
+    def reopen(self, now: float) -> tuple[State, MissionView | None]:
         """The state to start in, and the latest mission. One that was running never resumes."""
         storage = self._storage
         latches = _latches(State()) | (self._latches.get("", "latches") or {})
@@ -64,7 +83,8 @@ class MissionRecorder:
                 )
                 self._latches.put("", "latches", latches)
         hold = latches["hold"] and load(Hold, latches["hold"])
-        state = State(**{name: latches[name] for name in _LATCHES}, hold=hold)
+        state = _in_the_building(latches, self._floor, now)
+        self.stored = state = replace(state, **{n: latches[n] for n in _LATCHES}, hold=hold)
         latest = stored_view(storage.missions.latest())
         foreign = latest and latest["state"] == "running"  # another process is driving it
         return state, None if foreign else latest
@@ -118,7 +138,8 @@ class MissionRecorder:
         if after.running:
             self._save(world, after.running)
         if _latches(before) != _latches(after):
-            self._latches.put("", "latches", _latches(after))
+            self._latches.put("", "latches", _latches(after) | {"floor_parameter": self._floor})
+            self._storage.db.after_commit(partial(setattr, self, "stored", after))
         notes = [command for command in reaction.commands if isinstance(command, Note)]
         for note in notes:  # Each is a record, and the last one carries the reaction.
             if note.kind != "alarm":  # The runner logs those, without waiting for the disk.

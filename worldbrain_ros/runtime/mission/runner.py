@@ -12,6 +12,7 @@ from contextlib import contextmanager
 
 from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.mission import messages as m
+from worldbrain_ros.core.mission.building.claims import STEPPING_OUT
 from worldbrain_ros.core.mission.machine import MAY_CLEAR, objection_to, step
 from worldbrain_ros.core.mission.rules import permission
 from worldbrain_ros.core.mission.state import Hold
@@ -19,6 +20,7 @@ from worldbrain_ros.core.planning.decide import decide, only_marks
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.runtime.building.client import BuildingClient
 from worldbrain_ros.runtime.caller import OPERATOR, ROBOT, Caller
 from worldbrain_ros.runtime.carrier import Carrier, Navigator, SpeedLimiter
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
@@ -42,11 +44,14 @@ def new_mission_id() -> str:
     return uuid.uuid4().hex[:12]
 
 
-def _own_trip(command: m.GoHome | m.Leave) -> m.Start:
+def _own_trip(command: m.GoHome | m.Leave | m.StepOut) -> m.Start:
     order = Order(new_mission_id(), None, caller=ROBOT)
     if isinstance(command, m.GoHome):
         order = dataclasses.replace(order, redock=bool(command.spent), spent=command.spent)
         return m.Start(order, cause=command.cause)
+    if isinstance(command, m.StepOut):
+        order = dataclasses.replace(order, goal=command.landing, leaving=STEPPING_OUT)
+        return m.Start(order, cause=Cause(Code.IN_DOORWAY, f"It leaves {command.lift}."))
     caught = command.caught
     cause = Cause(Code.INSIDE_CLOSED_AREA, f"It leaves the zone of {caught.reason}.")
     order = dataclasses.replace(order, goal=caught.way_out, avoid=caught.failed)
@@ -99,13 +104,16 @@ class MissionRunner:
         knowledge_store: KnowledgeStore,
         settings: Settings,
         situation: Callable[[], Situation],
+        building: BuildingClient,
     ) -> None:
+        self._building = building
+        self.enter_floor: Callable[[str], None] = lambda _: None  # The world editor fills it in.
         self._carrier, self._sensors, self._storage = carrier, sensors, storage
         self._settings, self._situation = settings, situation
-        self._recorder = MissionRecorder(storage, knowledge_store)
+        self._recorder = MissionRecorder(storage, knowledge_store, settings.floor)
         self.agents = AgentHeartbeats(carrier.now)
-        self._monitor = MissionMonitor(sensors, settings, carrier, self.agents, situation)
-        self.state, self._from_last_run = self._recorder.reopen()
+        self._monitor = MissionMonitor(sensors, settings, carrier, self.agents, situation, building)
+        self.state, self._from_last_run = self._recorder.reopen(carrier.now())
         if storage.flagged(_ESTOP_FLAG):
             self.state = dataclasses.replace(self.state, estop=True, parked=True)
         if storage.flagged(_HOLD_FLAG) and not self.state.hold:
@@ -135,19 +143,23 @@ class MissionRunner:
     def approval(self) -> ApprovalView | None:
         return approval_view(self.state.running, self._carrier.now())
 
+    @property
+    def _holds_base(self) -> bool:
+        return self.supervisor.holds_base or self.state.unsettled
+
     def start(self, order: Order, replace: bool, stops_seen: int | None) -> None:
         """Plan an order in this thread, store the decision, and only then act on it."""
         self._storage.require_room()
         objection = self.supervisor.objection_to
         decision: Plan | Cause | None = objection_to(self.state, order, replace) or objection(order)
-        if decision is None:
+        if decision is None and not self.state.unsettled:
             decision, may_clear = self._decide(order)
             closed = isinstance(decision, Cause) and decision.code in MAY_CLEAR
             if may_clear or (closed and order.job):  # The mission starts, and waits.
                 decision = None
         self.agents.expect(order.agent)
         with self.lock:
-            if isinstance(decision, Plan) and self.supervisor.holds_base:
+            if isinstance(decision, Plan) and self._holds_base:
                 decision = None  # It asks for a plan, and gets one when the base may move.
             decision = objection(order) or decision
             self._step(m.Start(order, decision, replace, stops_seen), order.caller)
@@ -200,6 +212,8 @@ class MissionRunner:
     def poll(self) -> None:
         """Check the sensors. Call it often, and after each new pose."""
         self._monitor.track(self.state.running)
+        if relocation := self.state.relocation:
+            self.enter_floor(relocation.floor)
         self._sense()
         self._advance()
         self.supervisor.poll()
@@ -279,11 +293,12 @@ class MissionRunner:
             else:
                 break
         self.store()
+        self._building.tend(self.state, self._recorder.stored)
 
     def _dispatch_plan_request(self) -> m.RequestPlan | None:
         """Give the open plan request to the planner thread or, if there is none, return it."""
         with self.lock:
-            if self._plan_request and self.supervisor.holds_base:
+            if self._plan_request and self._holds_base:
                 return None
             request, self._plan_request = self._plan_request, None
             if request and self._planner and not self._closed:
@@ -341,17 +356,18 @@ class MissionRunner:
                     logger.exception("The action failed to start")
                     reason = f"It could not be started: {error!r}"
                     self._step(m.ActionReport(token, "unavailable", reason), ROBOT)
-            case m.Drive(token) if mission and mission.plan:
+            case m.Drive(token, until) if mission and mission.plan:
                 self._sensors.motors_run()
                 try:
-                    self._carrier.driver.drive(token, mission.plan.legs[mission.leg :])
+                    legs = mission.plan.stretch(mission.leg, until)
+                    self._carrier.driver.drive(token, legs or mission.plan.legs[mission.leg :][:1])
                 except Exception as error:  # Otherwise it would be learned as the edge's failure.
                     logger.exception("The driver failed")
                     reason = f"The driver failed: {error!r}"
                     self._step(m.DriverReport(token, "unavailable", reason), ROBOT)
             case m.RequestPlan():
                 self._plan_request = command
-            case m.GoHome() | m.Leave():
+            case m.GoHome() | m.Leave() | m.StepOut():
                 self._step(_own_trip(command), ROBOT)
             case m.LimitSpeed(speed) if isinstance(self._carrier.driver, SpeedLimiter):
                 self._carrier.driver.limit_speed(speed)

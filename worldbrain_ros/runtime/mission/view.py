@@ -31,7 +31,7 @@ class MissionView(TypedDict):
     eta_s: Annotated[float | None, Field(description="Seconds left. Null unless it has a plan.")]
     job: Annotated[str, Field(description="The job that it is a trip of, if any.")]
     purpose: str
-    speed_limit: Annotated[float | None, Field(description="In m/s, while a slow rule applies.")]
+    speed_limit: Annotated[float | None, Field(description="In m/s, while a speed limit applies.")]
 
 
 def view(mission: Mission, docking_s: float = 0.0, speed_limit: float | None = None) -> MissionView:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from worldbrain_ros.core.building.doorways import Doorways, Worked
 from worldbrain_ros.core.constraints.obstacles import Obstacles
 from worldbrain_ros.core.constraints.rules import Costs, Rule
 from worldbrain_ros.core.constraints.site_rules import SiteRule
@@ -137,8 +138,13 @@ class RecordReader:
         grids = {source: _grid(grid, lethal) for source, grid in data["grids"].items()}
         keepouts = tuple(load(Keepout, keepout) for keepout in data["keepouts"])
         tallies = {edge: load(Tally, tally) for edge, tally in data["travel"]["edges"]}
+        router, doorways = self._router[1], None
+        if building := data.get("building"):
+            operations = tuple((index, action) for index, action in building["operations"])
+            worked = Worked(building["doors"], building["lifts"], operations)
+            doorways = Doorways(router.world, settings, worked)
         situation = Situation(
-            Costs(self._router[1], rules, dict(data["risk"]), settings.cost.soft),
+            Costs(router, rules, dict(data["risk"]), settings.cost.soft, doorways),
             Obstacles(
                 data["floor"],
                 grids,

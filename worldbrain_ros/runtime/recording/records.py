@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from worldbrain_ros.core.building.doorways import Doorways
 from worldbrain_ros.core.constraints.rules import Rule
 from worldbrain_ros.core.constraints.zones import RULE_SOURCES
 from worldbrain_ros.core.errors import Cause
@@ -120,7 +121,15 @@ def situation_data(situation: Situation, backdrop: Any, packer: Packer) -> Json:
             "edges": _tally_groups(tuple(tallies.items()), packer),
             "robot": dump(travel.robot),
         },
-    } | ({"zones": _zones_data(situation, packer)} if situation.zones else {})
+        **({"zones": _zones_data(situation, packer)} if situation.zones else {}),
+        **({"building": _building_data(costs.doorways, packer)} if costs.doorways else {}),
+    }
+
+
+def _building_data(doorways: Doorways, packer: Packer) -> Any:
+    return packer.keep(
+        lambda: vars(doorways.worked) | {"waits": list(doorways.costs.items())}, doorways
+    )
 
 
 def _zones_data(situation: Situation, packer: Packer) -> Json:

@@ -32,6 +32,7 @@ class _Timed:
     """The zones of one world, with spells that hold for a stretch of time."""
 
     layout: Layout
+    floor: str
     rules: tuple[SiteRule, ...]
     since: float
     until: float
@@ -60,6 +61,7 @@ class RuleBook:
         """Of the rules that have not lapsed. It is the same tuple until something changes."""
         timed, rules = self._timed, self._rules
         same = timed and timed.layout is active.layout and timed.rules is rules
+        same = same and timed and timed.floor == active.floor
         if not (timed and same and timed.since <= wall < timed.until):
             timed = self._timed = self._time(active, rules, wall)
         return timed.zones
@@ -76,7 +78,7 @@ class RuleBook:
 
     def zone_in(self, active: ActiveWorld, rule: SiteRule) -> RuleZone:
         laid = self._laid.setdefault(active.layout, {})
-        if (zone := laid.get(rule.id)) is None:
+        if (zone := laid.get(rule.id)) is None or zone.floor != active.floor:
             zone = zone_of(rule, active.world, active.floor, active.layout.by_agents)
             zone = laid[rule.id] = replace(zone, label=rule.label(self.zone))
         return zone
@@ -132,4 +134,6 @@ class RuleBook:
         spells = ((rule, rule.spell(self.zone, wall)) for rule in rules)
         zones = tuple(replace(self.zone_in(active, r), spell=spell) for r, spell in spells if spell)
         changes = (instant for zone in zones for instant in zone.spell if instant > wall)
-        return _Timed(active.layout, rules, wall, min(changes, default=math.inf), zones)
+        return _Timed(
+            active.layout, active.floor, rules, wall, min(changes, default=math.inf), zones
+        )

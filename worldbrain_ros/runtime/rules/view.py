@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -42,6 +42,10 @@ class ApprovalView(TypedDict):
     id: str
     job: str
     number: int
+    kind: Annotated[
+        Literal["rule", "door", "lift"],
+        Field(description="A route to allow, or a door or a lift for a person to work."),
+    ]
     caller: str
     purpose: str
     goal: str
@@ -94,15 +98,16 @@ def hold_view(hold: Hold | None, timezone: Zone) -> HoldView | None:
 def approval_view(mission: Mission | None, now: float) -> ApprovalView | None:
     if not (mission and mission.request and mission.plan):
         return None
-    order, request = mission.order, mission.request
+    order, request, gate = mission.order, mission.request, mission.gate
     return {
         "id": order.id,
         "job": order.job,
         "number": request.number,
+        "kind": "rule" if gate is None else "door" if gate.kind == "door" else "lift",
         "caller": order.caller,
         "purpose": order.purpose,
         "goal": mission.goal,
         "path": mission.plan.path,
-        "reason": f"The route needs approval under {request.permit.reason}",
+        "reason": "The route needs approval under " * (gate is None) + request.permit.reason,
         "lapses_in_s": round(max(0.0, request.deadline - now), 1),
     }

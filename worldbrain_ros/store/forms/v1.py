@@ -11,6 +11,7 @@ from pydantic import AfterValidator
 from typing_extensions import NotRequired, TypedDict
 
 from worldbrain_ros.core import errors, geometry
+from worldbrain_ros.core.building import states
 from worldbrain_ros.core.constraints import keepouts, site_rules
 from worldbrain_ros.core.learning import knowledge, risk, runs, travel
 from worldbrain_ros.core.mission import messages, state
@@ -250,6 +251,7 @@ class Leg(TypedDict):
     rounding: NotRequired[float]
     approach: NotRequired[bool]
     toward: NotRequired[str]
+    lift: NotRequired[str]
 
 
 @form_of(plan.WayHome)
@@ -278,6 +280,17 @@ class Permit(TypedDict):
     until: float | None
 
 
+@form_of(plan.Gate)
+class Gate(TypedDict):
+    kind: str
+    name: str
+    by: str
+    hold: float
+    past: float
+    ways: list[Transition]
+    floor: str
+
+
 @form_of(plan.Plan)
 class Plan(TypedDict):
     start: str
@@ -295,6 +308,8 @@ class Plan(TypedDict):
     from_dock: NotRequired[bool]
     passage: NotRequired[Passage]
     permit: NotRequired[Permit | None]
+    floor: NotRequired[str]
+    gates: NotRequired[list[Gate]]
 
 
 # The mission machine's state
@@ -348,6 +363,36 @@ class Permission(TypedDict):
     granted_by: str
 
 
+@form_of(state.GateWait)
+class GateWait(TypedDict):
+    gate: int
+    number: int
+    deadline: float
+    metres: float
+
+
+@form_of(state.Claim)
+class Claim(TypedDict):
+    kind: str
+    name: str
+    by: str
+    floor: str
+    number: int
+    granted: bool
+    inside: bool
+    returned: bool
+    confirmed_at: float | None
+
+
+@form_of(state.Relocation)
+class Relocation(TypedDict):
+    floor: str
+    pose: Pose | None
+    number: int
+    since: float
+    failed: bool
+
+
 @form_of(state.Pace)
 class Pace(TypedDict):
     since: float
@@ -381,6 +426,11 @@ class Mission(TypedDict):
     reopened: NotRequired[bool]
     permission: NotRequired[Permission | None]
     pace: NotRequired[Pace | None]
+    reached: NotRequired[int]
+    due: NotRequired[list[int]]
+    waiting: NotRequired[GateWait | None]
+    operated: NotRequired[list[str]]
+    turned_back: NotRequired[Cause | None]
 
 
 @form_of(state.Stranded)
@@ -413,6 +463,9 @@ class State(TypedDict):
     blamed: NotRequired[list[Transition]]
     hold: NotRequired[Hold | None]
     speed_limit: NotRequired[float | None]
+    claims: NotRequired[list[Claim]]
+    floor: NotRequired[str]
+    relocation: NotRequired[Relocation | None]
 
 
 # Its events
@@ -441,6 +494,26 @@ class Caught(TypedDict):
     failed: list[Transition]
 
 
+@form_of(states.Answer)
+class Answer(TypedDict):
+    granted: bool
+    refused: bool
+    reason: Sentence
+    open_at: str | None
+    held: bool
+
+
+@form_of(messages.Signal)
+class Signal(TypedDict):
+    kind: str
+    name: str
+    answer: Answer
+    where: str | None
+    landing: str
+    cabin: str
+    pose_there: Pose | None
+
+
 @form_of(messages.Sensed)
 class Sensed(TypedDict):
     readings: Readings
@@ -465,6 +538,11 @@ class Sensed(TypedDict):
     speed_limit: NotRequired[float | None]
     slowed_by: NotRequired[Sentence]
     permit_needless: NotRequired[bool]
+    floor: NotRequired[str]
+    signals: NotRequired[list[Signal]]
+    doorway_blocked: NotRequired[bool]
+    floor_ready: NotRequired[bool]
+    floor_problem: NotRequired[Sentence]
 
 
 @form_of(messages.DriverReport)
@@ -506,6 +584,12 @@ class Ruling(TypedDict):
     number: int | None
 
 
+@form_of(messages.SetFloor)
+class SetFloor(TypedDict):
+    floor: str
+    pose: Pose | None
+
+
 # Its commands
 
 
@@ -517,6 +601,7 @@ class Halt(TypedDict):
 @form_of(messages.Drive)
 class Drive(TypedDict):
     token: int
+    until: NotRequired[float | None]
 
 
 @form_of(messages.Act)
@@ -540,6 +625,12 @@ class GoHome(TypedDict):
 @form_of(messages.Leave)
 class Leave(TypedDict):
     caught: Caught
+
+
+@form_of(messages.StepOut)
+class StepOut(TypedDict):
+    landing: str
+    lift: Sentence
 
 
 @form_of(messages.LimitSpeed)

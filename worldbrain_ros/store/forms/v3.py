@@ -38,6 +38,13 @@ class Zones(TypedDict):
     spells: list[tuple[float | None, float | None]]  # of each. Null is without beginning or end.
 
 
+class Building(TypedDict):
+    doors: dict[str, str]  # those that are worked, and by what
+    lifts: dict[str, str]
+    operations: list[tuple[int, str]]  # those that run, by index, and the action of each
+    waits: list[tuple[int, float]]  # by edge: the price of the expected wait
+
+
 class Situation(TypedDict):
     world: Any  # a world file, which has a version of its own
     settings: dict[str, Any]  # by parameter name
@@ -49,6 +56,7 @@ class Situation(TypedDict):
     keepouts: list[v1.Keepout]
     lanes: list[tuple[v1.Pair, v1.Pair]]
     zones: NotRequired[Zones]  # if there are site rules
+    building: NotRequired[Building]  # if the world has one
     readings: v1.Readings
     travel: Travel
 

@@ -35,7 +35,7 @@ class Hops:
     def stretch(self, cost: float, metres: float, edge: int | None) -> Hop:
         situation = self._situation
         forecast = situation.travel.forecast([metres], [edge], situation.settings)
-        if situation.slow and edge is not None:
+        if situation.has_delays and edge is not None:
             world, usual = situation.world, np.array([forecast.seconds.mean])
             start, end = world.xy[world.src[[edge]]], world.xy[world.dst[[edge]]]
             start = end + (start - end) * min(1.0, metres / max(world.metres[edge], 1e-9))

@@ -61,8 +61,6 @@ def objection_to(state: State, ruling: Ruling) -> Cause | None:
 
 
 def ruled(reaction: Reaction, ruling: Ruling) -> None:
-    if objection_to(reaction.state, ruling):
-        return
     mission = reaction.mission
     assert mission.request and mission.plan
     if not ruling.granted:

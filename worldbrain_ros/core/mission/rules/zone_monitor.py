@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -59,10 +60,10 @@ class ZoneMonitor:
 
     def slowest(self, at: Point) -> RuleZone | None:
         """Of the slow zones that the robot is in, or would reach within its braking distance."""
-        if not self._slow:
+        if not self._slow or self._legs[0].lift:
             return None
         points, edges, left = [np.array(at)], [], self._reach
-        for leg in self._legs:
+        for leg in takewhile(lambda leg: not leg.lift, self._legs):
             metres = math.dist(points[-1], leg.end)
             points.append(points[-1] + (leg.end - points[-1]) * min(1, left / max(metres, 1e-9)))
             edges.append(-1 if leg.edge is None else leg.edge)

@@ -25,12 +25,18 @@ class DenyRequest(ApproveRequest):
 
 
 def approve(request: ApproveRequest, caller: Caller, runner: MissionRunner | None) -> MissionView:
-    """Let the mission in `status.approval` pass its ask rules, once, by the way that it showed."""
+    """Let the mission in `status.approval` pass its ask rules, once, by the way that it showed.
+
+    For a door or a lift, it says that the door stands open as was asked.
+    """
     return _rule(runner, Ruling(request.id, True, str(caller), number=request.number))
 
 
 def deny(request: DenyRequest, caller: Caller, runner: MissionRunner | None) -> MissionView:
-    """End the mission in `status.approval`. A job gives up that stop."""
+    """End the mission in `status.approval`. A job gives up that stop.
+
+    For a door or a lift, the robot takes another way if there is one.
+    """
     return _rule(runner, Ruling(request.id, False, str(caller), request.reason, request.number))
 
 

@@ -1,0 +1,3 @@
+from building_rig import site
+
+__all__ = ["site"]

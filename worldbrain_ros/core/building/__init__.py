@@ -1,0 +1,1 @@
+"""Doors, lifts and speed limits: where they lie on the graph, and what their states allow."""

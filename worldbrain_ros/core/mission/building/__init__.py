@@ -1,0 +1,1 @@
+"""The mission machine in a building: passing doors, riding lifts, and changing floor."""

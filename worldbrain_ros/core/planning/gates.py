@@ -1,0 +1,150 @@
+"""Where on a plan the robot must wait: for a door, a lift or a route operation."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from worldbrain_ros.core.building.doorways import Doorway, Doorways
+from worldbrain_ros.core.geometry import Point
+from worldbrain_ros.core.planning.corners import CORNER_CUT
+from worldbrain_ros.core.planning.plan import Gate, Plan
+from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.world.graph import Transition
+
+_STEP = 0.05  # metres
+
+
+def with_gates(situation: Situation, plan: Plan, at: Point, stops: Collection[int]) -> Plan:
+    """The gates up to the first ride. On the next floor the robot plans again."""
+    plan = replace(plan, floor=situation.floor)
+    if (doorways := situation.doorways) is None:
+        return plan
+    finder = _Finder(doorways, plan, at)
+    gates = sorted([*finder.operations(), *finder.passages()], key=lambda gate: gate.hold)
+    gates += finder.ride(stops)
+    legs = (
+        replace(leg, rounding=0.0)
+        if any(gate.hold - CORNER_CUT <= end <= gate.past + CORNER_CUT for gate in gates)
+        else leg
+        for leg, end in zip(plan.legs, plan.marks[1:], strict=True)
+    )
+    return replace(plan, legs=tuple(legs), gates=tuple(gates))
+
+
+class _Finder:
+    def __init__(self, doorways: Doorways, plan: Plan, at: Point) -> None:
+        self._doorways, self._world, self._plan = doorways, doorways.world, plan
+        self._count = next((n for n, leg in enumerate(plan.legs) if leg.lift), len(plan.legs))
+        self._legs = plan.legs[: self._count]
+        self._length = plan.marks[self._count]
+        # A plan may start at a place that is across a sill from the robot.
+        points = np.array([at, plan.legs[0].start, *(leg.end for leg in self._legs)])
+        self._at, self._starts, self._ends = at, points[:-1], points[1:]
+
+    def passages(self) -> Iterator[Gate]:
+        """The robot waits in no doorway. With no room between two, it asks for both at once."""
+        here = self._doorways.on(self._plan.floor)
+        found = [(gate, doorway) for doorway in here for gate in self._through(doorway)]
+        last: tuple[Gate, Doorway] | None = None
+        for gate, doorway in sorted(found, key=lambda each: each[0].past):
+            moves = last is not None and gate.kind != "alight"
+            hold = self._between(gate, doorway, *last) if last and moves else gate.hold
+            last = replace(gate, hold=hold), doorway
+            yield last[0]
+
+    def _between(self, gate: Gate, doorway: Doorway, before: Gate, behind: Doorway) -> float:
+        early = self._doorways.settings.mission.arrival_tolerance  # by which the robot may halt
+        for spot in map(float, np.arange(max(gate.hold, before.past), gate.past, _STEP)):
+            if doorway.gap(self._point(spot)) < doorway.inside:
+                break
+            if behind.gap(self._point(spot - early)) >= behind.inside:
+                return spot
+        return min(before.hold, gate.hold)
+
+    def _through(self, doorway: Doorway) -> Iterator[Gate]:
+        plan, shares = self._plan, doorway.entered(self._starts, self._ends)
+        if doorway.gap(self._at) < doorway.cabin:
+            yield from self._alighting(doorway, 0.0)
+        for line in np.flatnonzero(shares >= 0).tolist():
+            leg = max(line - 1, 0)
+            there = plan.marks[leg] + float(shares[line]) * plan.legs[leg].metres * bool(line)
+            yield from self._entering(doorway, leg, there)
+
+    def _entering(self, doorway: Doorway, leg: int, there: float) -> Iterator[Gate]:
+        hold, name, by = self._clear_of(doorway, there), doorway.name, doorway.by
+        if doorway.kind == "door":
+            past = min(there + doorway.depth, self._length) or _STEP
+            yield Gate("door", name, by, hold, past, self._ways_through(doorway, leg))
+            return
+        leaving = list(self._alighting(doorway, there))
+        rides = not leaving and self._count < len(self._plan.legs)
+        ways = self._rides(name) if rides else self._ways_through(doorway, leg)
+        yield Gate("board", name, by, hold, there or _STEP, ways, self._plan.floor)
+        yield from leaving
+
+    def _alighting(self, doorway: Doorway, there: float) -> Iterator[Gate]:
+        out = self._first(doorway, there, self._length, doorway.cabin)
+        if out is not None:
+            sill = self._first(doorway, out, self._length, doorway.depth) or out
+            yield Gate(
+                "alight", doorway.name, doorway.by, there, sill or _STEP, (), self._plan.floor
+            )
+
+    def _clear_of(self, doorway: Doorway, there: float) -> float:
+        return self._first(doorway, there, 0.0, doorway.clear) or 0.0
+
+    def _first(self, doorway: Doorway, start: float, end: float, gap: float) -> float | None:
+        """Going from `start` metres along the plan to `end`, the first spot that is `gap` off."""
+        spots = np.linspace(start, end, math.ceil(abs(end - start) / _STEP) + 1)
+        far = (s for s in map(float, spots) if doorway.gap(self._point(s)) >= gap - 1e-9)
+        return next(far, None)
+
+    def _point(self, metres: float) -> Point:
+        cut = self._plan.stretch(0, metres)
+        return cut[-1].end if cut else self._plan.legs[0].start
+
+    def _ways_through(self, doorway: Doorway, leg: int) -> tuple[Transition, ...]:
+        """Those in the leg's direction, so that the robot can still back away."""
+        world, bearing = self._world, self._plan.legs[leg].bearing
+        edges = np.array(self._doorways.edges[doorway], dtype=np.intp)
+        spans = world.xy[world.dst[edges]] - world.xy[world.src[edges]]
+        onward = edges[spans @ (math.cos(bearing), math.sin(bearing)) > 0]
+        return tuple(dict.fromkeys(map(world.transition, onward.tolist())))
+
+    def _rides(self, lift: str) -> tuple[Transition, ...]:
+        return tuple(dict.fromkeys(map(self._world.transition, self._doorways.rides_of(lift))))
+
+    def ride(self, stops: Collection[int]) -> list[Gate]:
+        """It passes the floors in between, unless the order has a stop in the cabin there."""
+        legs, last, index = self._plan.legs, self._count, self._world.names.exact
+        if last == len(legs):
+            return []
+        while last + 1 < len(legs) and legs[last + 1].lift and index[legs[last].place] not in stops:
+            last += 1
+        name, floor = legs[last].lift, self._world.floor(index[legs[last].place])
+        by = self._doorways.worked.lifts[name]
+        return [Gate("ride", name, by, self._length, self._length, self._rides(name), floor)]
+
+    def operations(self) -> Iterator[Gate]:
+        plan, declared = self._plan, self._world.known_building.operations
+        for index, action in self._doorways.worked.operations:
+            operation = declared[index]
+            if self._world.floors and operation.floor != plan.floor:
+                continue
+            (start, end), trigger = operation.lane, operation.trigger
+            spots = (
+                {0.0} if trigger == "NODE" and plan.start and plan.legs[0].start == end else set()
+            )
+            for number, leg in enumerate(self._legs):
+                ahead = np.dot(np.subtract(leg.end, leg.start), np.subtract(end, start))
+                along = leg.edge is not None and ahead > 0.99 * leg.metres * math.dist(start, end)
+                if trigger == "ON_ENTER" and along and leg.start == start:
+                    spots.add(plan.marks[number])
+                elif trigger != "ON_ENTER" and leg.end == end and (along or trigger == "NODE"):
+                    spots.add(plan.marks[number + 1])
+            label = f"{index}:{operation.name}"
+            yield from (Gate("operation", label, action, spot, spot) for spot in sorted(spots))
