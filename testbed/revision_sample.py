@@ -35,7 +35,9 @@ from worldbrain_ros.store.database import Database
 
 FOLDER = ROOT / "test" / "released" / "revisions"
 _OF_EACH_KIND, _OF_EACH_JOB_KIND = 5, 2
-_TESTS = [ROOT / "test" / folder for folder in ("missions", "promises", "jobs", "rules")]
+_TESTS = [
+    ROOT / "test" / folder for folder in ("missions", "promises", "jobs", "rules", "building")
+]
 _WATCHED = ((decide, runner), (step, runner), (plan_job, job_recorder), (step_job, job_runner))
 _LEFT_OUT = _TESTS[1] / "test_campaign.py"  # It is large, and breaks the logic on purpose.
 

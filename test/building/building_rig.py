@@ -94,6 +94,12 @@ class Site(Rig):
         return not taken and not self.status["holding"]
 
 
+class ByHand(Site):
+    """The simulator knows nothing of the doors that a person or an action opens."""
+
+    judged = False
+
+
 def _crosses(a, b, c, d):
     def side(p, q, r):
         return (q[0] - p[0]) * (r[1] - p[1]) - (q[1] - p[1]) * (r[0] - p[0]) > 0

@@ -1,13 +1,11 @@
 """A robot at a door: it waits clear, passes only while granted, and gives the door back."""
 
 import pytest
-from building_rig import FRONT, ONE_DOOR, WAY_ROUND, Site
-from mission_rig import ARRIVED, both_ways, ending
+from building_rig import FRONT, ONE_DOOR, WAY_ROUND, ByHand, Site
+from mission_rig import AGENT, ARRIVED, both_ways, ending
 
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.runtime.caller import Caller
 
-AGENT = Caller("agent", "a")
 QUICK = {"building.door_timeout_s": 10}
 
 
@@ -212,10 +210,6 @@ def test_with_a_supervisor_an_open_door_must_also_list_the_robot(site):
     assert (ending(bot.mission), bot.status["holding"]) == (ARRIVED, ["door front"])
     bot.brain.runtime.building.see_door_sessions(set())
     assert bot.has_given_back()
-
-
-class ByHand(Site):
-    judged = False
 
 
 def test_a_person_is_asked_and_only_the_operator_answers(site):

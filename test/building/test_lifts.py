@@ -3,10 +3,11 @@
 import math
 
 import pytest
-from building_rig import ONE_LIFT, TWO_LIFTS, Site
+from building_rig import ONE_LIFT, TWO_LIFTS, ByHand, Site
 from mission_rig import ARRIVED, both_ways, ending
 
 from worldbrain_ros.core.geometry import Pose
+from worldbrain_ros.core.planning.energy import way_home
 
 QUICK = {"building.lift_timeout_s": 30, "mission.blocked_wait_s": 2}
 IN_THE_HALL = (8, 0)
@@ -59,7 +60,9 @@ def test_it_passes_the_floors_in_between_and_follows_each_floors_own_map(site):
 def test_a_lift_that_fails_as_it_is_called_is_not_entered_and_another_is_taken(site, fault):
     bot = site(TWO_LIFTS, QUICK, at=IN_THE_HALL)
     bot.execute("UP2")
-    bot.until_phase("awaiting_lift")
+    bot.run_to(11.6)
+    if fault != "busy":  # Only a lift that is free can be taken by someone else.
+        bot.until_phase("awaiting_lift")
     bot.fail(f"main={fault}")
     mission = bot.finish()
     assert (ending(mission), "STAIR2" in mission["visited"]) == (ARRIVED, True)
@@ -79,24 +82,14 @@ def test_with_no_other_lift_it_says_why(site):
     assert "lift main: it is in fire mode" in bot.execute("UP2")["reason"]
 
 
-def test_a_fire_recall_takes_it_to_another_floor_where_it_steps_out(site):
+@pytest.mark.parametrize(("start", "goal"), [("HALL", "UP2"), ("HALL2", "DOCK")])
+def test_a_fire_recall_ends_the_trip_and_the_robot_steps_out_where_the_lift_opens(
+    site, start, goal
+):
     bot = site(ONE_LIFT, QUICK, at=IN_THE_HALL)
-    bot.go("HALL2")
-    bot.call(
-        "add_rule", kind="closed", places=["DOCK"], reason="so that it has to give up", for_s=1
-    )
-    bot.run(2)
-    bot.execute("HALL")
-    bot.until_phase("riding")
-    bot.fail("main=fire")
-    assert ending(bot.finish()) == ARRIVED
-    assert bot.status["floor"] == "L1"
-
-
-def test_after_a_failure_in_the_cabin_it_steps_out_by_itself(site):
-    bot = site(ONE_LIFT, QUICK, at=IN_THE_HALL)
-    mission = bot.execute("UP2")
-    bot.until(lambda: bot.lift().level > 0.3)
+    bot.go(start)
+    mission = bot.execute(goal)
+    bot.until(lambda: 0.3 < bot.lift().level < 0.7)
     bot.fail("main=fire")
     bot.until(lambda: bot.status["place"] == "HALL" and not bot.runner.state.running)
     assert ending(bot.runner.find(mission["id"])) == ("failed", "lift_unavailable")
@@ -129,21 +122,19 @@ def test_stopped_in_a_ride_it_keeps_the_lift_and_leaves_on_the_right_floor(site,
 
 
 class Lost(Site):
-    """Its localiser fails in the way that `problem` says, until that is cleared."""
+    """Its change of floor fails in the way that `problem` says, until that is cleared."""
 
-    problem = "pose"
+    def __init__(self, *arguments, problem, **options):
+        super().__init__(*arguments, **options)
+        self.problem, change = problem, self.building.change_floor
 
-    def relocate(self, floor, pose):
-        super().relocate(floor, Pose(10, 0) if self.problem == "pose" else pose)
-
-    def step(self, *arguments):
-        client = self.brain.runtime.building
-        if self.problem in ("map", "silent") and (relocation := self.runner.state.relocation):
-            self.building.change_floor = lambda *_: None
-            self.building._floor = None
+        def change_floor(number, floor, pose):
             if self.problem == "map":
-                client.floor_changed(relocation.number, "The map is missing.")
-        super().step(*arguments)
+                self.brain.runtime.building.floor_changed(number, "The map is missing.")
+            elif self.problem != "silent":
+                change(number, floor, Pose(10, 0) if self.problem == "pose" else pose)
+
+        self.building.change_floor = change_floor
 
 
 @pytest.mark.parametrize(
@@ -151,8 +142,7 @@ class Lost(Site):
     [("pose", "not the one that was set"), ("map", "is missing"), ("silent", "not confirmed")],
 )
 def test_nothing_moves_until_the_new_floor_is_confirmed(site, problem, says):
-    bot = site(ONE_LIFT, at=IN_THE_HALL, kind=Lost)
-    bot.problem = problem
+    bot = site(ONE_LIFT, at=IN_THE_HALL, kind=Lost, problem=problem)
     mission = bot.go("UP2")
     assert (ending(mission), says in mission["reason"]) == (("failed", "floor_change"), True)
     assert ending(bot.go("UP2")) == ("failed", "floor_change")
@@ -160,7 +150,6 @@ def test_nothing_moves_until_the_new_floor_is_confirmed(site, problem, says):
     assert ("floor_change" in bot.alarms, bot.status["floor"]) == (True, None)
     assert bot.lift().session
     bot.problem = ""
-    vars(bot.building).pop("change_floor", None)
     assert ending(bot.go("UP2")) == ARRIVED
 
 
@@ -207,7 +196,6 @@ def test_keep_outs_rules_and_grids_belong_to_one_floor(site):
     )
     bot.show((5, -1, 6, 1))
     bot.show((6, -1, 7, 1), source="keepout_mask")
-    bot.set_charge(100)
     bot.call("set_world", **bot.call("export_world") | {"docks": ["HALL"]})
     bot.execute("UP2")
     limits = {"L1": set(), "L2": set(), None: set()}
@@ -218,10 +206,7 @@ def test_keep_outs_rules_and_grids_belong_to_one_floor(site):
     assert (limits["L1"], limits["L2"]) == ({None}, {None, 0.2})
     assert bot.call("find_places", limit=1)["places"][0]["name"] == "UP2"
     assert ending(bot.go("STAIR1")) == ARRIVED
-    assert (
-        "keepout_mask" in " ".join(bot.call("reason", goal="DOCK")["reason"])
-        or not bot.call("reason", goal="DOCK")["path"]
-    )
+    assert "keepout_mask" in " ".join(bot.call("reason", goal="DOCK")["reason"])
     assert set(bot.sensors.surroundings.grids) == {"occupancy", "keepout_mask"}
 
 
@@ -231,11 +216,6 @@ def test_a_trip_to_a_point_stays_on_its_floor(site):
 
 
 def test_the_way_home_counts_the_lift_and_its_failure(site):
-    def needed(world, **settings):
-        return site(world, settings).runner._situation()
-
-    from worldbrain_ros.core.planning.energy import way_home
-
     def charge(world, **settings):
         situation = site(world, {"battery.max_margin": 0, **settings}).brain.runtime.situation()
         return way_home(situation, situation.world.names.exact["UP2"]).charge
@@ -254,10 +234,6 @@ def test_a_low_robot_that_no_lift_takes_home_raises_an_alarm(site):
     bot.until(lambda: "lift_unavailable" in bot.alarms)
     bot.fail("main=ok")
     bot.until(lambda: bot.status["place"] == "DOCK")
-
-
-class ByHand(Site):
-    judged = False
 
 
 def test_a_person_calls_the_lift_and_says_when_it_has_arrived(site):

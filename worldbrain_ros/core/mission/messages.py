@@ -67,7 +67,7 @@ class Sensed:
     closed_home: str = ""  # what closes the way home from its goal
     too_near: str = ""  # forbidden ground that the robot has strayed toward, or behind
     has_dock: bool = True
-    dock_distance: float | None = None  # to the nearest on this floor
+    dock_distance: float | None = None  # to the nearest that could be driven to
     agent_present: bool = True
     awaits_driver: bool = False  # the last leg needs the driver's result as well as the pose
     followed: bool = True  # something subscribes to the path or the waypoints

@@ -138,6 +138,7 @@ class Pace:
     since: float
     at: Point
     strikes: int = 0  # windows in a row that were over the limit
+    held_back: bool = True  # False if the last window was well under the limit
 
 
 @dataclass(frozen=True)

@@ -164,7 +164,7 @@ def _origin(situation: Situation, order: Order) -> tuple[Point, bool]:
     undocks = readings.docked and situation.settings.docking.type != "none" and not order.undocked
     at = None
     if world.docks and (undocks or readings.on_dock_for(order)):
-        at = world.position(world.names.exact.get(readings.dock, world.docks[0]))
+        at = world.position(situation.dock)
     if faults := [fault for fault in readings.faults if not (at and fault.code in POSE_FAULTS)]:
         raise BrainError(faults[0].code, faults[0].reason)
     if at:

@@ -104,6 +104,13 @@ class Situation:
         return self.obstacles.floor
 
     @property
+    def dock(self) -> int:
+        """For a robot that is on one. If it cannot tell which, the first of its floor."""
+        world, here = self.world, self.world.on_floor(self.floor)
+        first = next((dock for dock in world.docks if here[dock]), world.docks[0])
+        return world.names.exact.get(self.readings.dock, first)
+
+    @property
     def doorways(self) -> Doorways | None:
         return self.costs.doorways
 

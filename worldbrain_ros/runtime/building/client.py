@@ -57,7 +57,7 @@ class BuildingClient:
         self._lock = threading.Lock()
 
     def see_door(self, name: str, mode: DoorMode) -> None:
-        if self._sensors.world.building.door(name):
+        if self._sensors.world.building.door(name) or ("door", name) in self._requests:
             self._doors[name] = mode, self._carrier.now()
             self._note_outage(("door", name), door_outage(mode))
 
@@ -66,7 +66,7 @@ class BuildingClient:
         self._sessions = doors, self._carrier.now()
 
     def see_lift(self, name: str, state: LiftState) -> None:
-        if self._sensors.world.building.lift(name):
+        if self._sensors.world.building.lift(name) or ("lift", name) in self._requests:
             self._lifts[name] = state, self._carrier.now()
             self._note_outage(("lift", name), lift_outage(state))
 

@@ -31,6 +31,7 @@ from worldbrain_ros.runtime.sensors import SensorState
 
 _HOME_RENEWED_S, _HOME_RENEWED_M = 60.0, 0.5  # how stale an idle robot's way home may get
 _LEGS_LOOKED_AT = 20
+_BY_LIFT_M = 1e9  # stands for the distance to a dock on another floor
 _JITTER = 0.2  # metres
 _LOOK_AHEAD_M = 6.0  # past the current leg; Nav2's goal may lie that far on
 
@@ -78,6 +79,8 @@ class MissionMonitor:
         situation, mission = self._sensors.situation(), state.running
         world, pose = situation.world, situation.readings.pose
         gaps = dock_gaps(world, situation.floor, pose.point) if pose else {}
+        if pose and situation.doorways and situation.doorways.rides:
+            gaps = dict.fromkeys(world.named(world.docks), _BY_LIFT_M) | gaps
         agent = mission.order.agent if mission else ""
         sensed = Sensed(
             situation.readings,

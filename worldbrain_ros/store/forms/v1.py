@@ -398,6 +398,7 @@ class Pace(TypedDict):
     since: float
     at: Pair
     strikes: int
+    held_back: NotRequired[bool]
 
 
 @form_of(state.Mission)

@@ -79,7 +79,7 @@ class Layout:
             if not (on_dock and fault.code in POSE_FAULTS):
                 raise BrainError(fault.code, fault.reason)
         if on_dock and (readings.dock or readings.pose is None):
-            yield world.names.exact.get(readings.dock, world.docks[0]), Hop()
+            yield situation.dock, Hop()
             return
         if readings.pose is None:
             raise BrainError(Code.POSE_UNKNOWN, "No pose has arrived.")
