@@ -47,9 +47,11 @@ def test_shades_become_cells(save, changes, shades, cells):
     assert load_map(save([shades], **changes)).cells.tolist() == [cells]
 
 
-def test_the_top_row_is_the_far_one_and_the_origin_turns_the_map(save):
-    grid = load_map(save([[0, 254], [254, 254]], origin="[1, 2, 1.5707963]"))
-    assert grid.under(np.array([(0.25, 2.25), (0.75, 2.25), (1.25, 2.25)])).tolist() == [100, 0, -1]
+@pytest.mark.parametrize("yaw", ["0", "-0.0", "1.57", "nan", "-nan", ".nan", ".NaN", "-nan(ind)"])
+def test_the_top_row_is_the_far_one_and_a_yaw_is_ignored_with_a_note(save, caplog, yaw):
+    grid = load_map(save([[0, 254], [254, 254]], origin=f"[1, 2, {yaw}]"))
+    assert grid.under(np.array([(1.25, 2.75), (1.25, 2.25), (0.75, 2.25)])).tolist() == [100, 0, -1]
+    assert (f"yaw, '{yaw}', is ignored" in caplog.text) == (yaw not in ("0", "-0.0"))
 
 
 @pytest.mark.parametrize(
@@ -68,9 +70,37 @@ def test_files_as_people_save_them(save, changes):
 
 
 def test_a_text_pgm_with_a_comment_and_its_own_white(save, tmp_path):
-    pytest.importorskip("PIL", "9.2")
     (tmp_path / "map.pgm").write_text("P2\n# by hand\n2 1\n15\n0 15\n")
     assert load_map(save(image="map.pgm")).cells.tolist() == [[100, 0]]
+
+
+@pytest.mark.parametrize("white", [100, 255, 65535])
+def test_a_text_pgm_reads_as_pillow_reads_it(save, tmp_path, white):
+    pytest.importorskip("PIL", "9.2")
+    shades = np.random.default_rng(white).integers(white + 1, size=(9, 30))
+    rows = "\r\n".join(" ".join(map(str, row)) + " # a row" for row in shades)
+    (tmp_path / "map.pgm").write_text(f"P2 30\t9\n{white}\n{rows}")
+    with Image.open(tmp_path / "map.pgm") as image:
+        image.save(tmp_path / "same.tiff")
+    ours, theirs = (load_map(save(image=name, mode="scale")) for name in ("map.pgm", "same.tiff"))
+    assert np.abs(ours.cells - theirs.cells).max() <= (white == 100)  # halves round either way
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("", "but has 0"),
+        ("2 2 255 0 0 0", "2 x 2 pixels, but has 3"),
+        ("2 1 255 0 -1", "only whole numbers"),
+        ("2 1 15 0 16", "white is 15"),
+        ("1 1 0 0", "white is 0"),
+        ("99999 99999 255 0", "more than 150,000,000 pixels"),
+    ],
+)
+def test_a_faulty_text_pgm(save, tmp_path, body, cause):
+    (tmp_path / "map.pgm").write_text(f"P2\n{body}")
+    with pytest.raises(BrainError, match=cause):
+        load_map(save(image="map.pgm"))
 
 
 @pytest.mark.parametrize(
@@ -81,6 +111,7 @@ def test_a_text_pgm_with_a_comment_and_its_own_white(save, tmp_path):
         ({"resolution": "0,05"}, "decimal point"),
         ({"origin": "[1, 2]"}, r"\[x, y, yaw\]"),
         ({"origin": "[1, .nan, 0]"}, "origin"),
+        ({"origin": "[1, 2, north]"}, "origin"),
         ({"origin": "[1, 2"}, "not valid YAML"),
         ({"mode": "binary"}, "trinary, scale or raw"),
         ({"negate": "maybe"}, "negate"),

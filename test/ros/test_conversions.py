@@ -61,6 +61,26 @@ def test_a_grid_keeps_its_rows_and_its_resolution():
     assert (grid.cells.tolist(), grid.resolution) == ([[0, 1, 2], [-1, 99, 100]], 0.05)
 
 
+@pytest.mark.parametrize(
+    ("z", "w", "load_time", "yaw"),
+    [
+        (1, 1, (1_700_000_000, 0), 0),  # map_server's
+        (1, 1, (0, 5000), 0),  # the same, just after a simulation's start
+        (1, 1, (0, 0), math.pi / 2),
+        (1, 1, (-1, 5000), math.pi / 2),  # sim_carrier's
+        (0, 0, (0, 0), 0),
+        (math.nan, math.nan, (0, 0), 0),
+    ],
+)
+def test_a_grid_is_turned_unless_it_is_a_loaded_map_or_has_no_yaw(z, w, load_time, yaw):
+    message = OccupancyGrid(data=array("b", [0]))
+    info = message.info
+    info.width, info.height, info.resolution, info.origin.position.x = 1, 1, 0.05, 3.0
+    info.origin.orientation = Quaternion(z=float(z), w=float(w))
+    info.map_load_time.sec, info.map_load_time.nanosec = load_time
+    assert conversions.grid_from_ros(sent(message)).origin == Pose(3, 0, yaw)
+
+
 def test_a_mission_carries_any_text():
     with Brain() as brain:
         mission = brain.call("execute", {"goal": "C"}) | {"reason": "é\0\ud800"}

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,19 +15,26 @@ from worldbrain_ros.core.geometry import Floats, Mask, Pose
 from worldbrain_ros.core.maps.grid import UNKNOWN, Grid
 from worldbrain_ros.formats.document import read_document
 from worldbrain_ros.formats.fields import flag, invalid, items, number, shown
+from worldbrain_ros.formats.limits import MAX_FILE_BYTES
 
+logger = logging.getLogger(__name__)
 MAX_PIXELS = 150_000_000
 _REQUIRED = ("image", "resolution", "origin", "occupied_thresh", "free_thresh")
 _SAVED_UNKNOWN = 205
+# map_saver writes NaN for an empty quaternion, spelt as its C library and yaml-cpp spell it.
+_NAN = re.compile(r"[-+]?\.?nan(\(\w*\))?", re.IGNORECASE)
 
 
 def load_map(path: str | os.PathLike[str]) -> Grid:
-    """The grid that map_server would publish, except that saved unknown space stays unknown."""
+    """The grid as Nav2 places it, except that saved unknown space stays unknown.
+
+    A yaw in the origin is ignored, with a warning in the log.
+    """
     path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on an unknown user)
     if is_image(path):
         raise invalid(str(path), "is an image. Give the map's YAML file, which names the image.")
     try:
-        return _grid(read_document(path), path.parent)
+        return _grid(read_document(path), path)
     except BrainError as error:
         raise BrainError(error.code, f"{path}: {error.message}") from None
 
@@ -34,26 +43,28 @@ def is_image(path: Path) -> bool:
     return path.suffix.lower() in (".pgm", ".png", ".bmp", ".jpg", ".jpeg")
 
 
-def _grid(document: object, folder: Path) -> Grid:
+def _grid(document: object, path: Path) -> Grid:
     keys = document if isinstance(document, dict) else {}
     if missing := [key for key in _REQUIRED if keys.get(key) is None]:
         raise invalid("", f"is not a map_server map: it lacks {', '.join(missing)}.")
     resolution, occupied, free = (
         number(keys[key], key) for key in ("resolution", "occupied_thresh", "free_thresh")
     )
-    origin = [number(value, "origin") for value in items(keys["origin"], "origin")]
+    origin = items(keys["origin"], "origin")
     mode = str(keys.get("mode") or "trinary").strip().lower()
     negate = flag(keys.get("negate"), "negate")
     if resolution < 1e-6:
         raise invalid("resolution", f"expected the metres across a pixel, found {resolution:g}.")
     if len(origin) != 3:
         raise invalid("origin", f"expected [x, y, yaw], found {shown(origin)}.")
+    corner = Pose(number(origin[0], "origin"), number(origin[1], "origin"))
+    turned = _NAN.fullmatch(str(origin[2])) or number(origin[2], "origin")
     if mode not in ("trinary", "scale", "raw"):
         raise invalid("mode", f"expected trinary, scale or raw, found {shown(mode)}.")
     if mode != "raw" and not 0 <= free <= occupied <= 1:
         raise invalid("", "the thresholds must satisfy 0 <= free_thresh <= occupied_thresh <= 1.")
 
-    shades, transparent = _read_image(_find_image(str(keys["image"]), folder))
+    shades, transparent = _read_image(_find_image(str(keys["image"]), path.parent))
     # Each of the 256 shades gets its value once, which keeps a large map cheap.
     if mode == "raw":
         table = np.where(np.arange(256) <= 100, np.arange(256), UNKNOWN)
@@ -68,7 +79,10 @@ def _grid(document: object, folder: Path) -> Grid:
     cells = table.astype(np.int8)[shades]
     if transparent is not None:
         cells[transparent] = UNKNOWN
-    return Grid(np.ascontiguousarray(cells[::-1]), resolution, Pose(*origin))
+    if turned:
+        note = "note: %s: the origin's yaw, %s, is ignored, as Nav2's AMCL and costmaps ignore it."
+        logger.warning(note, path, shown(origin[2]))
+    return Grid(np.ascontiguousarray(cells[::-1]), resolution, corner)
 
 
 def _values(free: float, occupied: float, graded: bool) -> Floats:
@@ -96,6 +110,9 @@ def _read_image(file: Path) -> tuple[NDArray[np.uint8], Mask | None]:
         message = "Reading a map needs Pillow. Install it with: pip install Pillow"
         raise BrainError(Code.MISSING_DEPENDENCY, message) from error
     try:
+        with file.open("rb") as stream:
+            if stream.read(2) == b"P2":
+                return _text_pgm(stream.read(MAX_FILE_BYTES)), None
         with Image.open(file) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise ValueError(f"it has more than {MAX_PIXELS:,} pixels")
@@ -108,3 +125,19 @@ def _read_image(file: Path) -> tuple[NDArray[np.uint8], Mask | None]:
         raise invalid("image", f"{file} cannot be read: {error}.") from error
     shades = (pixels[..., :3].sum(axis=2, dtype=np.uint16) + 1) // 3
     return shades.astype(np.uint8), pixels[..., 3] < 255
+
+
+def _text_pgm(body: bytes) -> NDArray[np.uint8]:
+    """The shades that follow "P2". Pillow reads these only from 9.2 on, and Humble has 9.0."""
+    body = re.sub(rb"#[^\r\n]*", b"", body)
+    if re.search(rb"[^\d\s]|\d{10}", body):
+        raise ValueError("a text PGM holds only whole numbers, up to 65535")
+    numbers = np.fromstring(body, dtype=np.int32, sep=" ")
+    (width, height, white), shades = np.resize(numbers, 3).tolist(), numbers[3:]
+    if width * height > MAX_PIXELS:
+        raise ValueError(f"it has more than {MAX_PIXELS:,} pixels")
+    if not 0 < len(shades) == width * height:
+        raise ValueError(f"it is {width} x {height} pixels, but has {len(shades)}")
+    if not max(shades.max(), 1) <= white <= 65535:
+        raise ValueError(f"its white is {white}, and its brightest pixel {shades.max()}")
+    return np.asarray((shades * 255 + white // 2) // white, dtype=np.uint8).reshape(height, width)

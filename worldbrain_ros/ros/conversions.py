@@ -98,16 +98,26 @@ def battery_from_ros(message: Any) -> BatteryReading:
 
 def grid_from_ros(message: Any) -> Grid:
     """In the message's own frame. Raises ValueError with what is wrong."""
-    info, origin = message.info, pose_from_ros(message.info.origin)
+    info, origin = message.info, _grid_origin(message.info)
     if len(message.data) != info.width * info.height or not len(message.data):
         raise ValueError(f"It is {info.width} x {info.height} cells, but has {len(message.data)}.")
     if not 1e-4 <= info.resolution < math.inf:
         raise ValueError(f"Its resolution is {info.resolution:g}.")
-    if not math.isfinite(origin.x + origin.y + origin.yaw):
+    if not math.isfinite(origin.x + origin.y):
         raise ValueError("Its origin is not finite.")
     cells = np.frombuffer(message.data, dtype=np.int8).reshape(info.height, info.width)
     # float32 turns 0.05 into 0.0500000007, which would shift what lies on a cell's border.
     return Grid(cells, float(f"{info.resolution:.7g}"), origin)
+
+
+def _grid_origin(info: Any) -> Pose:
+    """A map from a file has no yaw: map_server publishes one, but the rest of Nav2 ignores it.
+
+    Such a map has a load time. Any other grid is turned as its message says, unless that is NaN.
+    """
+    origin = pose_from_ros(info.origin)
+    loaded = (info.map_load_time.sec, info.map_load_time.nanosec) > (0, 0)
+    return Pose(origin.x, origin.y) if loaded or not math.isfinite(origin.yaw) else origin
 
 
 def mission_to_ros(mission: Json | None, head: Any) -> Any:
