@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ COMFORT = 0.3  # metres of spare clearance below which a move costs extra
 
 @dataclass(frozen=True, eq=False)
 class FreeSpace:
-    """The largest connected area of cells that keep the robot clear of occupied and unknown cells.
+    """One connected area of cells that keep the robot clear of occupied and unknown cells.
 
     A line that stays on these cells has the robot's clearance at every point.
     """
@@ -52,9 +52,35 @@ class FreeSpace:
         return csr_matrix((cost, (a, b)), shape=(len(rows), len(rows)))
 
 
-def free_space(grid: Grid, radius: float) -> FreeSpace:
+@dataclass(frozen=True, eq=False)
+class Clearance:
+    """How well the robot fits on each cell of a map."""
+
+    grid: Grid  # the map, cropped and resampled
+    spare: Floats  # by row and column: the clearance beyond the robot's radius, which may be < 0
+    areas: Ints  # by row and column: 0 where it does not fit, else the connected area's number
+    notes: tuple[str, ...]
+
+    def largest_first(self) -> list[int]:
+        sizes = np.bincount(self.areas.ravel())[1:]
+        return list(map(int, np.argsort(-sizes, kind="stable") + 1))
+
+    def space(self, area: int) -> FreeSpace:
+        grid, inside = self.grid, self.areas == area
+        return FreeSpace(
+            Grid(np.where(inside, 0, 100).astype(np.int8), grid.resolution, grid.origin),
+            _centres(grid, inside),
+            np.maximum(self.spare[inside], 0),
+            self.notes,
+        )
+
+
+def clearance(grid: Grid, radius: float) -> Clearance:
     from scipy import ndimage
 
+    if not 0 < radius < math.inf:
+        message = f"The robot's radius must be a number of metres above 0, not {radius:g}."
+        raise BrainError(Code.INVALID_ARGUMENT, message)
     grid, notes = _cropped(grid)
     # After dilating by one cell, centre-to-centre distance equals the gap between cell borders.
     walls = ndimage.binary_dilation(grid.cells != 0, np.ones((3, 3)))
@@ -67,24 +93,24 @@ def free_space(grid: Grid, radius: float) -> FreeSpace:
             f"A robot of radius {radius:g} m fits nowhere on this map. "
             f"The widest free space has room for a radius of {widest:.2f} m.",
         )
-    sizes = np.bincount(areas.ravel())[1:]
-    largest, *others = (np.argsort(-sizes, kind="stable") + 1).tolist()
+    return Clearance(grid, spare, areas, tuple(notes))
+
+
+def free_space(grid: Grid, radius: float) -> FreeSpace:
+    """The largest area, with a note on the others."""
+    fit = clearance(grid, radius)
+    notes = list(fit.notes)
+    largest, *others = fit.largest_first()
     for area in others[:_AREAS_NAMED]:
-        cells = _centres(grid, areas == area)
+        cells = _centres(fit.grid, fit.areas == area)
         x, y = cells[len(cells) // 2]
         notes.append(
             f"Left out: a free area at ({x:.1f}, {y:.1f}), where the robot's centre has "
-            f"{len(cells) * grid.resolution**2:.3g} m². No way to it is wide enough."
+            f"{len(cells) * fit.grid.resolution**2:.3g} m². No way to it is wide enough."
         )
     if len(others) > _AREAS_NAMED:
         notes.append(f"Left out likewise: {len(others) - _AREAS_NAMED} smaller free areas.")
-    inside = areas == largest
-    return FreeSpace(
-        Grid(np.where(inside, 0, 100).astype(np.int8), grid.resolution, grid.origin),
-        _centres(grid, inside),
-        np.maximum(spare[inside], 0),
-        tuple(notes),
-    )
+    return replace(fit.space(largest), notes=tuple(notes))
 
 
 def _centres(grid: Grid, cells: Mask) -> Floats:

@@ -10,12 +10,11 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Floats, Ints, project
 from worldbrain_ros.core.maps.free_space import COMFORT, FreeSpace, free_space
 from worldbrain_ros.core.maps.grid import Grid
@@ -26,23 +25,32 @@ _SPACING = (0.6, 3.0)  # metres between places, least and most
 _REACH = 2.2  # the longest edge worth trying, in spacings
 _DETOUR = 1.25  # An edge is added only if the existing route is this many times longer.
 
+Links = dict[int, dict[int, float]]
+"""For each place's cell, the cells it is joined to and the metres to each."""
+
 
 def build_roadmap(
     grid: Grid, robot_radius: float, name: str, progress: Callable[[str], None]
 ) -> World:
     """A connected two-way graph whose edges keep `robot_radius` from every cell not known free."""
-    if not 0 < robot_radius < math.inf:
-        message = f"The robot's radius must be a number of metres above 0, not {robot_radius:g}."
-        raise BrainError(Code.INVALID_ARGUMENT, message)
     progress(f"Finding where a robot of radius {robot_radius:g} m fits")
     space = free_space(grid, robot_radius)
+    world = _world(name, space, link_cells(space, (), _PLACES_WANTED, progress))
+    progress(f"Built {len(world.places):,} places and {len(world.src):,} edges")
+    return world
+
+
+def link_cells(
+    space: FreeSpace, kept: Sequence[int], wanted: int, progress: Callable[[str], None]
+) -> Links:
+    """A connected graph on some of the cells: those `kept`, and about `wanted` others."""
     cell = space.grid.resolution
     area = len(space.centres) * cell**2
-    spacing = max(float(np.clip(math.sqrt(area / _PLACES_WANTED), *_SPACING)), 3 * cell)
+    spacing = max(float(np.clip(math.sqrt(area / wanted), *_SPACING)), 3 * cell)
 
     progress(f"Spreading places over {area:,.0f} m², about {spacing:.1f} m apart")
     steps = space.steps()
-    seeds, distance, toward, owner = _spread(space, steps, spacing)
+    seeds, distance, toward, owner = _spread(space, steps, spacing, kept)
 
     progress(f"Joining {len(seeds):,} places")
     roads = _Roads(space, _REACH * spacing)
@@ -53,23 +61,25 @@ def build_roadmap(
 
     progress("Dropping edges and places that save little")
     roads.thin()
-    roads.merge(spacing / 2)
+    roads.merge(spacing / 2, set(kept))
     roads.thin()
-    world = _world(name, space, roads.links)
-    progress(f"Built {len(world.places):,} places and {len(world.src):,} edges")
-    return world
+    return roads.links
 
 
-def _spread(space: FreeSpace, steps: Any, spacing: float) -> tuple[list[int], Floats, Ints, Ints]:
+def _spread(
+    space: FreeSpace, steps: Any, spacing: float, kept: Sequence[int]
+) -> tuple[list[int], Floats, Ints, Ints]:
     """The seed cells, then for each cell: the distance to its seed, the next cell and the seed."""
     from scipy.sparse.csgraph import dijkstra
     from scipy.spatial import cKDTree
 
     tree = cKDTree(space.centres)
     widest_first = np.argsort(-np.minimum(space.spare, spacing / 2), kind="stable")
-    seeds: list[int] = []
+    seeds = list(kept)
     uncovered = space.spare >= min(COMFORT, space.spare.max() / 3)
-    while uncovered.any():  # Later rounds cover narrow passages and cells behind a wall.
+    for cell in kept:
+        uncovered[tree.query_ball_point(space.centres[cell], spacing / 2)] = False
+    while True:  # Later rounds cover narrow passages and cells behind a wall.
         for cell in widest_first[uncovered[widest_first]].tolist():
             if uncovered[cell]:
                 seeds.append(cell)
@@ -78,7 +88,8 @@ def _spread(space: FreeSpace, steps: Any, spacing: float) -> tuple[list[int], Fl
             steps, directed=False, indices=seeds, min_only=True, return_predecessors=True
         )
         uncovered = distance > 1.7 * spacing
-    return seeds, distance, toward, owner
+        if not uncovered.any():
+            return seeds, distance, toward, owner
 
 
 def _crossings(steps: Any, distance: Floats, toward: Ints, owner: Ints) -> Iterator[list[int]]:
@@ -98,10 +109,6 @@ def _crossings(steps: Any, distance: Floats, toward: Ints, owner: Ints) -> Itera
     firsts = np.unique(pairs[:, 0] * len(owner) + pairs[:, 1], return_index=True)[1]
     for move in order[np.sort(firsts)]:
         yield path_to_seed(int(a[move]))[::-1] + path_to_seed(int(b[move]))
-
-
-Links = dict[int, dict[int, float]]
-"""For each place's cell, the cells it is joined to and the metres to each."""
 
 
 class _Roads:
@@ -145,9 +152,10 @@ class _Roads:
                 kept[a][b] = kept[b][a] = metres
         self.links = kept
 
-    def merge(self, within: float) -> None:
+    def merge(self, within: float, kept: set[int]) -> None:
         """Drop each place that has a close neighbour which can take over all its edges."""
-        for cell in sorted(self.links, key=lambda cell: self._space.spare[cell]):
+        spare = self._space.spare
+        for cell in sorted((c for c in self.links if c not in kept), key=lambda c: spare[c]):
             near = self.links[cell]
             for survivor in (other for other, metres in near.items() if metres < within):
                 others = np.array([other for other in near if other != survivor], dtype=np.intp)
