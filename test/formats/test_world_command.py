@@ -39,6 +39,7 @@ def test_convert_says_what_is_not_honoured(tmp_path, capsys):
 
 def test_no_output_replaces_an_input(tmp_path, rooms):
     world = edited(tmp_path, "tower.yaml")
+    places = written(tmp_path, "a: [1, 1]", "places.yaml")
     (tmp_path / "link.yaml").symlink_to(world)
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     for words in (
@@ -46,6 +47,8 @@ def test_no_output_replaces_an_input(tmp_path, rooms):
         ("convert", world, "link.yaml"),
         ("draw", world, "--map", rooms, "-o", "floor.png"),
         ("from-map", rooms, "--robot-radius", "0.2", "-o", rooms),
+        ("from-places", places, "-o", "places.yaml"),
+        ("from-places", places, "--map", rooms, "--robot-radius", "0.2", "-o", rooms),
     ):
         with pytest.raises(BrainError, match="is the input"):
             run(*words)
@@ -75,6 +78,39 @@ def test_a_world_built_from_a_map_passes_its_check_and_is_drawn(rooms, capsys):
         assert picture.format == "PNG"
     with pytest.raises(BrainError, match="exists"):
         run("from-map", rooms, "--robot-radius", "0.2")
+
+
+def test_places_without_a_map_get_no_edges(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert run("from-places", written(tmp_path, "a,1,1\nb,7,1", "rooms.csv")) == 0
+    world, said = load_world("rooms.world.yaml"), capsys.readouterr().out
+    assert (world.name, world.places, len(world.w)) == ("rooms", ("a", "b"), 0)
+    assert "--map MAP --robot-radius R" in said and "--dock" in said
+
+
+def test_a_place_in_a_wall_is_named_and_the_others_are_joined(tmp_path, rooms, capsys):
+    places = written(tmp_path, "a,1,1\nBay B,7,1\nc\u202e,4.05,1", "rooms.csv")
+    words = ("from-places", places, "--map", rooms, "--robot-radius", "0.2", "-o", "out.json")
+    assert run(*words, "--dock", "bay_b") == 1
+    assert r"error: c\u202e at (4.05, 1) is in a wall" in capsys.readouterr().out
+    world = load_world("out.json")
+    assert world.docks == (1,) and {0, 1} <= set(world.src) and 2 not in world.src
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--map rooms.yaml", "--map needs --robot-radius"),
+        ("--robot-radius 0.2", "--robot-radius needs --map"),
+        ("--dock chargr", "--dock: 'chargr' is not a place in this world. Nearest names: charger"),
+        ("--map rooms.yaml --robot-radius 0.2", "has several floors"),
+    ],
+)
+def test_from_places_refuses_and_writes_nothing(tmp_path, rooms, words, cause):
+    places = written(tmp_path, "name,x,y,floor\ncharger,1,1,L1\nb,7,1,L2", "rooms.csv")
+    with pytest.raises(BrainError, match=cause):
+        run("from-places", places, "-o", "out.json", *words.split())
+    assert not (tmp_path / "out.json").exists()
 
 
 @pytest.mark.parametrize("radius", ["0", "-1", "nan", "inf", "0,3"])

@@ -19,7 +19,15 @@ from worldbrain_ros.formats.fields import Fields, invalid, located, shown
 
 def read_document(path: Path) -> Any:
     """Parse the file. An error gives the position in it, and the caller adds the file's name."""
-    text = _decode(_read(path))
+    return parse_document(read_text(path, limits.MAX_FILE_BYTES), path.suffix)
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    return _decode(_read(path, most_bytes))
+
+
+def parse_document(text: str, suffix: str) -> Any:
+    """`suffix` is the file's, and says whether text that is not valid JSON may be YAML."""
     if re.match(r"\s*```", text):
         raise invalid("", "starts with a Markdown code fence. Remove the ``` lines.")
     # An estimate, made before any memory is spent on the values.
@@ -33,7 +41,7 @@ def read_document(path: Path) -> Any:
             problem = f"is nested deeper than the limit of {limits.MAX_DEPTH} levels."
             raise invalid("", problem) from None
         except json.JSONDecodeError as error:
-            if path.suffix.lower() not in (".yaml", ".yml", ".tmap2"):
+            if suffix.lower() not in (".yaml", ".yml", ".tmap2"):
                 raise _json_error(error) from None
     if text.count("\n") > limits.MAX_VALUES:  # The YAML parser would take minutes to get there.
         raise too_many
@@ -42,13 +50,13 @@ def read_document(path: Path) -> Any:
     return parse_yaml(text)
 
 
-def _read(path: Path) -> bytes:
+def _read(path: Path, most_bytes: int) -> bytes:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise invalid("", "is a folder, a pipe or a device, not a file.")
-        if status.st_size > limits.MAX_FILE_BYTES:
-            raise invalid("", f"is larger than the limit of {limits.MAX_FILE_BYTES >> 20} MiB.")
+        if status.st_size > most_bytes:
+            raise invalid("", f"is larger than the limit of {most_bytes >> 20} MiB.")
         return path.read_bytes()
     except (OSError, ValueError) as error:
         raise invalid("", f"cannot be read: {getattr(error, 'strerror', error)}.") from None

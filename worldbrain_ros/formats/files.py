@@ -18,7 +18,9 @@ from worldbrain_ros.formats.details import with_details
 from worldbrain_ros.formats.document import read_document
 from worldbrain_ros.formats.fields import Fields, invalid, shown
 from worldbrain_ros.formats.graphs import native, tmap2
+from worldbrain_ros.formats.graphs.draft import Notes
 from worldbrain_ros.formats.map_server import is_image
+from worldbrain_ros.formats.places.source import entries, is_spreadsheet, read_source
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec
 
 GRAPH_FORMATS = {
@@ -73,6 +75,40 @@ def _without_gc() -> Iterator[None]:
 
 
 def _read_spec(path: Path) -> Fields:
+    try:
+        return _read_graph(path)
+    except BrainError:
+        if not _lists_places(path):
+            raise
+    raise invalid(
+        "",
+        "is a list of places, not a route graph. To join them into one, run `worldbrain world "
+        f"from-places {shlex.quote(str(path))} --map MAP --robot-radius R -o site.yaml`.",
+    )
+
+
+def _lists_places(path: Path) -> bool:
+    """Whether `from-places` finds a place in it, even one that it would then refuse."""
+    if is_spreadsheet(path):
+        return os.path.isfile(path)  # noqa: PTH113 (Path's raises on a name that is too long)
+    try:
+        source = read_source(path)
+        return not is_graph_or_map(source) and any(entries(source, Notes()))
+    except BrainError:
+        return False
+
+
+def is_graph_or_map(document: object) -> bool:
+    """Whether a parsed file is one of those, or goes with one, so its positions are no list."""
+    if not isinstance(document, dict):
+        return _is_tmap(document)
+    nodes = document.get("nodes")
+    only_names = isinstance(nodes, list) and not any(isinstance(node, dict) for node in nodes)
+    keys = {*GRAPH_FORMATS, "edges", "orderId", "rmf_fleet", "image"}
+    return only_names or _is_tmap(nodes) or not keys.isdisjoint(document)
+
+
+def _read_graph(path: Path) -> Fields:
     document = read_document(path)
     if document is None:
         raise invalid("", "is empty.")

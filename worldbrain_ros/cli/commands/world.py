@@ -1,4 +1,4 @@
-"""`worldbrain world`: convert, check and draw world files, and build one from a map."""
+"""`worldbrain world`: convert, check and draw world files, and build one from a map or places."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ import argparse
 import dataclasses
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from worldbrain_ros.cli.files import refuse_overwriting
+from worldbrain_ros.cli.options import refuse
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.terminal import say
 
@@ -21,6 +23,14 @@ if TYPE_CHECKING:
 
 _WORLD_HELP = "a world, such as WorldBrain JSON or YAML, Nav2 GeoJSON, RMF, tmap2 or LIF"
 _OUTPUT_HELP = ".yaml or .json for WorldBrain's format, .geojson for Nav2's"
+_PLACES_HELP = "CSV, YAML, JSON, a ROS parameter file, or waypoints from Nav2's RViz panel"
+_NO_EDGES = (
+    "The places are not joined, so the robot cannot drive between them. Run this again with "
+    "--map MAP --robot-radius R, or list the safe straight lines under `edges` in a .yaml or "
+    ".json world, each as {from: A, to: B, both: true}."
+)
+_NO_DOCK = "There is no dock, so a low battery stops the robot where it is. Name one with --dock."
+_FAULTS_SHOWN = 50
 _NAV2_LARGEST_ID = 65535  # its action messages carry uint16
 
 
@@ -57,8 +67,29 @@ def add_parser(subparsers: Any) -> None:
 
     build = verb("from-map", _from_map, "build a route graph from a map_server map")
     build.add_argument("map", type=Path, metavar="MAP", help="the map's YAML file")
+    _add_build_options(build, "MAP", needs_radius=True)
+
+    places = verb("from-places", _from_places, "build a world from a list of named poses")
+    places.add_argument("places", type=Path, metavar="FILE", help=_PLACES_HELP)
+    places.add_argument("--map", type=Path, help="a map_server YAML, to join the places through")
+    places.add_argument(
+        "--dock", action="append", metavar="PLACE", help="where the robot charges; repeatable"
+    )
+    places.add_argument(
+        "--yaw-unit",
+        choices=("degrees", "radians"),
+        help="of angles that name none (default: radians, unless they are clearly degrees)",
+    )
+    _add_build_options(places, "FILE", needs_radius=False)
+
+
+def _add_build_options(build: Any, source: str, *, needs_radius: bool) -> None:
     build.add_argument(
-        "--robot-radius", type=_metres, required=True, metavar="R", help="clearance, in metres"
+        "--robot-radius",
+        type=_metres,
+        required=needs_radius,
+        metavar="R",
+        help="clearance, in metres",
     )
     build.add_argument(
         "-o",
@@ -66,9 +97,9 @@ def add_parser(subparsers: Any) -> None:
         dest="output",
         metavar="FILE",
         type=Path,
-        help=f"{_OUTPUT_HELP} (default: MAP's name with .world.yaml)",
+        help=f"{_OUTPUT_HELP} (default: {source}'s name with .world.yaml)",
     )
-    build.add_argument("--name", help="the world's name (default: the map file's)")
+    build.add_argument("--name", help=f"the world's name (default: {source}'s)")
 
 
 def _metres(text: str) -> float:
@@ -140,21 +171,61 @@ def _from_map(args: argparse.Namespace) -> int:
     from worldbrain_ros.core.maps.roadmap import build_roadmap
     from worldbrain_ros.formats import fields
     from worldbrain_ros.formats.map_server import load_map
-    from worldbrain_ros.formats.writers import writer_for
 
-    output = args.output or _default_output(args.map, ".world.yaml")
-    if not args.output and output.exists():
-        # The last result may have been edited by hand since.
-        raise BrainError(Code.INVALID_ARGUMENT, f"{output} exists. To replace it, name it with -o.")
-    writer_for(output)
+    output = _built_output(args.output, args.map)
     name = fields.name(args.name or args.map.stem, "--name")
     grid = load_map(args.map)
     refuse_overwriting(output, *_map_files(args.map))
-    world = build_roadmap(
-        grid, args.robot_radius, name, lambda step: print(step, file=sys.stderr, flush=True)
-    )
-    _save(world, output)
+    _save(build_roadmap(grid, args.robot_radius, name, _progress), output)
     return 0
+
+
+def _from_places(args: argparse.Namespace) -> int:
+    from worldbrain_ros.core.maps.joining import join_places
+    from worldbrain_ros.formats import fields
+    from worldbrain_ros.formats.places.load import load_places
+
+    if not args.map:
+        refuse(args, "needs --map", "robot_radius")
+    if not args.robot_radius:
+        refuse(args, "needs --robot-radius, the robot's clearance in metres", "map")
+    output = _built_output(args.output, args.places)
+    name = fields.name(args.name or args.places.stem, "--name")
+    world, grid = load_places(args.places, name, args.yaw_unit), _grid(args.map)
+    refuse_overwriting(output, args.places, *_map_files(args.map))
+    if args.dock:
+        docks = dict.fromkeys(world.names.resolve(dock, "--dock") for dock in args.dock)
+        world = dataclasses.replace(world, docks=tuple(docks))
+    faults: list[str] = []
+    if grid is not None:
+        if world.floors:
+            reason = f"{args.places} has several floors, and a map shows one. List only that one."
+            raise BrainError(Code.INVALID_ARGUMENT, reason)
+        joined = join_places(world, grid, args.robot_radius, _progress)
+        world = joined.world
+        faults = [f"{world.places[place]} at {fault}" for place, fault in joined.faults.items()]
+    _save(world, output)
+    _print_notes([_NO_EDGES] * (grid is None) + [_NO_DOCK] * (not world.docks))
+    for fault in faults[:_FAULTS_SHOWN]:
+        say(f"error: {fault}")
+    if faults:
+        say(f"{_count(len(faults), 'place')} could not be joined. The file has no edges for them.")
+    return 1 if faults else 0
+
+
+def _progress(step: str) -> None:
+    print(step, file=sys.stderr, flush=True)
+
+
+def _built_output(named: Path | None, source: Path) -> Path:
+    from worldbrain_ros.formats.writers import writer_for
+
+    output = named or _default_output(source, ".world.yaml")
+    if not named and output.exists():
+        # The last result may have been edited by hand since.
+        raise BrainError(Code.INVALID_ARGUMENT, f"{output} exists. To replace it, name it with -o.")
+    writer_for(output)
+    return output
 
 
 def _default_output(source: Path, suffix: str) -> Path:
@@ -173,6 +244,7 @@ def _map_files(path: Path | None) -> list[Path]:
 
     if path is None:
         return []
+    path = Path(os.path.expanduser(path))  # noqa: PTH111 (as `load_map` does)
     image = Path(str(read_document(path).get("image")).replace("\\", "/"))
     return [path, path.parent / image, path.parent / image.name]
 

@@ -1,0 +1,1 @@
+"""Lists of places without edges: tables, YAML and JSON. Start at `load.py`."""
