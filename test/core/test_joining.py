@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 from scipy.sparse.csgraph import dijkstra
-from test_roadmap import free_paths, two_rooms
+from test_roadmap import clutter, free_paths, two_rooms
 
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.maps.grid import Grid
@@ -42,10 +42,7 @@ def gaps(grid, points):
 @pytest.mark.parametrize("seed", range(5))
 def test_random_places_in_clutter(seed):
     random = np.random.default_rng(seed)
-    cells = np.zeros((40, 50), dtype=np.int8)
-    for row, column, length in random.integers(40, size=(9, 3)):
-        height, width = random.permutation([1, length // 2])
-        cells[row : row + height, column : column + width] = random.choice([100, -1])
+    cells = clutter(random, (40, 50), 9)
     grid, radius = Grid(cells, 0.1, Pose(-1.5, 2)), random.uniform(0.15, 0.3)
     points = random.uniform((-1.6, 1.9), (3.6, 6.1), (30, 2))
     joined, graph = join(grid, radius, points)

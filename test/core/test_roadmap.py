@@ -70,14 +70,18 @@ def test_real_maps_give_sparse_clear_and_direct_graphs(shared_data, name, radius
     assert np.mean(to_a_place < 3) > 0.99
 
 
+def clutter(random, shape, walls):
+    cells = np.zeros(shape, dtype=np.int8)
+    for row, column, length in random.integers(shape[0], size=(walls, 3)):
+        height, width = random.permutation([1, length // 2])
+        cells[row : row + height, column : column + width] = random.choice([100, -1, 60])
+    return cells
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_cluttered_rotated_maps_with_unknown_patches(seed):
     random = np.random.default_rng(seed)
-    cells = np.zeros((70, 90), dtype=np.int8)
-    for row, column, length in random.integers(70, size=(22, 3)):
-        height, width = random.permutation([1, length // 2])
-        cells[row : row + height, column : column + width] = random.choice([100, -1, 60])
-    grid = Grid(cells, 0.1, Pose(*random.uniform(-3, 3, 3)))
+    grid = Grid(clutter(random, (70, 90), 22), 0.1, Pose(*random.uniform(-3, 3, 3)))
     assert len(build(grid, random.uniform(0.05, 0.4))[0].places) > 5
 
 

@@ -23,6 +23,7 @@ from worldbrain_ros.core.world.graph import World
 _PLACES_WANTED = 110
 _SPACING = (0.6, 3.0)  # metres between places, least and most
 _REACH = 2.2  # the longest edge worth trying, in spacings
+_NEIGHBOURS = 30  # the most edges tried from a new place, where given places crowd together
 _DETOUR = 1.25  # An edge is added only if the existing route is this many times longer.
 
 Links = dict[int, dict[int, float]]
@@ -122,7 +123,9 @@ class _Roads:
         if cell in self.links:
             return
         others = np.array(list(self.links), dtype=np.intp)
-        others = others[self._metres(cell, others) <= self._reach]
+        metres = self._metres(cell, others)
+        nearest = np.sort(np.argsort(metres, kind="stable")[:_NEIGHBOURS])
+        others = others[nearest[metres[nearest] <= self._reach]]
         self.links[cell] = {}
         for other in others[self._space.sees(np.full(len(others), cell), others)].tolist():
             self._join(cell, other)
