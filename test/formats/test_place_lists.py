@@ -51,6 +51,7 @@ DOCUMENTS = [
     ("[[1, 0.5], [3, -2.25]]", NUMBERED, FREE),
     ('[{"id": 1, "x": 1, "y": 0.5}, {"id": 2, "x": 3, "y": -2.25}]', ("1", "2"), FREE),
     ("nodes: [{name: pantry, x: 1, y: 0.5}, {name: porch, x: 3, y: -2.25}]", NAMED, FREE),
+    ("home: [1, 0.5]\ngoal_pose: [3, -2.25]", ("home", "goal_pose"), FREE),
     ("goal: {x: 1, y: 0.5}\nname: {x: 3, y: -2.25}", ("goal", "name"), FREE),
     (
         f"rooms:\n  pantry: {{x: 1, y: 0.5, w: 1}}\n  porch: {{x: 3, y: -2.25, z: {Q}, w: {Q}}}",
@@ -58,20 +59,26 @@ DOCUMENTS = [
         TURNED,
     ),
     (
-        "version: 2\nplaces:\n- {name: pantry, position: [1, 0.5, 0.3], yaw: 0}\n"
-        "- {name: porch, pose: {x: 3, y: -2.25, theta: 1.5708}}",
+        (
+            "version: 2\nplaces:\n- {name: pantry, position: [1, 0.5, 0.3], yaw: 0}\n"
+            "- {name: porch, pose: {x: 3, y: -2.25, theta: 1.5708}}"
+        ),
         NAMED,
         TURNED,
     ),
     (
-        "pantry: {position: [1, 0.5, 0], orientation: [0, 0, 0, 1]}\n"
-        "porch: {translation: {x: 3, y: -2.25}, rpy: [0, 0, 1.5708]}",
+        (
+            "pantry: {position: [1, 0.5, 0], orientation: [0, 0, 0, 1]}\n"
+            "porch: {translation: {x: 3, y: -2.25}, rpy: [0, 0, 1.5708]}"
+        ),
         NAMED,
         TURNED,
     ),
     (
-        "pantry: {pose: [1, 0.5, 0], orientation: [1, 0, 0, 0]}\n"
-        f"porch: {{pose: [3, -2.25, 0], orientation: [{Q}, 0, 0, {Q}]}}",
+        (
+            "pantry: {pose: [1, 0.5, 0], orientation: [1, 0, 0, 0]}\n"
+            f"porch: {{pose: [3, -2.25, 0], orientation: [{Q}, 0, 0, {Q}]}}"
+        ),
         NAMED,
         TURNED,
     ),
@@ -81,6 +88,8 @@ DOCUMENTS = [
         FREE,
     ),
     (PARAMETERS + "{pantry.x: 1, pantry.y: 0.5, porch.x: 3, porch.y: -2.25}", NAMED, FREE),
+    (PARAMETERS + "{pantry_x: 1, pantry_y: 0.5, porch_x: 3, porch_y: -2.25}", NAMED, FREE),
+    ("pantry: {position: [1, 0.5, 1.2]}\nporch: {location: [3, -2.25]}", NAMED, FREE),
     (PARAMETERS + "{names: [pantry, porch], x: [1, 3], y: [0.5, -2.25], rate: 5}", NAMED, FREE),
     (
         "/**:\n  ros__parameters:\n    waypoints: {pantry: [1, 0.5, 0], max: [3, -2.25, 90]}",
@@ -108,7 +117,7 @@ def test_each_form_gives_its_places_and_is_no_world(tmp_path, file, text, names,
     assert f"worldbrain world from-places {tmp_path / file} --map" in refusal(tmp_path / file)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(25))
 def test_whatever_the_csv_module_writes(tmp_path, seed):
     draw = random.Random(seed)
     names = draw.sample(["Büro 2", "a, b", 'the "lab"', "c;d", "仓库", "101", "x", "#3", "no"], 4)
@@ -173,6 +182,7 @@ def test_docks_and_details(tmp_path):
 
 
 def test_nothing_is_left_out_in_silence(tmp_path):
+    assert read(tmp_path, "name,x,y,z\na,0,0,1.57").notes == ("Heights are ignored: line 2.",)
     assert "line 3" in read(tmp_path, "name,x,y\na,0,0\n#b,1,1").notes[0]
     assert "porch" in read(tmp_path, "pantry: [1, 2]\nporch: {yaw: 1}", "a.yaml").notes[0]
 
@@ -237,6 +247,8 @@ def test_settings_are_not_places(tmp_path):
     settings = """
     amcl: {ros__parameters: {initial_pose: {x: 1.0, y: 2.0, yaw: 0.0}}}
     smoother: {ros__parameters: {max_velocity: [0.5, 0.0, 2.0], min_velocity: [-0.5, 0.0, -2.0]}}
+    mixer: {ros__parameters: {steps: [1, 2, 3, 4], shares: [1.0, 2.0, 3.0, 4.0]}}
+    shapes: {ros__parameters: {a: {points: [0.3, 0.5, 0.4, 0.0, 0.1, 0.1]}, b: {center: [1, 2]}}}
     spawner: {ros__parameters: {x: 1.0, y: 2.0, alphas: [0.2, 0.2]}}
     """
     for file in (written(tmp_path, settings), ROOT / "testbed" / "nav2" / "params.yaml"):

@@ -83,7 +83,7 @@ def _read_spec(path: Path) -> Fields:
     raise invalid(
         "",
         "is a list of places, not a route graph. To join them into one, run `worldbrain world "
-        f"from-places {shlex.quote(str(path))} --map MAP --robot-radius R -o site.yaml`.",
+        f"from-places {shlex.quote(str(path))} --map MAP --robot-radius R`.",
     )
 
 

@@ -18,14 +18,14 @@ RADIANS = {
 UNITS = METRES | RADIANS
 QUATERNION = ("qx", "qy", "qz", "qw")
 
-_POSITION = {"position", "pos", "point", "translation", "location", "coord", "coords", "coordinate"}
-_POSITION |= {"coordinates", "xy", "xyz"}
+_POSITION = {"position", "pos", "point", "translation", "xy", "xyz"}
+_POSE = {"pose", "location", "coord", "coords", "coordinate", "coordinates"}
 _ROTATION = {"orientation", "orient", "ori", "quaternion", "quat", "q", "rotation", "rot", "rpy"}
-_WRAPPERS = {"pose", "header", "transform"}
+_PARTS = _POSITION | _POSE | _ROTATION | {"header", "transform"}
 _PREFIXES = {"field", "map", "goal", "target", "waypoint", "wp", "place", "room", "station", "is"}
 _SYNONYMS = {
     "name": "name names",
-    "label": "label title place room location waypoint station goal point poi",
+    "label": "label title place room waypoint station goal poi",
     "id": "id",
     "x": "x px",
     "y": "y py",
@@ -59,7 +59,7 @@ def words(key: str) -> list[str]:
 def is_part_of_a_pose(key: str) -> bool:
     """Whether the keys under this one belong to the place that has it."""
     said = set(words(key))
-    return bool(said) and said <= _POSITION | _ROTATION | _WRAPPERS
+    return bool(said) and said <= _PARTS
 
 
 @lru_cache(maxsize=1024)
@@ -67,13 +67,13 @@ def meaning(key: str) -> Meaning:
     said, unit = words(key), ""
     if said and said[-1] in (UNITS if len(said) > 1 else RADIANS):
         *said, unit = (word for word in said if word != "in")
-    rest = [word for word in said if word not in _POSITION | _ROTATION | _WRAPPERS | _PREFIXES]
+    rest = [word for word in said if word not in _PARTS | _PREFIXES]
     role = _ROLES.get("".join(said)) or _ROLES.get("".join(rest), "")
     if _ROTATION.intersection(said):
         role = f"q{role}" if role in ("x", "y", "z", "w") else role if rest else "rotation"
     elif not rest and _POSITION.intersection(said):
         role = "position"
-    elif not rest and "pose" in said:
+    elif not rest and _POSE.intersection(said):
         role = "pose"
     elif not said and unit:
         role = "yaw"

@@ -27,6 +27,10 @@ _DOCK_TYPES = {"dock", "charger", "charging", "charging station", "charging dock
 # A spreadsheet saves TRUE and FALSE in its own language.
 _TICKED = "x ✓ ✔ dock charger ja oui si sí wahr vrai verdadero vero waar verdadeiro prawda истина"
 _UNTICKED = "- nein nee non falsch faux falso onwaar fałsz ложь"
+_NO_PLACES = (
+    "lists no places. Each needs an x and a y, in metres. In a ROS parameter file, put them under "
+    "a key such as `waypoints`."
+)
 _NOT_A_LIST = (
     "is a route graph or a map, not a list of places. `worldbrain world convert` reads a graph, "
     "and a map's YAML file goes after --map."
@@ -41,7 +45,7 @@ def load_places(path: Path, name: str, yaw_unit: YawUnit | None = None) -> World
         draft = Draft(name)
         found = list(islice(entries(source, draft.notes), MAX_PLACES + 1))
         if not found:
-            raise invalid("", "lists no places. Each needs an x and a y, in metres.")
+            raise invalid("", _NO_PLACES)
         if len(found) > MAX_PLACES:
             raise invalid("", f"lists more than the limit of {MAX_PLACES:,} places.")
         _add_places(draft, found, yaw_unit)

@@ -36,6 +36,8 @@ def read_poses(
     _label_poses([entry for entry in entries if "pose" in entry.values], notes)
     _label_quaternions([entry for entry in entries if "rotation" in entry.values], notes)
     points = [_point(entry) for entry in entries]
+    for entry in entries:
+        _note_height(entry, notes)
     yaws = [entry.values["yaw"] for entry in entries if "yaw" in entry.values]
     unit = RADIANS[yaw_unit] if yaw_unit else _unit_of(yaws, notes)
     return [(at, _heading(entry, unit)) for at, entry in zip(points, entries, strict=True)]
@@ -77,7 +79,7 @@ def _label_parts(entry: Entry) -> None:
     turned = values.keys() & {"yaw", "rotation", "qw", "w"}
     for role in ("position", "pose"):
         size = len(values[role].given) if role in values else 0
-        if size == 2 or (size == 3 and turned):
+        if size == 2 or (size == 3 and (turned or role == "position")):
             _spread(entry, role, "xyz"[:size])
     if "position" in values and "pose" not in values:
         values["pose"] = values.pop("position")
@@ -183,6 +185,13 @@ def _point(entry: Entry) -> Point:
             )
         raise invalid(entry.where, f"has no {' and no '.join(missing)}.")
     return _scaled(values["x"], METRES), _scaled(values["y"], METRES)
+
+
+def _note_height(entry: Entry, notes: Notes) -> None:
+    """Some files keep the yaw under z."""
+    z = entry.values.get("z")
+    if z and "w" not in entry.values and split_number(z.given) and abs(_parts(z)[0]) > _LEVEL:
+        notes.add("Heights are ignored", entry.where)
 
 
 def _unit_of(yaws: Sequence[Value], notes: Notes) -> float:

@@ -95,7 +95,7 @@ def _labelled(header: _Row, rows: list[_Row], notes: Notes) -> Iterator[Entry]:
     if rows and all(set(words(cell)) <= UNITS.keys() for cell in rows[0].cells):
         units, *rows = rows
         keys = [f"{key} {_cell(units, column)}".strip() for column, key in enumerate(keys)]
-    if not any(meaning(key).role in (*NAMES, "position") for key in keys):
+    if not any(meaning(key).role in (*NAMES, "position", "pose") for key in keys):
         keys = _with_name(keys, rows, notes)
     for row in rows:
         if row.cells == header.cells:

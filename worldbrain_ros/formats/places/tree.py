@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -15,12 +16,14 @@ from worldbrain_ros.formats.places.keys import is_part_of_a_pose, meaning, words
 _MAX_DEPTH = 12
 _MAX_VALUES = 200_000
 _PARAMETERS = "ros__parameters"
+_AT_MOST_ONE = re.compile(r"-?(0?\.\d+|[01]\.?0*|[\d.]+e-\d+)")
+_FLAT_KEY = re.compile(r"(.+)_(q?[xyzw]|yaw|theta)")
 _GROUPS = "waypoints places locations goals rooms stations poses positions targets landmarks"
 # In a parameter file, numbers under a key with one of these words are not a place.
 _SETTINGS = """
     max min limit limits lim range bounds velocity vel speed accel acceleration decel deceleration
     gain gains pid kp ki kd weight weights covariance variance noise std stddev bias tolerance
-    threshold thresholds footprint polygon points size sizes dimensions resolution scale offset
+    threshold thresholds footprint polygon size sizes dimensions resolution scale offset
     initial origin color colour rgb rgba matrix coefficients ids pins ports axes axis buttons joint
     joints xyz rpy translation rotation orientation gravity intrinsics distortion extrinsic config
 """
@@ -78,7 +81,7 @@ class _Search:
         if spot.is_setting:
             return
         if isinstance(value, dict):
-            value = _undotted(value) if _PARAMETERS in spot.steps else value
+            value = _grouped(value) if _PARAMETERS in spot.steps else value
             value = _transposed(value) or value
         if entry := _entry(value, spot):
             yield entry
@@ -117,11 +120,11 @@ def _entry(value: Any, spot: _Spot) -> Entry | None:
         return None
     if isinstance(value, dict) and len(value) <= MAX_KEYS:
         _fill(entry, value, spot.steps)
-        if not any(map(_is_position, entry.values.items())):
+        if not any(map(_is_position, entry.values.items())) or _has_peers(entry, value):
             return None
         _refuse_decimal_commas(entry, value)
         # As the waypoint files of Nav2's RViz panel are laid out.
-        entry.w_first = spot.steps[:-1] == ("waypoints",) and "pose" in entry.values
+        entry.w_first = spot.steps[:-1] == ("waypoints",) and "pose" in value
         entry.w_first &= spot.name is not None
     elif spot.steps and (numbers := _numbers(value, spot, entry)):
         entry.values["pose"] = Value(numbers, spot.where)
@@ -142,11 +145,21 @@ def _is_position(item: tuple[str, Value]) -> bool:
     return role in ("x", "y", "latitude") and isinstance(given, str)
 
 
+def _has_peers(entry: Entry, mapping: Fields) -> bool:
+    """In {home: [0, 0], goal_pose: [1, 1]} each key is a name, though one could be a field."""
+    own = entry.values.get("pose") or entry.values.get("position")
+    if own is None or len(entry.values) > 1:
+        return False
+    return any(len(number_list(mapping.get(key)) or ()) == len(own.given) for key in entry.unused)
+
+
 def _numbers(value: Any, spot: _Spot, entry: Entry) -> list[Any] | None:
     """Those of [x, y, ...] or of [name, x, y, ...], whose name goes into the entry."""
     if spot.among_settings:
-        numbers = number_list(value) or []
-        return numbers if len(numbers) <= 7 or _says(spot.steps[-1:], _GROUPS) else None
+        numbers = [] if spot.name == "points" else number_list(value) or []  # a polygon's
+        # Of four numbers or more, the third is a height or a part of a quaternion.
+        pose = len(numbers) < 4 or (len(numbers) < 8 and _AT_MOST_ONE.fullmatch(numbers[2]))
+        return numbers if pose or _says(spot.steps[-1:], _GROUPS) else None
     if not isinstance(value, list) or not any(map(split_number, value)):
         return number_list(value)
     if spot.name is None and len(value) > 2 and not split_number(value[0]):
@@ -174,14 +187,19 @@ def _refuse_decimal_commas(entry: Entry, mapping: Fields) -> None:
                 raise invalid(entry.where, problem)
 
 
-def _undotted(parameters: Fields) -> Fields:
-    """ROS takes `pantry.x: 1` for `pantry: {x: 1}`."""
-    groups: dict[str, Fields] = {}
+def _grouped(parameters: Fields) -> Fields:
+    """With `pantry.x: 1` and `pantry_x: 1` as `pantry: {x: 1}`."""
+    grouped: Fields = {}
     for key, value in parameters.items():
         head, _, rest = key.partition(".")
-        if rest and head not in parameters:
-            groups.setdefault(head, {})[rest] = value
-    return {k: v for k, v in parameters.items() if k.partition(".")[0] not in groups} | groups
+        flat = _FLAT_KEY.fullmatch(key)
+        if not rest and flat and isinstance(parameters.get(f"{flat[1]}_y"), str):
+            head, rest = flat.groups()
+        if rest and head not in parameters and not is_part_of_a_pose(head):
+            grouped.setdefault(head, {})[rest] = value
+        else:
+            grouped[key] = value
+    return grouped
 
 
 def _transposed(mapping: Fields) -> list[Fields] | None:
