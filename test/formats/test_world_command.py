@@ -32,7 +32,7 @@ def rooms(tmp_path, monkeypatch):
 def test_convert_says_what_is_not_honoured(tmp_path, capsys):
     assert run("convert", FOLDER / "tower.yaml", tmp_path / "out.json") == 0
     assert load_world(tmp_path / "out.json").digest == sample("tower.yaml").digest
-    assert "note: Doors are not opened" in capsys.readouterr().out
+    assert "note: Orientation constraints are not applied" in capsys.readouterr().out
     with pytest.raises(BrainError, match=r"end the name in \.yaml"):
         run("convert", FOLDER / "tower.yaml", tmp_path / "out.txt")
 

@@ -31,8 +31,9 @@ def test_geojson():
     assert edges(world) == [("0", "1", 5), ("1", "0", 1.5), ("1", "2", 6.5)]
     assert (world.docks, world.aliases) == ((0,), {"Bay": 0, "Gate": 1})
     assert {
-        "Speed limits are not applied: 1→0.",
-        "Route operations are not run: 1→2.",
+        "Route operations run only if the operator's actions file declares them: open.",
+        "Operations that cannot be used are ignored: open at 1→2 "
+        "(lies on more than one floor: 1, 2).",
         "Curved edges are measured and driven as straight lines: 1→2.",
         "Labels that fit several places are not aliases: Aisle.",
     } == set(world.notes)
@@ -65,12 +66,7 @@ def test_rmf():
         ("L2_1", "L1_2", 0),
         ("charger", "L1_1", 5),
     ]
-    assert set(world.notes) == {
-        "Doors are not opened; lanes through them count as clear: front.",
-        "Speed limits are not applied: L1_1→L1_2.",
-        "Orientation constraints are not applied: L2_1→201.",
-        "Lifts join floors for planning only, and are not called: north.",
-    }
+    assert world.notes == ("Orientation constraints are not applied: L2_1→201.",)
 
 
 def test_a_made_up_rmf_name_gives_way_to_a_real_one(tmp_path):

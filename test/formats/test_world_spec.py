@@ -83,7 +83,7 @@ def test_a_named_keepout_is_anchored_where_the_place_is():
         ({"keepout": [{"x": 1, "y": None}]}, "keepout[0]: needs a number for both"),
         ({"keepouts": []}, "keepouts: is not a known key"),
         ({"aliases": {"Lab": "CHARGE"}}, "aliases.Lab: is already the name of another place"),
-        ({"version": 2}, "version: this release reads world version 1"),
+        ({"version": 3}, "version: this release reads world version 2"),
     ],
 )
 def test_a_fault_names_its_field(changes, message):

@@ -36,9 +36,11 @@ def existing_store(args: argparse.Namespace) -> Iterator[Database]:
 
 def refuse_overwriting(output: Path, *inputs: Path) -> None:
     """Refuse to write over an input, under whatever name or link."""
+    from worldbrain_ros.formats.files import file_and_graph
+
     for source in inputs:
         try:
-            same = output.samefile(source)
+            same = output.samefile(file_and_graph(source)[0])
         except OSError:
             continue
         if same:

@@ -79,6 +79,14 @@ def project(point: Point | Floats, starts: Floats, ends: Floats) -> tuple[Floats
     return share, np.hypot(gap[:, 0], gap[:, 1])
 
 
+def crossing(one: Point, other: Point, starts: Floats, ends: Floats) -> Mask:
+    """Which of many segments cross or touch the one from `one` to `other`. Parallel ones do not."""
+    (ax, ay), (bx, by), (cx, cy) = np.subtract(other, one), (ends - starts).T, (starts - one).T
+    area = ax * by - ay * bx
+    along = np.array([cx * by - cy * bx, cx * ay - cy * ax]) * np.sign(area)
+    return np.asarray((area != 0) & ((along >= 0) & (along <= np.abs(area))).all(axis=0))
+
+
 def pairs_near(
     points: Floats, reach: float, starts: Floats, ends: Floats
 ) -> Iterator[tuple[Ints, Ints]]:

@@ -1,6 +1,7 @@
 """The building's keys in WorldBrain's own format, and the way between them and a `Building`."""
 
 import math
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
@@ -8,7 +9,8 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, Discriminator, Field, Tag, with_config
+from pydantic import AfterValidator, BaseModel, Discriminator, Field, Tag, with_config
+from pydantic_core import PydanticCustomError
 from typing_extensions import NotRequired, TypedDict
 
 from worldbrain_ros.core.geometry import Point, Pose
@@ -16,14 +18,31 @@ from worldbrain_ros.core.world import building as b
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.formats import limits
-from worldbrain_ros.formats.fields import invalid, located
+from worldbrain_ros.formats.fields import invalid, is_plain, located
 from worldbrain_ros.formats.limits import at_most
 from worldbrain_ros.formats.values import FEW_KEYS, STRICT, Coordinate, NewName, Text
+
+MOST = {
+    "floors": limits.MAX_FLOORS,
+    "doors": limits.MAX_DOORS,
+    "lifts": limits.MAX_FLOORS,
+    "speed_limits": limits.MAX_EDGES,
+    "operations": limits.MAX_EDGES,
+}
+
+
+def _plain(path: str) -> str:
+    if not is_plain(path):
+        raise PydanticCustomError("path", "it cannot hold control characters or broken Unicode")
+    return path
+
 
 _CABIN = 1.5  # metres, for a lift whose size is not given
 _Seconds = Annotated[float, Field(ge=0, le=86_400)]
 _Positive = Annotated[float, Field(gt=0, le=100)]
-_File = Annotated[str, Field(min_length=1, max_length=limits.MAX_NOTE_LENGTH)]
+_File = Annotated[
+    str, Field(min_length=1, max_length=limits.MAX_NOTE_LENGTH), AfterValidator(_plain)
+]
 _Point = Annotated[list[Coordinate], Field(min_length=2, max_length=2)]
 Spot = Annotated[
     Annotated[Text, Tag("<name>")] | Annotated[_Point, Tag("<list>")],
@@ -111,34 +130,40 @@ class OperationSpec(TypedDict):
 class BuildingSpec(BaseModel):
     model_config = STRICT
 
-    floors: Annotated[dict[NewName, Annotated[FloorSpec, FEW_KEYS]], at_most(limits.MAX_FLOORS)] = (
+    floors: Annotated[dict[NewName, Annotated[FloorSpec, FEW_KEYS]], at_most(MOST["floors"])] = (
         Field(default={}, description="Floor to its map.")
     )
-    doors: Annotated[dict[NewName, Annotated[DoorSpec, FEW_KEYS]], at_most(limits.MAX_DOORS)] = (
-        Field(default={}, description="By name.")
+    doors: Annotated[dict[NewName, Annotated[DoorSpec, FEW_KEYS]], at_most(MOST["doors"])] = Field(
+        default={}, description="By name."
     )
-    lifts: Annotated[dict[NewName, Annotated[LiftSpec, FEW_KEYS]], at_most(limits.MAX_FLOORS)] = (
-        Field(default={}, description="By name.")
+    lifts: Annotated[dict[NewName, Annotated[LiftSpec, FEW_KEYS]], at_most(MOST["lifts"])] = Field(
+        default={}, description="By name."
     )
     speed_limits: Annotated[
-        list[Annotated[SpeedLimitSpec, FEW_KEYS]], at_most(limits.MAX_EDGES)
+        list[Annotated[SpeedLimitSpec, FEW_KEYS]], at_most(MOST["speed_limits"])
     ] = Field(default=[], description="In m/s, or in percent of the top speed.")
-    operations: Annotated[list[Annotated[OperationSpec, FEW_KEYS]], at_most(limits.MAX_EDGES)] = (
+    operations: Annotated[list[Annotated[OperationSpec, FEW_KEYS]], at_most(MOST["operations"])] = (
         Field(default=[], description="Nav2 route operations.")
     )
 
     def find_maps_in(self, folder: Path) -> None:
         """Make the floors' paths absolute. They are written relative to the file."""
         for files in self.floors.values():
-            files["map"] = str(folder.absolute() / files["map"])
+            files["map"] = _absolute(folder, files["map"])
             if "mask" in files:
-                files["mask"] = str(folder.absolute() / files["mask"])
+                files["mask"] = _absolute(folder, files["mask"])
 
 
-def with_building(world: World, spec: BuildingSpec) -> World:
-    """The world with that building in place of its own, and with the edges of its lifts."""
-    ground = _Ground(world)
-    building = b.Building(
+def _absolute(folder: Path, path: str) -> str:
+    """A link to the file itself is kept, since a map's image is looked for beside it."""
+    if Path(path).is_absolute():
+        return path
+    file = folder / os.path.expanduser(path)  # noqa: PTH111  (Path's raises on an unknown user)
+    return str(Path(os.path.realpath(file.parent), file.name))
+
+
+def anchored(ground: "Ground", spec: BuildingSpec) -> b.Building:
+    return b.Building(
         tuple(_door(ground, name, door) for name, door in spec.doors.items()),
         tuple(_lift(ground, name, lift) for name, lift in spec.lifts.items()),
         tuple(
@@ -150,9 +175,12 @@ def with_building(world: World, spec: BuildingSpec) -> World:
             _operation(ground, each, f"operations[{n}]") for n, each in enumerate(spec.operations)
         ),
     )
-    if building == world.building:
-        return world
-    world = replace(world, building=building)
+
+
+def with_building(world: World, spec: BuildingSpec) -> World:
+    """The world with that building in place of its own, and with the edges of its lifts."""
+    if (building := anchored(Ground(world), spec)) != world.building:
+        world = replace(world, building=building)
     pairs = [
         pair
         for lift in building.lifts
@@ -175,7 +203,7 @@ def _unjoined(world: World, lift: b.Lift) -> Iterator[tuple[int, int]]:
             yield from ((one, other), (other, one))
 
 
-class _Ground:
+class Ground:
     """Turns the names in a file into positions and floors."""
 
     def __init__(self, world: World) -> None:
@@ -197,17 +225,17 @@ class _Ground:
                 continue
             place = world.names.resolve(spot, where)
             if (at := world.position(place)) is None:
-                raise invalid(where, f"{spot!r} needs a coord.")
+                raise invalid(where, f"{spot!r} has no position in the world's frame.")
             points.append(at)
             floors |= {world.floor(place)} if world.floors else set()
         if len(floors) > 1:
             raise invalid(where, f"lies on more than one floor: {listing(sorted(floors))}.")
         if not floors and len(self._floors) > 1:
             raise invalid(where, "needs a floor, since the world has several.")
-        return points, next(iter(floors), "")
+        return points, next(iter(floors or self._floors), "")
 
 
-def _door(ground: _Ground, name: str, spec: DoorSpec) -> b.Door:
+def _door(ground: Ground, name: str, spec: DoorSpec) -> b.Door:
     where = located(("doors", name))
     pairs = [*([spec["line"]] if "line" in spec else []), *spec.get("edges", ())]
     if not pairs:
@@ -232,7 +260,7 @@ def _door(ground: _Ground, name: str, spec: DoorSpec) -> b.Door:
     )
 
 
-def _lift(ground: _Ground, name: str, spec: LiftSpec) -> b.Lift:
+def _lift(ground: Ground, name: str, spec: LiftSpec) -> b.Lift:
     cabins: dict[str, b.Cabin] = {}
     for index, given in enumerate(spec["stops"]):
         where = located(("lifts", name, "stops", index))
@@ -254,7 +282,7 @@ def _fitting_size(world: World, cabins: dict[str, b.Cabin]) -> float:
     return float(gaps[gaps > 0.25].min(initial=_CABIN))
 
 
-def _speed_limits(ground: _Ground, specs: list[SpeedLimitSpec]) -> Iterator[b.SpeedLimit]:
+def _speed_limits(ground: Ground, specs: list[SpeedLimitSpec]) -> Iterator[b.SpeedLimit]:
     for index, spec in enumerate(specs):
         where = f"speed_limits[{index}]"
         if ("max_speed" in spec) == ("percent" in spec):
@@ -264,7 +292,7 @@ def _speed_limits(ground: _Ground, specs: list[SpeedLimitSpec]) -> Iterator[b.Sp
             yield b.SpeedLimit(lane, floor, spec.get("max_speed"), spec.get("percent"))
 
 
-def _operation(ground: _Ground, spec: OperationSpec, where: str) -> b.RouteOperation:
+def _operation(ground: Ground, spec: OperationSpec, where: str) -> b.RouteOperation:
     (start, end), floor = ground.locate([spec["at"], spec.get("to", spec["at"])], spec, where)
     trigger = spec.get("trigger", "ON_ENTER" if "to" in spec else "NODE")
     if (trigger == "NODE") == ("to" in spec):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 import pkgutil
+import re
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,8 +18,9 @@ from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.formats.details import with_details
 from worldbrain_ros.formats.document import read_document
 from worldbrain_ros.formats.fields import Fields, invalid, shown
-from worldbrain_ros.formats.graphs import native, tmap2
+from worldbrain_ros.formats.graphs import native, rmf_building, tmap2
 from worldbrain_ros.formats.graphs.draft import Notes
+from worldbrain_ros.formats.lenient_building import with_usable_building
 from worldbrain_ros.formats.map_server import is_image
 from worldbrain_ros.formats.places.source import entries, is_spreadsheet, read_source
 from worldbrain_ros.formats.spec import parse_spec, world_from_spec
@@ -51,10 +53,12 @@ def load_world(path: str | os.PathLike[str]) -> World:
         with _without_gc():
             data = _read_spec(path)
             details = data.pop("tags", {}), data.pop("description", {})
+            building = data.pop("building", {})
             spec = parse_spec(data)
             spec.find_maps_in(path.parent)
             del data  # It is as large as the spec.
-            return with_details(world_from_spec(spec, path.stem.removesuffix(".tmap2")), *details)
+            world = world_from_spec(spec, path.stem.removesuffix(".tmap2"))
+            return with_details(with_usable_building(world, building, path.parent), *details)
     except BrainError as error:
         problem = _IMAGE if is_image(path) else error.message
     except MemoryError:
@@ -72,6 +76,12 @@ def _without_gc() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def file_and_graph(path: Path) -> tuple[Path, str]:
+    """`site.building.yaml#2` is graph 2 of that file, unless a file has that very name."""
+    chosen = re.fullmatch(r"(.+)#([0-9]{1,9})", str(path))
+    return (Path(chosen[1]), chosen[2]) if chosen and not os.path.lexists(path) else (path, "")
 
 
 def _read_spec(path: Path) -> Fields:
@@ -109,6 +119,7 @@ def is_graph_or_map(document: object) -> bool:
 
 
 def _read_graph(path: Path) -> Fields:
+    path, graph = file_and_graph(path)
     document = read_document(path)
     if document is None:
         raise invalid("", "is empty.")
@@ -120,7 +131,9 @@ def _read_graph(path: Path) -> Fields:
         )
     if problem := _wrong_kind_of_file(document, shlex.quote(str(path))):
         raise invalid("", problem)
-    return _reader(document)(document)
+    if graph and not ("levels" in document and rmf_building.is_building(document)):
+        raise invalid("", f"only an Open-RMF building has graphs to choose from. Remove #{graph}.")
+    return _reader(document)({**document, "graph_idx": graph} if graph else document)
 
 
 def _is_tmap(nodes: object) -> bool:

@@ -14,6 +14,7 @@ MAX_PLACES = 4_000_000
 MAX_EDGES = 16_000_000
 MAX_DOORS = 10_000
 MAX_FLOORS = 1000  # and lifts
+MAX_FIDUCIALS = 100  # of one level
 MAX_KEYS = 100  # of an object whose keys are fixed
 MAX_INTEGER = 2**53 - 1  # exact in every JSON reader, and within SQLite's range
 MAX_NAME_LENGTH = 256

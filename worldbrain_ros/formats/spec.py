@@ -3,11 +3,12 @@
 import dataclasses
 import math
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from pydantic import (
     AfterValidator,
+    BaseModel,
     Discriminator,
     Field,
     Tag,
@@ -28,6 +29,7 @@ from worldbrain_ros.formats.fields import invalid, is_plain, label, located, sho
 from worldbrain_ros.formats.limits import at_most, few_keys
 from worldbrain_ros.formats.values import FEW_KEYS, STRICT, Coordinate, NewName, Text
 
+_Model = TypeVar("_Model", bound=BaseModel)
 VERSION = 2
 """Version 2 adds the building. A world without one is written as version 1."""
 
@@ -184,9 +186,13 @@ class WorldSpec(BuildingSpec):
 
 
 def parse_spec(data: object) -> WorldSpec:
+    return validated(WorldSpec, data)
+
+
+def validated(model: type[_Model], data: object) -> _Model:
     """Validate plain data. An error names the first field that is wrong."""
     try:
-        return WorldSpec.model_validate(data)
+        return model.model_validate(data)
     except ValidationError as error:
         first = error.errors(include_url=False)[0]
         where = located(step for step in first["loc"] if step not in (*_FORMS, "[key]"))

@@ -7,7 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import islice
 
+from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.geometry import Point
+from worldbrain_ros.core.world.building import Line
+from worldbrain_ros.core.world.graph import Transition, arrow
 from worldbrain_ros.core.world.names import Names, fold
 from worldbrain_ros.formats import fields
 from worldbrain_ros.formats.fields import Fields
@@ -15,7 +18,6 @@ from worldbrain_ros.formats.fields import Fields
 Keys = Mapping[str, str | None]
 """The keys an object may have, each with the note to add when it is set, or None for no note."""
 
-SPEED_LIMITS = "Speed limits are not applied"
 CURVES = "Curved edges are measured and driven as straight lines"
 RESTRICTIONS = "Vehicle restrictions are not applied"
 _UNUSED = "Keys that are not used"
@@ -34,6 +36,14 @@ class Notes:
 
     def add(self, remark: str, subject: str) -> None:
         self._subjects[remark][subject] = None
+
+    def unusable(self, key: str, subject: str, cause: str) -> None:
+        """Note an entry under one of the building's keys."""
+        subject = fields.label(subject[:60]) or fields.shown(subject)
+        kind = key.replace("_", " ").capitalize()
+        self.add(
+            f"{kind} that cannot be used are ignored", f"{subject} ({cause.rstrip('.')[:180]})"
+        )
 
     def review(self, holder: Fields, keys: Keys, subject: str) -> None:
         """Add a note for each unsupported or unknown key that is set in `holder`."""
@@ -64,7 +74,11 @@ class Draft:
         self.docks: list[str] = []
         self.tags: dict[str, list[object]] = {}
         self.descriptions: Fields = {}
+        self.lifts: Fields = {}
+        self.speed_limits: list[Fields] = []
+        self.operations: list[Fields] = []
         self.notes = Notes()
+        self._doors: dict[tuple[str, str], Fields] = defaultdict(dict)  # by name and floor
         self._frames: dict[str, str] = {}
         self._labels: dict[str, dict[str, None]] = defaultdict(dict)
 
@@ -98,6 +112,37 @@ class Draft:
             edge["w"] = w
         self.edges.append(edge)
 
+    def add_door(self, name: str, floor: str, line: Line) -> None:
+        if line[0] == line[1]:
+            self.notes.unusable("doors", name, "its line has no length")
+        else:
+            self._doors[name, floor].setdefault("line", [list(post) for post in line])
+
+    def add_door_on(self, name: str, edge: Transition) -> None:
+        if self.coord[edge[0]] == self.coord[edge[1]]:
+            self.notes.unusable("doors", name, f"{arrow(edge)} has no length")
+            return
+        edges = self._doors[name, self.floors.get(edge[0], "")].setdefault("edges", {})
+        edges[min(edge), max(edge)] = None
+
+    def speed(self, value: object, edge: Transition) -> float | None:
+        """A speed limit's number. None if it is left out, 0, or noted as no speed."""
+        if not fields.is_set(value):
+            return None
+        try:
+            if (speed := fields.number(value, "")) >= 0:
+                return speed or None
+            cause = f"{fields.shown(value)} is negative"
+        except BrainError as error:
+            cause = error.message
+        self.notes.unusable("speed_limits", arrow(edge), cause)
+        return None
+
+    def limit_speed(self, edge: Transition, *values: object) -> None:
+        """Apply the lowest of `values`, in metres per second."""
+        if speeds := [speed for value in values if (speed := self.speed(value, edge))]:
+            self.speed_limits.append({"from": edge[0], "to": edge[1], "max_speed": min(speeds)})
+
     def known(self, name: str, where: str) -> str:
         """The place that `name` refers to."""
         if name in self.coord:
@@ -119,6 +164,12 @@ class Draft:
             raise fields.invalid("", "has no places.")
         frame, coord = self._one_frame()
         floors, aliases = self._floors(), self._aliases()
+        building = {
+            "doors": self._named_doors(bool(floors)),
+            "lifts": self.lifts,
+            "speed_limits": self.speed_limits,
+            "operations": self.operations,
+        }
         return {
             "name": self.name,
             "frame": frame,
@@ -131,8 +182,20 @@ class Draft:
             "tags": self.tags,
             "description": self.descriptions,
             "docks": self.docks or None,
+            "building": building,
             "notes": self.notes.lines(),
         }
+
+    def _named_doors(self, several_floors: bool) -> Fields:
+        doors: Fields = {}
+        for (name, floor), door in self._doors.items():
+            unique = f"{name} ({floor})" if name in doors else name
+            if unique != name:
+                self.notes.add("Doors that share a name have their floor added", unique)
+            doors[unique] = {**door, "edges": list(map(list, door.get("edges", ())))}
+            if several_floors:
+                doors[unique]["floor"] = floor
+        return doors
 
     def _one_frame(self) -> tuple[str, Fields]:
         """The most used frame and the positions in it. Positions in other frames are dropped."""

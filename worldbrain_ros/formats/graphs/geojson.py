@@ -14,8 +14,10 @@ from worldbrain_ros.core.world.graph import World, arrow
 from worldbrain_ros.core.world.names import fold, listing
 from worldbrain_ros.formats import fields, limits
 from worldbrain_ros.formats.fields import Fields, invalid
-from worldbrain_ros.formats.graphs import native
-from worldbrain_ros.formats.graphs.draft import CURVES, SPEED_LIMITS, Draft, Keys, quiet
+from worldbrain_ros.formats.graphs import geojson_building, native
+from worldbrain_ros.formats.graphs.draft import CURVES, Draft, Keys, quiet
+from worldbrain_ros.formats.graphs.keys import refuse_misspellings
+from worldbrain_ros.formats.graphs.native_building import BY_NAME, BuildingReader
 from worldbrain_ros.formats.spec import keepout_to_spec
 
 LEAST_COST = 1e-12  # written for an edge that is free, since a cost of 0 means "not given"
@@ -24,23 +26,26 @@ _LABELS = ("name", "label", "node_id")
 _FLOORS = ("floor", "floor_id", "level")
 _CHARGERS = ("charger", "charging", "charging_station", "charging_dock")
 
-_FILE_KEYS = quiet("type", "name", "crs", "date_generated", "features", "docks", "keepout")
-_FEATURE_KEYS = quiet("id", "fid", "metadata", "frame") | {
-    "operations": "Route operations are not run",
-    "speed_limit": SPEED_LIMITS,
-    "abs_speed_limit": SPEED_LIMITS,
+_FILE_KEYS = quiet(
+    "type", "name", "crs", "date_generated", "features", "docks", "keepout", *BY_NAME
+)
+_SPEED_KEYS = ("speed_limit", "abs_speed_limit")
+_FEATURE_KEYS = quiet("id", "fid", "metadata", "frame", "operations") | {
+    **dict.fromkeys(_SPEED_KEYS, "Speed limits on nodes are ignored, as Nav2 ignores them"),
     "penalty": "Penalties are not added to costs",
 }
 _NODE_KEYS = _FEATURE_KEYS | quiet(
     *_LABELS, *_FLOORS, "aliases", "class", "tags", "description", "is_charger", "heading"
 )
-_EDGE_KEYS = _FEATURE_KEYS | quiet("startid", "endid", "cost", "overridable", "edge_id")
+_EDGE_KEYS = _FEATURE_KEYS | quiet(
+    "startid", "endid", "cost", "overridable", "edge_id", "speed_unit", *_SPEED_KEYS
+)
 
 
 def read(document: Fields) -> Fields:
     # Nav2's own tools call every graph "graph", and experience is kept by name.
     draft = Draft(None if document.get("name") == "graph" else document.get("name"))
-    native.refuse_misspellings(document, ("keepout", "docks"), "")
+    refuse_misspellings(document, ("keepout", "docks"), "")
     draft.notes.review(document, _FILE_KEYS, "")
     _review_crs(draft, document.get("crs"))
     lines = []
@@ -60,7 +65,11 @@ def read(document: Fields) -> Fields:
         _edge(draft, *line)
 
     keepouts = native.read_keepouts(document.get("keepout"), {*draft.floors.values()}, draft.notes)
+    building = BuildingReader(draft.notes, strict=False)
+    building.read({key: document.get(key) for key in BY_NAME})
+    building.add_no_edges()
     spec = {**draft.spec(), "keepout": keepouts}
+    spec["building"] |= {key: building.spec[key] for key in BY_NAME}
     if document.get("docks") is not None:
         spec["docks"] = native.read_docks(document["docks"], "docks") + draft.docks
     return spec
@@ -95,6 +104,7 @@ def _node(draft: Draft, geometry: Fields, properties: Fields, where: str) -> Non
     floor = fields.whole(fields.first_label(details, _FLOORS))
     frame = fields.label(properties.get("frame")) or "map"
     draft.add_place(place, at, f"{where}.properties.id", floor, frame)
+    geojson_building.read_operations(draft, details, {"at": place}, place)
     if not floor and fields.is_set(fields.height(geometry["coordinates"])):
         draft.notes.add("Heights are ignored", place)
     aliases = details.get("aliases")
@@ -121,7 +131,9 @@ def _edge(draft: Draft, geometry: Fields, properties: Fields, where: str) -> Non
     subject = arrow((start, end))
     if cost < 0:
         draft.notes.add("Negative costs are replaced by the straight-line length", subject)
-    _details(draft, properties, _EDGE_KEYS, subject)
+    details = _details(draft, properties, _EDGE_KEYS, subject)
+    geojson_building.read_speed_limits(draft, details, (start, end))
+    geojson_building.read_operations(draft, details, {"at": start, "to": end}, subject)
     if _is_curved(geometry.get("coordinates")):
         draft.notes.add(CURVES, subject)
 

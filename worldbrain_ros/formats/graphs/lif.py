@@ -10,7 +10,6 @@ from worldbrain_ros.formats.fields import Fields
 from worldbrain_ros.formats.graphs.draft import (
     CURVES,
     RESTRICTIONS,
-    SPEED_LIMITS,
     Draft,
     Keys,
     quiet,
@@ -37,12 +36,11 @@ _VEHICLE_KEYS = quiet("vehicleTypeId", "actions") | {
 _VEHICLE_NODE_KEYS = _VEHICLE_KEYS | quiet("theta")
 _VEHICLE_EDGE_KEYS = {
     **_VEHICLE_KEYS,
-    **quiet("orientationType", "rotationAllowed", "reentryAllowed"),
+    **quiet("orientationType", "rotationAllowed", "reentryAllowed", "maxSpeed"),
     "vehicleOrientation": _ORIENTATION,
     "rotationAtStartNodeAllowed": _ORIENTATION,
     "rotationAtEndNodeAllowed": _ORIENTATION,
-    "maxSpeed": SPEED_LIMITS,
-    "maxRotationSpeed": SPEED_LIMITS,
+    "maxRotationSpeed": "Limits on the speed of rotation are not applied",
     "minHeight": _HEIGHTS,
     "maxHeight": _HEIGHTS,
     "trajectory": CURVES,
@@ -114,7 +112,9 @@ class _Reader:
         subject = arrow((start, end))
         self.draft.notes.review(edge, _EDGE_KEYS, subject)
         key = "vehicleTypeEdgeProperties"
-        for vehicle, item in self._vehicles(edge, key, _VEHICLE_EDGE_KEYS, subject, where):
+        vehicles = self._vehicles(edge, key, _VEHICLE_EDGE_KEYS, subject, where)
+        self.draft.limit_speed((start, end), *(vehicle.get("maxSpeed") for vehicle, _ in vehicles))
+        for vehicle, item in vehicles:
             self._actions(vehicle, item)
             for rule, remark in _NOTED_WHEN_FALSE.items():
                 if vehicle.get(rule) is not None and not fields.is_set(vehicle[rule]):

@@ -2,47 +2,49 @@
 
 `WorldSpec` is strict. This converts text to the numbers and booleans it expects, and ignores extra
 keys, unless one looks like a typo that would change where the robot goes.
+
+Before version 2 the building's keys were extra keys, which a file may have for a purpose of its
+own. So what is wrong in them is refused only in a file that says `version: 2`.
 """
 
 from __future__ import annotations
 
-import difflib
-import re
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.core.world.names import fold
 from worldbrain_ros.formats import fields, limits
 from worldbrain_ros.formats.fields import Fields, invalid, located, shown
-from worldbrain_ros.formats.graphs.draft import Keys, Notes, quiet
+from worldbrain_ros.formats.graphs.draft import Notes, quiet
+from worldbrain_ros.formats.graphs.keys import known_keys
+from worldbrain_ros.formats.graphs.native_building import (
+    KEYS,
+    ON_AN_EDGE,
+    BuildingReader,
+    refuse_slips,
+)
 from worldbrain_ros.formats.spec import VERSION, WorldSpec
 
 _DETAILS = ("tags", "description")
-_WORLD_KEYS = quiet(*(key for key in WorldSpec.model_fields if key not in _DETAILS))
+_WORLD_KEYS = quiet(*(key for key in WorldSpec.model_fields if key not in (*_DETAILS, *KEYS)))
 _EDGE_KEYS = quiet("from", "to", "w", "both")
 _KEEPOUT_KEYS = quiet("place", "x", "y", "radius", "name", "floor")
-_SYNONYMS = {
-    "keepout": ("keepoutzones", "keepoutplaces", "nogo", "nogozones", "forbidden", "avoid", "hard"),
-    "coord": ("coordinates", "positions"),
-    "docks": ("charger", "chargers"),
-    "nodes": ("places",),
-    "frame": ("frameid",),
-    "w": ("weight", "cost"),
-    "both": ("bidirectional", "twoway", "bothways", "undirected"),
-    "radius": ("r",),
-}
 
 
 def read(document: Fields) -> Fields:
     """Convert the document to the fields of a `WorldSpec`."""
     notes = Notes()
-    _check_version(document.get("version"))
+    version = _version(document.get("version"))
+    building = BuildingReader(notes, strict=version >= 2)
+    _refuse_floors_of_places(document)
+    if version == 0:
+        refuse_slips(document)
+    building.review({k: v for k, v in document.items() if k not in _WORLD_KEYS}, KEYS, "")
+    building.read(document)
     # In any other shape, such as a sentence on the whole world, these are extra keys.
     details = {key: document[key] for key in _DETAILS if isinstance(document.get(key), dict)}
-    rest = {key: value for key, value in document.items() if key not in details}
-    given = _known_keys(rest, _WORLD_KEYS, "", notes)
+    rest = {key: value for key, value in document.items() if key not in (*details, *KEYS)}
+    given = known_keys(rest, _WORLD_KEYS, "", notes)
     spec: Fields = {key: [] for key in ("nodes", "edges") if key in given}
     for key, value in given.items():
         if value is None or key in ("version", "edges", "keepout", "notes"):
@@ -50,56 +52,40 @@ def read(document: Fields) -> Fields:
         spec[key] = _READERS[key](value, key)
     if "edges" in given:
         edges = fields.records(given["edges"], "edges")
-        spec["edges"] = [_edge(edge, where, notes) for edge, where in edges]
+        spec["edges"] = [_edge(edge, where, notes, building) for edge, where in edges]
     floors = set(spec.get("floor", {}).values())
     spec["keepout"] = read_keepouts(given.get("keepout"), floors, notes)
     if len({_height(at) for at in (given.get("coord") or {}).values()}) > 1 and not floors:
         notes.add("Heights are ignored; use `floor` to tell floors apart", "coord")
     spec["notes"] = [*_one_or_many(given.get("notes")), *notes.lines()]
-    return spec | details
+    if version == 1:
+        building.add_no_edges()
+    return spec | details | (building.spec if version >= 2 else {"building": building.spec})
 
 
-def _check_version(value: object) -> None:
-    if value is not None and fields.number(value, "version") not in range(1, VERSION + 1):
+def _version(value: object) -> int:
+    """0 if it is not given."""
+    if value is None:
+        return 0
+    if (version := fields.number(value, "version")) not in range(1, VERSION + 1):
         problem = f"this release reads world version {VERSION}, found {shown(value)}."
         raise invalid("version", f"{problem} A newer one needs a newer WorldBrain.")
+    return int(version)
 
 
-@lru_cache(maxsize=256)
-def _intended_key(key: str, known: tuple[str, ...]) -> str | None:
-    """The known key of which `key` seems to be a misspelling."""
-    bare = re.sub(r"[\W_]", "", fold(key))
-    for wanted in known:
-        if bare in _SYNONYMS.get(wanted, ()):
-            return wanted
-    if "keepout" in known and "keepout" in bare:
-        return "keepout"
-    close = difflib.get_close_matches(bare, known, n=1, cutoff=0.75)
-    return close[0] if close and close[0] not in ("notes", "version") else None
+def _refuse_floors_of_places(document: Fields) -> None:
+    floors, nodes = document.get("floors"), document.get("nodes")
+    if "floor" in document or not (isinstance(floors, dict) and isinstance(nodes, list)):
+        return
+    if any(isinstance(node, str) and isinstance(floors.get(node), str) for node in nodes):
+        raise invalid("floors", "holds the floors' maps. Did you mean 'floor', for places?")
 
 
-def refuse_misspellings(holder: Fields, known: tuple[str, ...], where: str) -> None:
-    for key in holder:
-        wanted = None if key in known else _intended_key(key[:60], known)
-        # A similar key is allowed if the real one is present too, unless it resembles `keepout`.
-        if wanted and (wanted not in holder or wanted == "keepout"):
-            problem = f"the key {shown(key)} is not known. Did you mean {wanted!r}?"
-            raise invalid(where, f"{problem} If not, give it a name less like that one.")
-
-
-def _known_keys(holder: Fields, known: Keys, where: str, notes: Notes) -> Fields:
-    if holder.keys() <= known.keys():
-        return holder
-    refuse_misspellings(holder, tuple(known), where)
-    for key, value in holder.items():
-        if value is None and key.isdecimal():  # YAML reads {w: 2,5} as {w: 2, 5: null}
-            raise invalid(where, f"the key {shown(key)} has no value. Is that a decimal comma?")
-    notes.review(holder, known, where)
-    return {key: value for key, value in holder.items() if key in known}
-
-
-def _edge(given: Fields, where: str, notes: Notes) -> Fields:
-    given = _known_keys(given, _EDGE_KEYS, where, notes)
+def _edge(written: Fields, where: str, notes: Notes, building: BuildingReader) -> Fields:
+    given = written
+    if extra := not written.keys() <= _EDGE_KEYS.keys():
+        rest = {key: value for key, value in written.items() if key not in ON_AN_EDGE}
+        given = known_keys(rest, _EDGE_KEYS, where, notes)
     edge: Fields = {"from": given.get("from"), "to": given.get("to")}
     for end, name in edge.items():
         if not isinstance(name, str):  # text is checked when it is looked up
@@ -108,6 +94,8 @@ def _edge(given: Fields, where: str, notes: Notes) -> Fields:
         edge["w"] = fields.number(given["w"], f"{where}.w", limits.MAX_WEIGHT)
     if "both" in given:
         edge["both"] = fields.flag(given["both"], f"{where}.both")
+    if extra:
+        building.read_edge(written, edge, where)
     return edge
 
 
@@ -119,7 +107,7 @@ def read_keepouts(value: object, floors: set[str], notes: Notes) -> list[Any]:
             keepouts.append(fields.name(entry, where))
             continue
         keepout: Fields = {}
-        for key, item in _known_keys(entry, _KEEPOUT_KEYS, where, notes).items():
+        for key, item in known_keys(entry, _KEEPOUT_KEYS, where, notes).items():
             reader = fields.number if key in ("x", "y", "radius") else fields.name
             keepout[key] = None if item is None else reader(item, f"{where}.{key}")
         if not keepout.keys() & {"place", "x", "y"}:

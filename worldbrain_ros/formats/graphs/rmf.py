@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections import defaultdict
 from itertools import pairwise
 
+from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.world.graph import arrow
 from worldbrain_ros.formats import fields
 from worldbrain_ros.formats.fields import Fields, invalid, located, shown
-from worldbrain_ros.formats.graphs.draft import SPEED_LIMITS, Draft, quiet
+from worldbrain_ros.formats.graphs import rmf_building
+from worldbrain_ros.formats.graphs.draft import Draft, quiet
+from worldbrain_ros.formats.graphs.rmf_level import optional_name, vertex_index
 
 _MUTEX = "Mutex groups are not locked"
 _WORKCELLS = "Dispensers, ingestors and workcells are not operated"
 _DOCKING = "Docking manoeuvres are not run"
 _FILE_KEYS = quiet("building_name", "levels", "lifts", "doors")
-_VERTEX_KEYS = quiet("name", "is_charger", "lift", "spawn_robot_name", "spawn_robot_type") | {
+_VERTEX_KEYS = quiet(
+    "name", "is_charger", "lift", "lift_cabin", "spawn_robot_name", "spawn_robot_type"
+) | {
     "is_parking_spot": "Parking spots and holding points are ordinary places",
     "is_holding_point": "Parking spots and holding points are ordinary places",
     "is_passthrough_point": "The robot may stop on passthrough points",
@@ -22,8 +27,7 @@ _VERTEX_KEYS = quiet("name", "is_charger", "lift", "spawn_robot_name", "spawn_ro
     "dock_name": _DOCKING,
     **dict.fromkeys(("pickup_dispenser", "dropoff_ingestor", "workcell_name"), _WORKCELLS),
 }
-_LANE_KEYS = quiet("is_bidirectional", "door_name", "graph_idx") | {
-    "speed_limit": SPEED_LIMITS,
+_LANE_KEYS = quiet("is_bidirectional", "door_name", "graph_idx", "speed_limit") | {
     "orientation_constraint": "Orientation constraints are not applied",
     "mutex": _MUTEX,
     "dock_name": _DOCKING,
@@ -36,7 +40,7 @@ _TAGS = {
     "dropoff_ingestor": "dropoff",
     "lift": "lift",
 }
-_DOORS = "Doors are not opened; lanes through them count as clear"
+_UNJOINED = "Lifts that only `lift_cabin` names join no floors, unless a building file says `join`"
 
 Row = tuple[object, object, Fields, str]
 """A vertex or a lane: its two numbers, its options, and where it is."""
@@ -44,6 +48,9 @@ Row = tuple[object, object, Fields, str]
 
 def read(document: Fields) -> Fields:
     draft = Draft(document.get("building_name"))
+    if rmf_building.is_building(document):
+        draft.name = fields.first_label(document, ("building_name", "name")) or None
+        document = rmf_building.nav_graph(document, draft)
     draft.notes.review(document, _FILE_KEYS, "")
     levels = {}
     for floor, value in fields.record(document["levels"], "levels").items():
@@ -54,6 +61,8 @@ def read(document: Fields) -> Fields:
 
     taken = {_given_name(row) for vertices, _ in levels.values() for row in vertices}
     lifts: dict[str, list[str]] = defaultdict(list)
+    cabins: dict[str, list[str]] = defaultdict(list)
+    _door_lines(draft, document.get("doors"), {f: bool(rows[0]) for f, rows in levels.items()})
     for floor, (vertices, lanes) in levels.items():
         places = []
         for index, row in enumerate(vertices):
@@ -61,17 +70,64 @@ def read(document: Fields) -> Fields:
             _vertex(draft, place, floor, row)
             if lift := fields.label(row[2].get("lift")):
                 lifts[lift].append(place)
+            elif lift := fields.label(row[2].get("lift_cabin")):
+                cabins[lift].append(place)
         _lanes(draft, places, lanes)
 
     # No lane joins levels. As RMF does, chain each lift's vertices in the order they are listed.
-    for lift, stops in lifts.items():
-        draft.notes.add("Lifts join floors for planning only, and are not called", lift)
+    for stops in lifts.values():
         for below, above in pairwise(stops):
             draft.add_edge(below, above)
             draft.add_edge(above, below)
-    for door in fields.optional_record(document.get("doors"), "doors"):
-        draft.notes.add(_DOORS, door)
+    given = document.get("lifts")
+    for lift, stops in (cabins | lifts).items():
+        _lift(draft, lift, stops, given.get(lift) if isinstance(given, dict) else None)
+        if lift not in lifts and len(stops) > 1:
+            draft.notes.add(_UNJOINED, lift)
     return draft.spec()
+
+
+def _door_lines(draft: Draft, doors: object, has_places: dict[str, bool]) -> None:
+    """A nav graph lists every door of its building, on levels that it does not reach too."""
+    only_level = next(iter(has_places)) if len(has_places) == 1 else None
+    for name, value in fields.optional_record(doors, "doors").items():
+        try:
+            door = fields.record(value, "")
+            if (floor := fields.label(door.get("map")) or only_level or "") not in has_places:
+                raise invalid("map", f"{shown(door.get('map'))} is not a level.")
+            if len(posts := fields.items(door.get("endpoints"), "endpoints")) != 2:
+                raise invalid("endpoints", f"expected two points, found {len(posts)}.")
+            one, other = (fields.point(post, "endpoints") for post in posts)
+        except BrainError as error:
+            draft.notes.unusable("door_lines", name, error.message)
+        else:
+            if has_places[floor]:
+                draft.add_door(name, floor, (one, other))
+
+
+def _lift(draft: Draft, name: str, places: list[str], given: object) -> None:
+    # Of several vertices on one floor, the chain leaves the first floor by the last of them.
+    first = draft.floors[places[0]]
+    stops: dict[str, str] = {}
+    for place in places:
+        if (floor := draft.floors[place]) in stops:
+            draft.notes.add("A lift stops at only one of its vertices on each floor", name)
+        if floor == first or floor not in stops:
+            stops[floor] = place
+    lift: Fields = {"stops": [{"at": place} for place in stops.values()], "join": False}
+    draft.lifts[name] = lift
+    if given is None:
+        return
+    try:
+        shaft = fields.record(given, "")
+        size = [fields.number(n, "dims", 100) for n in fields.items(shaft.get("dims"), "dims")]
+        if len(size) != 2 or min(size) <= 0:
+            raise invalid("dims", "expected two lengths above 0.")
+        lift["size"] = size
+        yaw = fields.number(fields.height(shaft.get("position")) or "0", "position[2]")
+        lift["stops"] = [stop | {"yaw": yaw} for stop in lift["stops"]]
+    except BrainError as error:
+        draft.notes.unusable("lift_shapes", name, error.message)
 
 
 def _rows(value: object, where: str) -> list[Row]:
@@ -89,10 +145,7 @@ def _rows(value: object, where: str) -> list[Row]:
 
 def _given_name(vertex: Row) -> str:
     _, _, options, where = vertex
-    name = options.get("name")
-    if name is None or (isinstance(name, str) and not name.strip()):
-        return ""
-    return fields.name(name, f"{where}[2].name")
+    return optional_name(options.get("name"), f"{where}[2].name")
 
 
 def _made_name(floor: str, index: int, taken: set[str]) -> str:
@@ -118,16 +171,19 @@ def _lanes(draft: Draft, places: list[str], lanes: list[Row]) -> None:
     written = set(ends)
     for (start, end), (_, _, options, where) in zip(ends, lanes, strict=True):
         draft.add_edge(start, end)
+        draft.limit_speed((start, end), options.get("speed_limit"))
         both = fields.flag(options.get("is_bidirectional"), f"{where}[2].is_bidirectional")
         if both and (end, start) not in written:
             draft.add_edge(end, start)
-        if door := fields.label(options.get("door_name")):
-            draft.notes.add(_DOORS, door)
+            draft.limit_speed((end, start), options.get("speed_limit"))
+        doors = options.get("door_name")
+        for door in doors if isinstance(doors, list) else [doors]:
+            if fields.label(door):
+                draft.add_door_on(fields.label(door), (start, end))
+            elif fields.is_set(door):
+                draft.notes.unusable("doors", arrow((start, end)), "door_name is not a name")
         draft.notes.review(options, _LANE_KEYS, arrow((start, end)))
 
 
 def _end(places: list[str], value: object, where: str) -> str:
-    index = fields.number(value, where)
-    if not (index.is_integer() and 0 <= index < len(places)):
-        raise invalid(where, f"no vertex {shown(value)}: this level has {len(places)}, from 0.")
-    return places[int(index)]
+    return places[vertex_index(value, len(places), where)]

@@ -7,15 +7,24 @@ import re
 from dataclasses import dataclass
 
 from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.world.graph import arrow
+from worldbrain_ros.core.world.graph import Transition, arrow
 from worldbrain_ros.formats import fields
 from worldbrain_ros.formats.fields import Fields
-from worldbrain_ros.formats.graphs.draft import RESTRICTIONS, SPEED_LIMITS, Draft, quiet
+from worldbrain_ros.formats.graphs.draft import RESTRICTIONS, Draft, quiet
 
 _PLAIN_ACTIONS = ("", "movebase", "navigatetopose", "navigatethroughposes")
 _CHARGER_NAME = re.compile(r"charging_?point\d*|dock-\d+", re.IGNORECASE)
 _RESTRICTION_KEYS = ("restrictions_planning", "restrictions_runtime")
 _FLOORS = ("floor", "level")
+# The local planners' parameters for their top speed, which an edge's `config` may set.
+_TOP_SPEEDS = (
+    "max_vel_x",
+    "max_vel_trans",
+    "max_trans_vel",
+    "max_speed_xy",
+    "desired_linear_vel",
+    "vx_max",
+)
 
 _TOLERANCES = "Goal tolerances and influence zones are replaced by the arrival tolerance"
 _FILE_KEYS = quiet("name", "pointset", "metric_map", "meta", "nodes", "transformation", "verts")
@@ -30,12 +39,9 @@ _NODE_KEYS = quiet(
 _POLICIES = "Fail policies, recovery behaviours and edge configs are not applied"
 _EDGE_KEYS = quiet(
     *("edge_id", "node", "action", "action_type", "goal", "properties", "map_2d"),
-    *("fail_policy", "fluid_navigation", *_RESTRICTION_KEYS),
+    *("fail_policy", "fluid_navigation", "config", "max_speed", "top_vel", *_RESTRICTION_KEYS),
 ) | {
-    "config": _POLICIES,
     "recovery_behaviours_config": _POLICIES,
-    "max_speed": SPEED_LIMITS,
-    "top_vel": SPEED_LIMITS,
 }
 
 
@@ -124,7 +130,9 @@ def _edge(draft: Draft, start: str, edge: Fields, where: str) -> None:
     draft.add_edge(start, end)
     action = fields.label(edge.get("action"))
     kind = action.rpartition("/")[2].replace("_", "").lower()
-    if kind not in _PLAIN_ACTIONS:
+    if kind.startswith("door"):  # door_passing, door_wait_and_pass and the like
+        draft.add_door_on("-".join(sorted((start, end))), (start, end))
+    elif kind not in _PLAIN_ACTIONS:
         draft.notes.add("Edge actions are replaced by plain driving", action)
     if kind in ("dock", "docking", "dockrobot"):
         draft.docks.append(end)
@@ -132,8 +140,20 @@ def _edge(draft: Draft, start: str, edge: Fields, where: str) -> None:
         draft.docks.append(start)
     if edge.get("fail_policy") not in (None, "", "fail"):
         draft.notes.add(_POLICIES, arrow((start, end)))
+    _limit_speed(draft, (start, end), edge)
     _review_restrictions(draft, edge)
     draft.notes.review(edge, _EDGE_KEYS, arrow((start, end)))
+
+
+def _limit_speed(draft: Draft, ends: Transition, edge: Fields) -> None:
+    speeds, config = [edge.get("max_speed"), edge.get("top_vel")], edge.get("config")
+    for setting in config if isinstance(config, list) else [config]:
+        name = fields.label(setting.get("name")) if isinstance(setting, dict) else ""
+        if isinstance(setting, dict) and name.rpartition(".")[2] in _TOP_SPEEDS:
+            speeds.append(setting.get("value"))
+        elif fields.is_set(setting):
+            draft.notes.add(_POLICIES, arrow(ends))
+    draft.limit_speed(ends, *speeds)
 
 
 def _review_restrictions(draft: Draft, holder: Fields) -> None:
