@@ -349,6 +349,11 @@ def world_to_spec(world: World) -> dict[str, Any]:
     }
 
 
+def default_weights(world: World) -> Floats:
+    """What each edge's `w` would be if a file left it out. For a ride that is not its length."""
+    return np.asarray(np.hypot(*(world.xy[world.dst] - world.xy[world.src]).T))
+
+
 def details_to_spec(world: World) -> dict[str, dict[str, Any]]:
     """The keys `tags` and `description`, which a world's digest leaves out."""
     return {

@@ -6,19 +6,21 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.world.building import FloorMap
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.formats.fields import Fields
 from worldbrain_ros.formats.graphs import geojson
-from worldbrain_ros.formats.spec import world_to_spec
+from worldbrain_ros.formats.spec import default_weights, world_to_spec
 
 
 def _native(world: World) -> Fields:
     """The spec without the weights that are only lengths, so a place can be moved by hand."""
     spec = world_to_spec(world)
-    for edge, metres in zip(spec["edges"], world.metres.tolist(), strict=True):
+    for edge, metres in zip(spec["edges"], default_weights(world).tolist(), strict=True):
         if edge["w"] == metres:
             del edge["w"]
     return spec
@@ -66,7 +68,18 @@ def writer_for(path: Path) -> Callable[[World], str]:
 
 
 def save_world(world: World, path: Path) -> None:
-    write_file(path, writer_for(path)(world).encode())
+    write_file(path, writer_for(path)(_with_maps_relative_to(world, path.parent)).encode())
+
+
+def _with_maps_relative_to(world: World, folder: Path) -> World:
+    if not world.building.maps:
+        return world
+    start = os.path.realpath(folder)
+    maps = tuple(
+        FloorMap(each.floor, *(p and os.path.relpath(p, start) for p in (each.map, each.mask)))
+        for each in world.building.maps
+    )
+    return replace(world, building=replace(world.building, maps=maps))
 
 
 def write_file(path: Path, content: bytes) -> None:

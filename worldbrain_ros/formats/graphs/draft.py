@@ -114,9 +114,11 @@ class Draft:
 
     def add_door(self, name: str, floor: str, line: Line) -> None:
         if line[0] == line[1]:
-            self.notes.unusable("doors", name, "its line has no length")
+            self.notes.unusable("door_lines", name, "it has no length")
+        elif "line" in (door := self._doors[name, floor]):
+            self.notes.unusable("door_lines", name, "a second one of that name on its floor")
         else:
-            self._doors[name, floor].setdefault("line", [list(post) for post in line])
+            door["line"] = [list(post) for post in line]
 
     def add_door_on(self, name: str, edge: Transition) -> None:
         if self.coord[edge[0]] == self.coord[edge[1]]:

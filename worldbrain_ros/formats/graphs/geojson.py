@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -13,12 +14,13 @@ from worldbrain_ros.core.geometry import distance_to_segment, wrap
 from worldbrain_ros.core.world.graph import World, arrow
 from worldbrain_ros.core.world.names import fold, listing
 from worldbrain_ros.formats import fields, limits
+from worldbrain_ros.formats.building import building_to_spec
 from worldbrain_ros.formats.fields import Fields, invalid
 from worldbrain_ros.formats.graphs import geojson_building, native
 from worldbrain_ros.formats.graphs.draft import CURVES, Draft, Keys, quiet
 from worldbrain_ros.formats.graphs.keys import refuse_misspellings
 from worldbrain_ros.formats.graphs.native_building import BY_NAME, BuildingReader
-from worldbrain_ros.formats.spec import keepout_to_spec
+from worldbrain_ros.formats.spec import default_weights, keepout_to_spec
 
 LEAST_COST = 1e-12  # written for an edge that is free, since a cost of 0 means "not given"
 _STRAIGHT_ENOUGH = 0.1  # metres that a drawn line may bend without being called curved
@@ -158,16 +160,18 @@ def write(world: World) -> Fields:
     taken = {fold(name) for name in (*world.places, *world.aliases)}
     unused = (number for number in count() if str(number) not in taken)
     ids = [int(n) if re.fullmatch("0|[1-9][0-9]{0,8}", n) else next(unused) for n in world.places]
+    building = geojson_building.Properties(world)
     document = {
         "type": "FeatureCollection",
         "name": world.name,
         "crs": {"type": "name", "properties": {"name": "urn:ogc:def:crs:EPSG::3857"}},
         "docks": [ids[dock] for dock in world.docks],
-        "features": [*_points(world, ids), *_lines(world, ids, unused)],
+        "features": [*_points(world, ids, building), *_lines(world, ids, unused, building)],
     }
     if world.keepouts:
         document["keepout"] = [keepout_to_spec(keepout) for keepout in world.keepouts]
-    return document
+    kept = building_to_spec(replace(world, places=tuple(map(str, ids))))
+    return document | {key: kept[key] for key in BY_NAME if key in kept}
 
 
 def _feature(kind: str, coordinates: list[Any], properties: Fields) -> Fields:
@@ -175,7 +179,9 @@ def _feature(kind: str, coordinates: list[Any], properties: Fields) -> Fields:
     return {"type": "Feature", "properties": properties, "geometry": geometry}
 
 
-def _points(world: World, ids: list[int]) -> Iterator[Fields]:
+def _points(
+    world: World, ids: list[int], building: geojson_building.Properties
+) -> Iterator[Fields]:
     optional: dict[str, Mapping[int, object]] = {
         "aliases": world.aliases_by_place,
         "tags": world.tags,
@@ -188,15 +194,20 @@ def _points(world: World, ids: list[int]) -> Iterator[Fields]:
             metadata["floor"] = world.floor(place)
         if place in world.headings:
             metadata["heading"] = wrap(world.headings[place])
-        yield _feature("Point", at, {"id": ids[place], "frame": world.frame, "metadata": metadata})
+        properties = {"id": ids[place], "frame": world.frame, "metadata": metadata}
+        yield _feature("Point", at, properties | building.of_places.get(place, {}))
 
 
-def _lines(world: World, ids: list[int], unused: Iterator[int]) -> Iterator[Fields]:
+def _lines(
+    world: World, ids: list[int], unused: Iterator[int], building: geojson_building.Properties
+) -> Iterator[Fields]:
     xy = world.xy.tolist()
-    columns = (world.src, world.dst, world.w, world.metres)
-    for start, end, w, metres in zip(*(column.tolist() for column in columns), strict=True):
+    columns = (world.src, world.dst, world.w, default_weights(world))
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    for edge, (start, end, w, metres) in enumerate(rows):
         properties: Fields = {"id": next(unused), "startid": ids[start], "endid": ids[end]}
-        if w != metres:
-            # Nav2's scorers replace a cost unless `overridable` is false.
+        properties |= building.of_edges.get(edge, {})
+        # Nav2's scorers replace a cost unless `overridable` is false, and divide it by the limit.
+        if w != metres or "speed_limit" in properties.get("metadata", ()):
             properties |= {"cost": max(w, LEAST_COST), "overridable": False}
         yield _feature("MultiLineString", [[xy[start], xy[end]]], properties)

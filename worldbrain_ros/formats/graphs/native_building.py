@@ -8,6 +8,7 @@ from typing import Any
 
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.world.graph import arrow
+from worldbrain_ros.core.world.names import fold
 from worldbrain_ros.formats import fields
 from worldbrain_ros.formats.fields import Fields, invalid, located, shown
 from worldbrain_ros.formats.graphs.draft import Notes, quiet
@@ -43,6 +44,10 @@ def _text(value: object, where: str) -> str:
     return "" if value == "" else fields.name(value, where)
 
 
+def _by(value: object, where: str) -> str:
+    return fold(fields.name(value, where))
+
+
 def _path(value: object, where: str) -> str:
     if not isinstance(value, str):
         raise invalid(where, f"expected a file's path, found {shown(value)}.")
@@ -57,12 +62,13 @@ _ENTRIES: dict[str, dict[str, Reader]] = {
         "edges": _edges,
         "floor": _text,
         "wait_s": fields.number,
-        **dict.fromkeys(("by", "open", "close"), fields.name),
+        "by": _by,
+        **dict.fromkeys(("open", "close"), fields.name),
     },
     "lifts": {
         "stops": fields.items,
         "size": _two(fields.number, "[width, depth]"),
-        "by": fields.name,
+        "by": _by,
         "join": fields.flag,
         **dict.fromkeys(("wait_s", "ride_s"), fields.number),
     },
@@ -73,7 +79,8 @@ _ENTRIES: dict[str, dict[str, Reader]] = {
         **dict.fromkeys(("max_speed", "percent"), fields.number),
     },
     "operations": {
-        **dict.fromkeys(("name", "trigger"), fields.name),
+        "name": fields.name,
+        "trigger": lambda value, where: fields.name(value, where).upper(),
         **dict.fromkeys(("at", "to"), _spot),
         **dict.fromkeys(("floor", "type", "service"), _text),
     },
