@@ -61,8 +61,6 @@ def test_a_lifts_stops_are_not_on_top_of_each_other():
     assert found(sample("tower.yaml")) == {
         "trap": ("201",),
         "no_way_to_dock": ("201",),
-        "dock_on_other_floor": ("L2_1",),
-        "floor_change": ("L1_2→L2_1", "L2_1→L1_2"),
     }
 
 

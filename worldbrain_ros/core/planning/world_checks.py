@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
 from worldbrain_ros.core.constraints.keepouts import keepout_rules, sized
-from worldbrain_ros.core.geometry import Ints, Mask
+from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.core.geometry import Ints, Mask, point_name
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World, arrow
+from worldbrain_ros.core.world.lanes import edges_along, unpassed_doors
 from worldbrain_ros.core.world.names import fold
 
 SAME_SPOT = 0.05  # metres
@@ -29,8 +31,11 @@ KINDS: dict[str, tuple[Severity, str]] = {
     "edge_through_wall": ("error", "Edges through walls"),
     "unreachable": ("warning", "Places that can be left but not reached"),
     "no_dock": ("warning", "There is no dock, so a low battery stops the robot where it is"),
-    "dock_on_other_floor": ("warning", "Places whose only way to a dock changes floor"),
-    "floor_change": ("warning", "Edges between floors, which can be planned but not driven"),
+    "dock_on_other_floor": (
+        "warning",
+        "Places whose only way to a dock changes floor without a lift",
+    ),
+    "floor_change": ("warning", "Edges between floors with no lift, which cannot be driven"),
     "no_position": ("warning", "Places without a position, which cannot be driven to"),
     "stacked_places": ("warning", "Places on top of each other"),
     "duplicate_name": ("warning", "Names that differ only in case, spaces or Unicode form"),
@@ -38,6 +43,14 @@ KINDS: dict[str, tuple[Severity, str]] = {
     "self_loop": ("warning", "Edges from a place to itself"),
     "place_off_map": ("warning", "Places in unknown space or off the map"),
     "edge_through_unknown": ("warning", "Edges through unknown space"),
+    "unused_door": ("warning", "Doors that no edge passes"),
+    "empty_lift_stop": ("warning", "Lift stops at which there is no place"),
+    "unused_speed_limit": ("warning", "Speed limits on no edge"),
+    "unreadable_map": ("warning", "Floors' map files that are missing or cannot be read"),
+    "floor_without_map": (
+        "warning",
+        "Floors that a lift serves and that, unlike others, have no map",
+    ),
 }
 
 
@@ -51,15 +64,28 @@ class Finding:
     subjects: tuple[str, ...]
 
 
-def inspect_world(world: World, grid: Grid | None = None, floor: str = "") -> list[Finding]:
-    """Everything that is wrong, errors first. `grid` is the map of `floor`, or of all floors."""
+def inspect_world(
+    world: World,
+    grid: Grid | None = None,
+    floor: str = "",
+    load_map: Callable[[str], Grid] | None = None,
+) -> list[Finding]:
+    """Everything that is wrong, errors first. `grid` is the map of `floor`, or of all floors.
+
+    With `load_map`, every other floor that has a map of its own is compared with that.
+    """
     settings = Settings()
+    blocked = settings.occupancy.blocked
     checks = [_connections(world), _ways_home(world, settings), _places(world), _edges(world)]
+    checks.append(_building(world))
     if grid is not None:
-        checks.append(_walls(world, grid, floor, settings.occupancy.blocked))
-    found = {kind: tuple(subjects) for check in checks for kind, subjects in check if subjects}
-    if not world.docks:
-        found["no_dock"] = ()
+        checks.append(_walls(world, grid, floor, blocked))
+    if load_map is not None:
+        checks.append(_own_maps(world, load_map, None if grid is None else floor, blocked))
+    found: dict[str, tuple[str, ...]] = {} if world.docks else {"no_dock": ()}
+    for kind, subjects in (fault for check in checks for fault in check):
+        if subjects:
+            found[kind] = (*found.get(kind, ()), *subjects)
     return [Finding(kind, *KINDS[kind], found[kind]) for kind in KINDS if kind in found]
 
 
@@ -120,7 +146,7 @@ def _ways_home(world: World, settings: Settings) -> FaultsByKind:
     usable &= ~hard[world.dst]
     planned, driven = (
         _reached(size, world.dst[edges], world.src[edges], world.docks)
-        for edges in (usable, usable & ~world.changes_floor)
+        for edges in (usable, usable & ~_without_lift(world))
     )
     yield "dock_in_keepout", [world.places[dock] for dock in world.docks if hard[dock]]
     yield "no_way_to_dock", _named(world, ~planned & ~hard)
@@ -159,7 +185,49 @@ def _edges(world: World) -> FaultsByKind:
     _, first, counts = np.unique(pairs, return_index=True, return_counts=True)
     yield "duplicate_edge", _arrows(world, first[counts > 1])
     yield "self_loop", _arrows(world, np.flatnonzero(world.src == world.dst))
-    yield "floor_change", _arrows(world, np.flatnonzero(world.changes_floor))
+    yield "floor_change", _arrows(world, np.flatnonzero(_without_lift(world)))
+
+
+def _without_lift(world: World) -> Mask:
+    """The edges between floors that no lift takes. One that says `by: none` is not called."""
+    edges = world.changes_floor.copy()
+    edges[[edge for edge, lift in world.rides.items() if lift.by != "none"]] = False
+    return edges
+
+
+def _building(world: World) -> FaultsByKind:
+    building = world.building
+    cabins = [(lift, cabin) for lift in building.lifts for cabin in lift.cabins]
+    empty = ((lift, c) for lift, c in cabins if world.place_at(c.pose.point, c.floor) is None)
+    lanes = [(limit.lane, limit.floor) for limit in building.speed_limits]
+    used = {lane for lane, _ in edges_along(world, lanes)}
+    unused = (lane for index, lane in enumerate(lanes) if index not in used)
+    served = dict.fromkeys(world.floor(world.dst[edge]) for edge in world.rides)
+    yield "unused_door", [door.name for door in unpassed_doors(world)]
+    yield (
+        "empty_lift_stop",
+        [_on(f"{e.name} at {point_name(c.pose.point)}", c.floor) for e, c in empty],
+    )
+    yield "unused_speed_limit", [_on("→".join(map(point_name, line)), f) for line, f in unused]
+    yield "floor_without_map", [f for f in served if building.maps and not building.map_of(f)]
+
+
+def _on(subject: str, floor: str) -> str:
+    return f"{subject} on {floor}" if floor else subject
+
+
+def _own_maps(
+    world: World, load_map: Callable[[str], Grid], compared: str | None, blocked: int
+) -> FaultsByKind:
+    for files in world.building.maps:
+        for path in filter(None, (files.map, files.mask)):
+            try:
+                grid = load_map(path)
+            except BrainError as error:
+                yield "unreadable_map", [f"{files.floor} ({error.message.rstrip('.')})"]
+                continue
+            if path == files.map and compared not in ("", files.floor):
+                yield from _walls(world, grid, files.floor, blocked)
 
 
 def _walls(world: World, grid: Grid, floor: str, blocked: int) -> FaultsByKind:
