@@ -117,7 +117,10 @@ def _convert(args: argparse.Namespace) -> int:
 
     writer_for(args.output)
     refuse_overwriting(args.output, args.world)
-    _save(load_world(args.world), args.output)
+    world = load_world(args.world)
+    maps = (Path(path) for each in world.building.maps for path in (each.map, each.mask) if path)
+    refuse_overwriting(args.output, *maps)
+    _save(world, args.output)
     return 0
 
 
@@ -125,13 +128,14 @@ def _check(args: argparse.Namespace) -> int:
     from worldbrain_ros.core.planning.world_checks import inspect_world
     from worldbrain_ros.core.world.names import listing
     from worldbrain_ros.formats.files import load_world
+    from worldbrain_ros.formats.map_server import load_map
 
     world = load_world(args.world)
     floor = world.floor(world.base) if args.floor is None else args.floor
     if args.floor is not None and floor not in world.floors:
         floors = listing(list(dict.fromkeys(world.floors))) or "none"
         raise BrainError(Code.INVALID_ARGUMENT, f"--floor: no floor {floor!r}. Floors: {floors}.")
-    findings = inspect_world(world, _grid(args.map), floor)
+    findings = inspect_world(world, _grid(args.map), floor, lambda path: load_map(Path(path)))
     errors = sum(finding.severity == "error" for finding in findings)
     if args.json:
         report = {"name": world.name, "places": len(world.places), "edges": len(world.w)}
@@ -260,6 +264,9 @@ def _save(world: World, output: Path) -> None:
 
 
 def _lost_on_nav2(world: World) -> Iterable[str]:
+    from worldbrain_ros.formats.graphs.geojson_building import lost_on_nav2
+
+    yield from lost_on_nav2(world)
     if world.keepouts or world.floors:
         yield "Keep-outs and floors are in the file, but Nav2's route server ignores them."
     numbered = (int(name) for name in world.places if name.isdecimal() and len(name) < 10)
