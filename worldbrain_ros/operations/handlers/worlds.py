@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from typing_extensions import TypedDict
 
 from worldbrain_ros.core.constraints.keepouts import Closures, Site
+from worldbrain_ros.core.world.building import Lift
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.formats.limits import at_most, few_keys
 from worldbrain_ros.formats.spec import (
@@ -41,6 +42,7 @@ from worldbrain_ros.runtime.world_editor import WorldEditor
 from worldbrain_ros.runtime.world_store import ActiveWorld
 
 _MOST_EDGES = 400  # on one page of world_info
+_MOST_PARTS = 20  # floors, doors, lifts and stops of a lift, in world_info
 _OPTIONAL_IN_A_ROW = ("w", "both", "radius", "name", "floor")  # of an edge or a keep-out
 _MOST_CLOSED = 1000  # places, and edges
 
@@ -51,6 +53,16 @@ class KeepoutView(TypedDict):
     name: str
     at: list[float] | None
     radius: float | None
+
+
+class DoorView(TypedDict):
+    name: str
+    floor: str
+
+
+class LiftView(TypedDict):
+    name: str
+    stops: Annotated[list[str], Field(description="The places in its cabin.")]
 
 
 class ActionInfo(TypedDict):
@@ -77,6 +89,9 @@ class InfoResponse(TypedDict):
     tags: dict[str, list[str]]
     description: dict[str, str]
     floor: dict[str, str]
+    floors: Annotated[list[str], Field(description="Their names. Empty on a single floor.")]
+    doors: list[DoorView]
+    lifts: list[LiftView]
     docks: list[str]
     keepout: list[KeepoutView]
     actions: Annotated[list[ActionInfo], Field(description="What a job may do at a stop.")]
@@ -98,6 +113,13 @@ def world_info(request: InfoRequest, active: ActiveWorld, setup: JobSetup) -> In
     paged = ""
     if len(page) < count:
         paged = f"This page has places {first + 1} to {page.stop} of {count}."
+    floors, lifts = list(dict.fromkeys(world.floors)), world.building.lifts
+    doors = sorted(world.building.doors, key=lambda door: not door.lanes)
+    cut = [
+        f"{_MOST_PARTS} of {len(parts)} {noun} are listed."
+        for noun, parts in (("floors", floors), ("doors", doors), ("lifts", lifts))
+        if len(parts) > _MOST_PARTS
+    ]
     return {
         "name": world.name,
         "frame": world.frame,
@@ -114,6 +136,11 @@ def world_info(request: InfoRequest, active: ActiveWorld, setup: JobSetup) -> In
         "tags": {world.places[p]: list(world.tags[p]) for p in page if p in world.tags},
         "description": {world.places[p]: t for p in page if (t := world.descriptions.get(p))},
         "floor": {world.places[p]: world.floor(p) for p in page if world.floors},
+        "floors": floors[:_MOST_PARTS],
+        "doors": [{"name": door.name, "floor": door.floor} for door in doors[:_MOST_PARTS]],
+        "lifts": [
+            {"name": lift.name, "stops": _stops(world, lift)} for lift in lifts[:_MOST_PARTS]
+        ],
         "docks": world.named(world.docks[:MOST_LISTED]),
         "keepout": [
             {"name": k.name, "at": list(k.at) if k.at else None, "radius": k.radius}
@@ -129,8 +156,12 @@ def world_info(request: InfoRequest, active: ActiveWorld, setup: JobSetup) -> In
             for action in setup.actions.values()
         ],
         "next_offset": page.stop if page.stop < count else None,
-        "note": " ".join(filter(None, (paged, active.notice, *world.notes))),
+        "note": " ".join(filter(None, (paged, *cut, active.notice, *world.notes))),
     }
+
+
+def _stops(world: World, lift: Lift) -> list[str]:
+    return world.named([place for place, its in world.cabins.items() if its is lift][:_MOST_PARTS])
 
 
 class Changed(TypedDict):

@@ -12,7 +12,19 @@ from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.report.picture.canvas import WHITE, Canvas
 from worldbrain_ros.report.picture.layout import LabelSpace
 from worldbrain_ros.report.picture.scene import Scene
-from worldbrain_ros.report.picture.symbols import ARROW, BLUE, EDGE, INK, MUTED, RED, Symbol, mark
+from worldbrain_ros.report.picture.symbols import (
+    ARROW,
+    BLUE,
+    BROWN,
+    EDGE,
+    INK,
+    MUTED,
+    PALE_TEAL,
+    RED,
+    SQUARE,
+    Symbol,
+    mark,
+)
 
 MARGIN = 52
 _DETAILED_UP_TO = 3000  # Beyond this many, plain places and one-way arrows are left out.
@@ -40,8 +52,10 @@ class Panel:
         if self.scene.grid is not None:
             self._grid(self.scene.grid)
         self._keepouts()
+        self._cabins()
         self._edges()
         self._route()
+        self._doors()
         self._places()
         self._robot()
         if not np.isnan(self.scene.world.xy).all():
@@ -90,6 +104,31 @@ class Panel:
                 radius = max((keepout.radius or 0) * self._scale, 4)
                 self.canvas.disc((x, y), radius, RED + "24", RED + "90", 1.2)
                 self.used.add(Symbol.KEEPOUT)
+
+    def _cabins(self) -> None:
+        for lift in self.scene.world.building.lifts:
+            half = np.maximum(np.multiply(lift.size, self._scale / 2), self._size * 1.9)
+            outline = [(x * half[0], y * half[1]) for x, y in SQUARE]
+            for cabin in lift.cabins:
+                if self.floor in ("", cabin.floor):
+                    x, y = self._pixels(np.array(cabin.pose.point))
+                    self.canvas.shape((x, y), outline, 1, PALE_TEAL, -cabin.pose.yaw)
+                    self.used.add(Symbol.CABIN)
+
+    def _doors(self) -> None:
+        """A door without a line is drawn across the middle of each of its lanes."""
+        for door in self.scene.world.building.doors:
+            if self.floor not in ("", door.floor):
+                continue
+            for line in [door.line] if door.line else door.lanes:
+                a, b = self._pixels(np.array(line)) @ (1, 1j)
+                way = np.exp(1j * np.angle(b - a))
+                half = way * max(abs(b - a) / 2, 2) if door.line else way * 1j * self._bold * 1.5
+                posts = np.array([(a + b) / 2 - half, (a + b) / 2 + half])
+                ends = np.column_stack((posts.real, posts.imag)).reshape(1, 4)
+                if np.abs(ends).max() < 1e5:  # Pillow's coordinates are bounded.
+                    self.canvas.segments(ends, BROWN, min(self._bold * 0.5, 3))
+                    self.used.add(Symbol.DOOR)
 
     def _edges(self) -> None:
         world = self.scene.world

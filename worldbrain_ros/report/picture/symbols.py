@@ -9,6 +9,8 @@ from worldbrain_ros.report.picture.canvas import WHITE, Canvas
 
 INK, MUTED, EDGE, RULE, PAPER = "#1e293b", "#64748b", "#a3b1c4", "#e2e8f0", "#f8fafc"
 BLUE, GREEN, RED, AMBER, VIOLET = "#2563eb", "#059669", "#dc2626", "#f59e0b", "#7c3aed"
+BROWN, PALE_TEAL = "#b45309", "#0891b240"
+SQUARE = ((-1, -1), (1, -1), (1, 1), (-1, 1))
 ARROW = ((1, 0), (-0.9, 0.8), (-0.45, 0), (-0.9, -0.8))
 _BOLT = ((0.25, -1), (-0.6, 0.15), (-0.05, 0.15), (-0.25, 1), (0.6, -0.15), (0.05, -0.15))
 _BAR = ((-1, -0.28), (1, -0.28), (1, 0.28), (-1, 0.28))
@@ -28,6 +30,8 @@ class Symbol(Enum):
     KEEPOUT = "keep-out"
     ONE_WAY = "one way"
     LIFT = "joins another floor"
+    DOOR = "door"
+    CABIN = "lift"
     UNPLACED = "no position"
 
 
@@ -67,6 +71,10 @@ def sample(canvas: Canvas, symbol: Symbol, at: Point) -> None:
         canvas.line(ends, BLUE, 4)
     elif symbol is Symbol.CLOSED:
         canvas.dashes(*ends, RED, 2)
+    elif symbol is Symbol.DOOR:
+        canvas.line(((at[0], at[1] - 7), (at[0], at[1] + 7)), BROWN, 3)
+    elif symbol is Symbol.CABIN:
+        canvas.shape(at, SQUARE, 7, PALE_TEAL)
     else:
         if symbol is Symbol.ONE_WAY:
             canvas.line(ends, EDGE, 1.5)
