@@ -32,8 +32,10 @@ def test_geojson():
     assert (world.docks, world.aliases) == ((0,), {"Bay": 0, "Gate": 1})
     assert {
         "Route operations run only if the operator's actions file declares them: open.",
-        "Operations that cannot be used are ignored: open at 1→2 "
-        "(lies on more than one floor: 1, 2).",
+        (
+            "Operations that cannot be used are ignored: open at 1→2 "
+            "(lies on more than one floor: 1, 2)."
+        ),
         "Curved edges are measured and driven as straight lines: 1→2.",
         "Labels that fit several places are not aliases: Aisle.",
     } == set(world.notes)

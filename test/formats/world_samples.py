@@ -10,6 +10,8 @@ from worldbrain_ros.core.world.graph import Keepout, World
 from worldbrain_ros.formats.files import load_world
 
 FOLDER = Path(__file__).parent / "worlds"
+MILL = FOLDER.with_name("buildings") / "mill.building.yaml"
+ANNEX = FOLDER.parents[1] / "released" / "worlds" / "building.yaml"
 SAMPLES = sorted(path.name for path in FOLDER.iterdir())
 
 
@@ -24,12 +26,16 @@ def written(folder, text, name="site.yaml"):
 
 
 def edited(folder, name, *changes):
-    """A copy of a sample, with each (old, new) replaced."""
-    text = (FOLDER / name).read_text()
+    return changed(folder, FOLDER / name, *changes)
+
+
+def changed(folder, path, *changes):
+    """A copy of a file, with each (old, new) replaced."""
+    text = path.read_text()
     for old, new in changes:
         assert old in text
         text = text.replace(old, new)
-    return written(folder, text, name)
+    return written(folder, text, path.name)
 
 
 def refusal(path):
