@@ -77,7 +77,8 @@ def where(zone: RuleZone, world: World) -> str:
     places = listing(world.named(zone.places[:50].tolist()))
     if rule.area:
         around = f" around {places}" * bool(places)
-        parts.append(f"an area of {(zone.area or Area(rule.area)).size:.1f} m²{around}")
+        floor = f" on {rule.floor}" * bool(rule.floor)
+        parts.append(f"an area of {(zone.area or Area(rule.area)).size:.1f} m²{floor}{around}")
     elif rule.places:
         parts.append(places or f"the ground of {listing([k.name for k in rule.places])}")
     pairs = dict.fromkeys((a.name, b.name) for a, b in rule.edges)

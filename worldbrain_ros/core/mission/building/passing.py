@@ -114,7 +114,7 @@ def _request(gate: Gate) -> str:
         "alight": f"Bring {label} to {floor}, for the robot to leave it",
     }[gate.kind]
     there = "" if gate.kind == "door" else f" on {floor}"
-    return f"{task}. Approve once it is open{there}, and keep it open until the robot has passed."
+    return f"{task}. Confirm once it is open{there}, and keep it open until the robot has passed."
 
 
 def wait(reaction: Reaction, event: Sensed, gate: Gate, waiting: GateWait) -> None:
