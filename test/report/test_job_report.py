@@ -12,6 +12,7 @@ from job_report_rig import Page, Robot
 
 from testbed.data import ROOT
 from worldbrain_ros.cli.main import main
+from worldbrain_ros.report.pages import mission_page
 from worldbrain_ros.report.picture import snapshot
 from worldbrain_ros.runtime.recording import replay
 
@@ -43,6 +44,7 @@ def drawn(monkeypatch):
         return draw(scene)
 
     monkeypatch.setattr(snapshot, "draw", spy)
+    monkeypatch.setattr(mission_page, "draw", spy)
     return routes
 
 

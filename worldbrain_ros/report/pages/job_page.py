@@ -21,13 +21,12 @@ from worldbrain_ros.report.pages import html
 from worldbrain_ros.report.pages.evidence import checks, headline, timeline
 from worldbrain_ros.report.pages.html import Html, join
 from worldbrain_ros.report.pages.job_story import JobPlan, JobStory
-from worldbrain_ros.report.pages.mission_page import picture
+from worldbrain_ros.report.pages.mission_page import floors_visited, passages_section, pictures
 from worldbrain_ros.report.picture.snapshot import snapshot
 from worldbrain_ros.runtime.jobs.view import JobView, StopView, job_view
 
 Row = Mapping[str, object]
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-_MOST_PICTURES = 6
 _MOST_SKEW_S = 2.0
 
 
@@ -40,6 +39,7 @@ def job_page(story: JobStory) -> str:
         "Stops": _table(map(_stop, view["stops"]), "It has none.", fold=False),
         "Skipped or failed": _not_served(view["stops"]),
         "Waits for a person": _needs(story),
+        **passages_section(story.passages, with_trips=True),
         "Charging": _charges(view),
         "Plans": _table((_plan(job, plan) for plan in story.plans), "No plan was made."),
         "Trips": _table(map(_trip, story.trips), "The robot has not set off."),
@@ -79,13 +79,15 @@ def _duration(since: float | None, until: float | None) -> str:
 
 def _summary(story: JobStory, view: JobView) -> Html:
     job, states = story.job, Counter(stop["state"] for stop in view["stops"])
-    situation = story.situation
+    situation, last = story.situation, story.last_trip
+    visited = [place for trip in story.trips for place in trip["visited"]]
     return _facts(
         {
             "Job": job.id,
             "World": situation.world.name if situation else None,
             "Code": view["code"],
             "Stops": ", ".join(f"{count} {state}" for state, count in states.items()),
+            **(floors_visited(last, visited) if last else {}),
             "Started": html.time(view["started_at"]),
             "Ended": html.time(view["ended_at"]),
             "Took": _duration(job.started, job.ended),
@@ -179,6 +181,8 @@ def _needs(story: JobStory) -> Html:
         }
         for need in story.needs
     )
+    if any(passage.by_hand for passage in story.passages):
+        return _table(rows, "Only at doors or lifts, as told below.")
     return _table(rows, "No one was needed.")
 
 
@@ -239,11 +243,10 @@ def _timeline(story: JobStory) -> Html:
 def _pictures(story: JobStory) -> Html:
     if trip := story.last_trip:
         stretches = _stretches(story.trips, trip.decisions[-1].situation.world)
-        parts = [picture(trip, path) for path in stretches[:_MOST_PICTURES]]
+        parts = [pictures(trip, stretches)]
         if len(stretches) > 1:
             words = f"The trips do not join up, so the route has {len(stretches)} parts."
-            cut = f" These are the first {len(parts)}." * (len(parts) < len(stretches))
-            parts.insert(0, html.nothing(words + cut))
+            parts.insert(0, html.nothing(words))
         return join(parts)
     if story.situation is None:
         return Html()
@@ -255,13 +258,15 @@ def _pictures(story: JobStory) -> Html:
 
 
 def _stretches(trips: Iterable[Mapping[str, Any]], world: World) -> list[list[str]]:
-    """The places driven through, split wherever no edge leads from one to the next."""
+    """The places driven through, split wherever no edge or lift leads from one to the next."""
     edges = set(zip(world.named(world.src), world.named(world.dst), strict=True))
+    cabins = {world.places[place]: lift.name for place, lift in world.cabins.items()}
     stretches: list[list[str]] = [[]]
     for trip in trips:
         for place in trip["path" if trip["state"] == "succeeded" else "visited"]:
             last = stretches[-1][-1] if stretches[-1] else None
-            if last is None or (last, place) in edges:
+            rode = last != place and last in cabins and cabins[last] == cabins.get(place)
+            if last is None or rode or (last, place) in edges:
                 stretches[-1].append(place)
             elif last != place:
                 stretches.append([place])

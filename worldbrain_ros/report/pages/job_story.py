@@ -15,7 +15,7 @@ from worldbrain_ros.core.jobs.machine.state import Job
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.times import Zone
 from worldbrain_ros.report.pages.evidence import Evidence
-from worldbrain_ros.report.pages.mission_page import Story
+from worldbrain_ros.report.pages.mission_page import Passage, Story
 from worldbrain_ros.report.pages.mission_story import read_story
 from worldbrain_ros.runtime.recording import jobs
 from worldbrain_ros.runtime.recording.reader import RecordReader
@@ -50,7 +50,8 @@ class JobStory:
     plans: list[JobPlan] = field(default_factory=list)
     needs: list[Need] = field(default_factory=list)
     trips: list[Mapping[str, Any]] = field(default_factory=list)
-    last_trip: Story | None = None  # of those that were planned
+    last_trip: Story | None = None  # of those that were planned, with the floors of them all
+    passages: list[Passage] = field(default_factory=list)
     situation: Situation | None = None  # at the job's last plan
 
 
@@ -96,7 +97,9 @@ def _add_trip(story: JobStory, journal: Journal, missions: Missions, mission_id:
         return
     trip = read_story(journal, mission, story.evidence)
     story.trips.append(trip.mission)
+    story.passages += trip.passages
     if trip.decisions:
+        trip.floors = (story.last_trip.floors if story.last_trip else {}) | trip.floors
         story.last_trip = trip
 
 

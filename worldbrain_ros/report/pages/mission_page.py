@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from datetime import datetime, timezone
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.errors import BrainError, Cause
-from worldbrain_ros.core.geometry import Pose, point_name
+from worldbrain_ros.core.geometry import Point, Pose, point_name
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order, Situation
@@ -18,10 +18,14 @@ from worldbrain_ros.report.pages import html
 from worldbrain_ros.report.pages.audit_page import pose_text, rules_table
 from worldbrain_ros.report.pages.charge_chart import Charge, charge_section
 from worldbrain_ros.report.pages.evidence import Evidence, checks, headline, timeline
+from worldbrain_ros.report.pages.floors import floor_alone, has_floors, parts_by_floor
 from worldbrain_ros.report.pages.html import Html, facts, heading, join, table
-from worldbrain_ros.report.picture.snapshot import approach_to, route_in, snapshot
+from worldbrain_ros.report.picture.draw import Scene, draw
+from worldbrain_ros.report.picture.snapshot import approach_to, route_in
 
 _MOST_NAMED = 100
+_MOST_PICTURES = 6
+MOST_PASSAGES = 500
 
 
 class Decision(NamedTuple):
@@ -44,6 +48,22 @@ class Decision(NamedTuple):
         return costs.plus(tuple(r for r in situation.costs.rules if r.source == "battery"))
 
 
+class FloorSeen(NamedTuple):
+    """The last decision that was made on a floor, and the map at the time."""
+
+    decision: Decision
+    map: Grid | None
+
+
+class Passage(NamedTuple):
+    """One step through a door, a lift or a change of floor."""
+
+    trip: str
+    after_s: float  # since the trip began
+    summary: str
+    by_hand: bool  # A person was asked, or answered.
+
+
 @dataclass
 class Story:
     """What the journal knows of one mission."""
@@ -53,7 +73,9 @@ class Story:
     decisions: list[Decision] = field(default_factory=list)
     charges: list[Charge] = field(default_factory=list)
     last_pose: Pose | None = None
-    map: Grid | None = None  # at the last decision
+    last_floor: str = ""  # of that pose
+    floors: dict[str, FloorSeen] = field(default_factory=dict)
+    passages: list[Passage] = field(default_factory=list)
 
     @property
     def problems(self) -> list[str]:
@@ -71,10 +93,13 @@ def mission_page(story: Story) -> str:
                 "Asked by": mission["caller"],
                 "Code": mission["code"],
                 "Visited": html.route(mission["visited"]),
+                **floors_visited(story, mission["visited"]),
                 "Replans": mission["replans"],
             }
         ),
-        "Details": join(map(_details, decisions)) or html.nothing("No plan was made."),
+        **passages_section(story.passages, with_trips=False),
+        "Details": join(map(_details, decisions, [*decisions[:1], *decisions]))
+        or html.nothing("No plan was made."),
         "Evidence": _evidence(story),
         "Constraints": _constraints(decisions) or html.nothing("No plan was made."),
         "Unknown": html.bullets(_unknown(story), "Nothing was missing or stale."),
@@ -83,31 +108,79 @@ def mission_page(story: Story) -> str:
     }
     badge, lead = headline(story.evidence, mission["state"], mission["reason"])
     title = f"Mission to {mission['goal'] or 'a dock'}"
-    return html.page(title, badge, lead, picture(story, mission["path"]), sections)
+    return html.page(title, badge, lead, pictures(story, [mission["path"]]), sections)
 
 
-def picture(story: Story, path: Sequence[str]) -> Html:
+def floors_visited(story: Story, visited: Sequence[str]) -> dict[str, Html]:
+    """A fact for the summary, in a world that has floors."""
+    if not (story.decisions and has_floors(world := story.decisions[-1].situation.world)):
+        return {}
+    return {"Floors": html.route([floor for floor, _ in parts_by_floor(world, visited)])}
+
+
+def passages_section(passages: Sequence[Passage], with_trips: bool) -> dict[str, Html]:
+    if not passages:
+        return {}
+    columns, first = ("Trip", "Seconds into the trip", "What happened"), int(not with_trips)
+    rows = [(each.trip, round(each.after_s), each.summary)[first:] for each in passages]
+    cut = f"These are the first {MOST_PASSAGES} of {len(rows)}." * (len(rows) > MOST_PASSAGES)
+    steps = table(columns[first:], rows[:MOST_PASSAGES], "", fold=with_trips)
+    return {"Doors, lifts and floors": join((steps, html.paragraph(cut)))}
+
+
+def pictures(story: Story, paths: Sequence[Sequence[str]]) -> Html:
+    """One for each path, and in a world with floors one for each floor that it drives on."""
     if not story.decisions:
         return Html()
     last = story.decisions[-1]
-    situation = last.situation
-    readings = replace(situation.readings, pose=story.last_pose or situation.readings.pose)
-    route = route_in(situation.world, path)
-    obstacles = replace(situation.obstacles, grids={"occupancy": story.map} if story.map else {})
+    world, floor = last.situation.world, last.situation.floor
+    parts = [(floor, list(path)) for path in paths]
+    if has_floors(world):
+        every = [part for path in paths for part in parts_by_floor(world, path)]
+        # A lift that only passes a floor leaves a part with one place.
+        parts = [p for p in every if len(p[1]) > 1 or p is every[-1]] or [(floor, [])]
     plans = [each.outcome for each in story.decisions if isinstance(each.outcome, Plan)]
     approach = approach_to(last.order.at, plans[-1]) if plans else []
     try:
-        png = snapshot(
-            replace(situation, readings=readings, obstacles=obstacles), last.costs, route, approach
-        )
+        drawn = [
+            _picture(story, on, path, approach if on == parts[-1][0] else [])
+            for on, path in parts[:_MOST_PICTURES]
+        ]
     except BrainError as error:
         return html.nothing(error.message)
-    older = ". The map behind them may be older" if story.map else ""
-    return html.picture(png, f"The route, with the constraints at the last decision{older}")
+    if len(drawn) < len(parts):
+        drawn.append(html.nothing(f"These are the first {len(drawn)} of {len(parts)} parts."))
+    return join(drawn)
 
 
-def _details(decision: Decision) -> Html:
-    plan, costs = decision.outcome, decision.costs
+def _picture(story: Story, floor: str, path: Sequence[str], approach: Sequence[Point]) -> Html:
+    """A floor on which nothing was decided has no map."""
+    last = story.decisions[-1]
+    world, seen = last.situation.world, story.floors.get(floor, FloorSeen(last, None))
+    decision = seen.decision if seen.decision.situation.world.digest == world.digest else last
+    costs, pose = decision.costs, story.last_pose or last.situation.readings.pose
+    scene = Scene(
+        world,
+        grid=seen.map,
+        hard=costs.targets("hard").tolist(),
+        soft=costs.targets("soft").tolist(),
+        closed=costs.targets("closed").tolist(),
+        keepouts=decision.situation.obstacles.keepouts,
+        route=route_in(world, path),
+        robot=pose if story.last_floor in ("", floor) else None,
+        approach=approach,
+    )
+    if apart := has_floors(world):
+        scene = floor_alone(scene, floor)
+    where = f" on {floor}" * (apart and bool(floor))
+    older = ". The map behind them may be older" if seen.map else ""
+    words = f"The route{where}, with the constraints at the last decision{older}"
+    return html.picture(draw(scene), words)
+
+
+def _details(decision: Decision, before: Decision) -> Html:
+    plan, costs, floor = decision.outcome, decision.costs, decision.situation.floor
+    why = f", to go on from the lift on {floor}" * (floor != before.situation.floor)
     if isinstance(plan, Cause):
         title = heading(f"Record {decision.seq}: no plan ({plan.code})")
         return join((title, html.paragraph(plan.reason)))
@@ -120,6 +193,8 @@ def _details(decision: Decision) -> Html:
             terms = float(costs.w[leg.edge]), soft, costs.risk.get(leg.edge, 0.0)
         origin = leg.origin if leg.whole else "where it stood"
         target = leg.place or "the nearest edge"
+        if leg.lift:
+            target = f"{target}, by lift {leg.lift}"
         if leg.approach:
             origin, target = rows[-1][2] if rows else plan.start or origin, point_name(leg.end)
         rows.append((number, origin, target, leg.metres, *terms))
@@ -128,7 +203,7 @@ def _details(decision: Decision) -> Html:
     forecast = f"Forecast: {plan.metres:.1f} m in {seconds.low:.0f} to {seconds.high:.0f} s."
     return join(
         (
-            heading(f"Record {decision.seq}: a plan at cost {plan.cost:g}"),
+            heading(f"Record {decision.seq}: a plan at cost {plan.cost:g}{why}"),
             table(("Leg", "From", "To", "Metres", "w", "Soft", "Risk"), rows, ""),
             html.paragraph(f"{forecast}{home} {plan.note}"),
         )
