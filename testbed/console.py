@@ -19,6 +19,7 @@ from websockets.sync.client import ClientConnection, connect
 from worldbrain_ros import BrainError
 from worldbrain_ros.cli.commands.console import listening
 from worldbrain_ros.cli.main import build_parser
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.dispatch import Answer, Dispatcher
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.sim.simulation import Simulation
@@ -169,7 +170,9 @@ class Served(NamedTuple):
 
 
 @contextmanager
-def serving_simulators(worlds: Mapping[str, Path | None], *options: str) -> Iterator[Served]:
+def serving_simulators(
+    worlds: Mapping[str, Path | World | None], *options: str
+) -> Iterator[Served]:
     """One console for a simulator of each name, in this process. Their clocks stand still."""
     namespaces = (f"--namespace={name}" for name in worlds)
     with ExitStack() as stack:

@@ -3,6 +3,7 @@
 from contextlib import closing, contextmanager
 
 import pytest
+from building_rig import ONE_LIFT, Site
 
 from testbed.console import DEADLINE_S, Receiver
 from worldbrain_ros import BrainError
@@ -39,6 +40,15 @@ def test_a_loss_is_told_once_and_a_hiccup_never():
     story = (10, LOST), (11, fine), (12, LOST), (13, fine), (17, LOST), (99, LOST), (100, fine)
     assert told(*story, (104, LOST)) == [17, 104]
     assert told((29, LOST), (31, LOST), (99, LOST)) == [31]  # It never came up.
+
+
+def test_a_person_is_asked_to_open_a_door_and_not_to_approve_a_route():
+    with closing(Site(ONE_LIFT, {"building.doors": "person"})) as bot:
+        bot.execute("UP2")
+        bot.until_phase("awaiting_approval")
+        (event,) = webhook.Watcher(0.0).news(Update(bot.call("overview")), 1.0)
+    assert event["event"] == "approval"
+    assert event["text"].startswith("The robot needs help with a door on L1, on its way to UP2. Op")
 
 
 @pytest.mark.parametrize("url", ["file:///hook", "hook", "http://", "http://a:b@localhost/hook"])

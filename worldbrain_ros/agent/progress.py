@@ -9,7 +9,7 @@ from typing import Any
 
 from mcp.server.session import ServerSession
 
-from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.dispatch import Connection
 
 _PERIOD_S = 1.0
@@ -32,5 +32,10 @@ def _doing(status: dict[str, Any]) -> str | None:
     mission, job = status["mission"], status["job"]
     if mission and mission["state"] == "running":
         left = "" if mission["eta_s"] is None else f", about {mission['eta_s']:.0f} s left"
-        return f"To {mission['goal'] or 'a dock'}: {mission['phase'].replace('_', ' ')}{left}"
+        doing, asked = mission["phase"].replace("_", " "), status["approval"]
+        if asked and asked.get("kind", "rule") != "rule":
+            doing = f"waiting for a person to work a {asked['kind']}"
+        elif mission["code"] == Code.AWAITING_BUILDING:
+            doing = mission["reason"].rstrip(".")
+        return f"To {mission['goal'] or 'a dock'}: {doing}{left}"
     return f"Job {job['name'] or job['id']}: {job['state']}" if job else None

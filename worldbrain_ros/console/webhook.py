@@ -57,11 +57,8 @@ class Watcher:
 def _needs(state: dict[str, Any]) -> Iterator[tuple[Hashable, Event]]:
     status = state["status"]
     if asked := status["approval"]:
-        why = f" Purpose: {asked['purpose']}" * bool(asked["purpose"])
-        text = (
-            f"{asked['caller']} asks to send the robot to {asked['goal']}. {asked['reason']}{why}"
-        )
-        yield (asked["id"], asked["number"]), {"event": "approval", "id": asked["id"], "text": text}
+        event = {"event": "approval", "id": asked["id"], "text": _request(asked, status)}
+        yield (asked["id"], asked["number"]), event
     for row in state["queue"]:
         if row["code"] == Code.NEEDS_CONFIRMATION:
             text = f"Job {row['name'] or row['id']} waits for a confirmation: {row['reason']}"
@@ -74,6 +71,19 @@ def _needs(state: dict[str, Any]) -> Iterator[tuple[Hashable, Event]]:
     for code, reason in alarms:  # Known by code, since a reason can hold a figure that changes.
         yield (code, seen.count(code)), {"event": "alarm", "code": code, "text": reason}
         seen.append(code)
+
+
+def _request(asked: dict[str, Any], status: dict[str, Any]) -> str:
+    if asked.get("kind", "rule") == "rule":
+        why = f" Purpose: {asked['purpose']}" * bool(asked["purpose"])
+        return (
+            f"{asked['caller']} asks to send the robot to {asked['goal']}. {asked['reason']}{why}"
+        )
+    floor = f" on {status['floor']}" * bool(status["floor"])
+    return (
+        f"The robot needs help with a {asked['kind']}{floor}, on its way to {asked['goal']}. "
+        f"{asked['reason']}"
+    )
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):

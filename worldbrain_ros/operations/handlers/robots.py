@@ -31,6 +31,7 @@ class RobotRow(TypedDict):
     code: Annotated[str, Field(description="Why it could not set off now.")]
     reason: str
     place: NotRequired[str | None]
+    floor: NotRequired[Annotated[str | None, Field(description="Null while it changes.")]]
     at: NotRequired[list[float] | None]
     battery: NotRequired[float | None]
     busy: NotRequired[Annotated[bool, Field(description="It has a mission or a job under way.")]]
@@ -69,6 +70,9 @@ def robots(
         "busy": bool(runner and jobs and (runner.state.running or jobs.has_robot)),
         "agent_access": deployment.agent_access,
     }
+    if situation.floor:
+        changing = runner and runner.state.between_floors(situation.floor)
+        row["floor"] = None if changing else situation.floor
     order, cause = Order("", request.goal, caller=str(caller)), None
     if runner:
         cause = objection_to(runner.state, order, False) or runner.supervisor.objection_to(order)

@@ -1,5 +1,6 @@
 // Choosing a place by typing part of its name.
 
+import { hasFloors } from "../lib/floors.js";
 import { html, useId, useMemo, useState } from "../lib/preact.js";
 import { useStore } from "../lib/store.js";
 
@@ -17,25 +18,31 @@ function matches(places, text) {
   const query = folded(text);
   const rank = (name) => (name === query ? 0 : name.startsWith(query) ? 1 : 2);
   return places
-    .map(({ name }) => [name, folded(name)])
+    .map((place) => [place, folded(place.name)])
     .filter(([, name]) => name.includes(query))
     .sort((a, b) => rank(a[1]) - rank(b[1]))
     .slice(0, MOST_SHOWN)
-    .map(([name]) => name);
+    .map(([place]) => place);
 }
 
-export function PlaceSearch({ label, onPick }) {
+/** It searches every floor, unless `floor` names one. */
+export function PlaceSearch({ label, onPick, floor: only }) {
   const world = useStore((s) => s.world);
+  const withFloors = useStore(hasFloors);
   const [text, setText] = useState("");
   const [active, setActive] = useState(0);
   const id = useId();
-  const found = useMemo(() => (text && world ? matches(world.places, text) : []), [text, world]);
+  const found = useMemo(() => {
+    if (!text || !world) return [];
+    const places = world.everywhere.filter(({ floor }) => !only || floor === only);
+    return matches(places, text);
+  }, [text, world, only]);
 
   function type(value) {
     setText(value);
     setActive(0);
   }
-  function pick(name) {
+  function pick({ name }) {
     type("");
     onPick(name);
   }
@@ -57,9 +64,11 @@ export function PlaceSearch({ label, onPick }) {
     </label>
     <ul id=${id} role="listbox" aria-label="Matching places" hidden=${!found.length}>
       ${found.map(
-        (name, n) => html`<li id=${id + n} role="option" aria-selected=${n === active}
+        (place, n) => html`<li id=${id + n} role="option" aria-selected=${n === active}
           onMouseDown=${(event) => event.preventDefault()}
-            onClick=${() => pick(name)}>${name}</li>`,
+            onClick=${() => pick(place)}>
+            ${place.name}${withFloors && html` <small>${place.floor}</small>`}
+          </li>`,
       )}
     </ul>
     ${text && !found.length && html`<p class="hint" role="status">No place has such a name.</p>`}

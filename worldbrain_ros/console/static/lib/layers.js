@@ -1,24 +1,27 @@
 // The large, slow parts of the picture. Each is fetched again when its version changes.
 
 import { ask } from "./api.js";
+import { wantedFloor } from "./floors.js";
 import { store, update, watch } from "./store.js";
 
 const RETRY_MS = 2000;
 
 const LAYERS = {
-  async world() {
-    const world = await ask("world_layer");
-    const places = world.places.map(([name, x, y]) => ({ name, x, y }));
+  async world(floor) {
+    const world = await ask("world_layer", { floor });
+    const places = world.places.map(([name, x, y]) => ({ name, x, y, floor: world.floor }));
+    const elsewhere = world.elsewhere.map(([name, floor]) => ({ name, floor }));
     for (const index of world.docks) places[index].dock = true;
-    return { ...world, places, byName: new Map(places.map((place) => [place.name, place])) };
+    const byName = new Map(places.map((place) => [place.name, place]));
+    return { ...world, places, everywhere: [...places, ...elsewhere], byName };
   },
-  async grid() {
-    const { png, corners } = await ask("grid_layer");
-    if (!png) return null;
+  async grid(floor) {
+    const { png, corners, note } = await ask("grid_layer", { floor });
+    if (!png) return { note };
     const bytes = Uint8Array.from(atob(png), (character) => character.charCodeAt(0));
     return { image: await createImageBitmap(new Blob([bytes], { type: "image/png" })), corners };
   },
-  rules: async () => (await ask("list_rules")).rules,
+  rules: async (floor) => (await ask("list_rules", { floor })).rules,
 };
 
 let current = {}; // how far the selected robot's layers have got
@@ -26,7 +29,7 @@ let current = {}; // how far the selected robot's layers have got
 export function keepLayersFresh() {
   watch(() => {
     if (current.robot !== store.selected) {
-      current = { robot: store.selected, loaded: {}, loading: {}, problems: {} };
+      current = { robot: store.selected, loaded: {}, loading: {}, problems: {}, got: {} };
     }
     if (store.link !== "live") current.loaded = {}; // The robot may restart meanwhile.
     else for (const layer of Object.keys(LAYERS)) refresh(layer, current);
@@ -34,20 +37,45 @@ export function keepLayersFresh() {
 }
 
 async function refresh(layer, progress) {
-  const { loading, problems } = progress;
-  const version = store.versions[layer];
+  const { loading, problems, got } = progress;
+  const floor = wantedFloor(store);
+  // Without a live grid, a floor has the map file that the world names.
+  const live = layer !== "grid" || floor === store.floor;
+  const version = `${(live && store.versions[layer]) || store.versions.world}/${floor}`;
   if (loading[layer] || version === progress.loaded[layer]) return;
   loading[layer] = true;
-  const changes = {};
   try {
-    changes[layer] = await LAYERS[layer]();
+    got[layer] = { floor, value: await LAYERS[layer](floor) };
     [progress.loaded[layer], loading[layer]] = [version, false];
     delete problems[layer];
   } catch (error) {
     problems[layer] = error.message;
     setTimeout(() => (loading[layer] = false), RETRY_MS);
   }
-  if (progress === current) update({ ...changes, layerProblem: Object.values(problems)[0] ?? "" });
+  if (progress !== current) return;
+  update({ ...onOneFloor(got), layerProblem: Object.values(problems)[0] ?? "" });
+}
+
+/** The layers arrive one by one. Those of another floor than the world's draw nothing. */
+function onOneFloor({ world, grid, rules }) {
+  const fits = (layer) => layer && (!world || layer.floor === world.floor);
+  const undrawn = (rule) => ({ ...rule, area: [], discs: [], lines: [] });
+  return {
+    world: world?.value ?? null,
+    grid: fits(grid) && grid.value.image ? grid.value : null,
+    gridNote: (fits(grid) && grid.value.note) || "",
+    rules: fits(rules) ? rules.value : (rules?.value.map(undrawn) ?? []),
+  };
+}
+
+/** A route's lines on the floor that is drawn. One ends where the route leaves that floor. */
+export function stretches(names) {
+  const parts = [[]];
+  for (const name of names) {
+    if (store.world?.byName.has(name)) parts.at(-1).push(name);
+    else parts.push([]);
+  }
+  return parts.map(positions).filter((points) => points.length > 1);
 }
 
 /** The positions of those of the named places that have one. */

@@ -6,8 +6,10 @@ export function needs({ status, queue, job: current }) {
   if (!status) return [];
   const { approval } = status;
   const found = [];
-  if (approval)
-    found.push({ kind: "approval", key: `${approval.id}/${approval.number}`, approval });
+  if (approval) {
+    const kind = ["door", "lift"].includes(approval.kind) ? approval.kind : "approval";
+    found.push({ kind, key: `${approval.id}/${approval.number}`, approval });
+  }
 
   const stuck = queue.filter((job) => job.needs_someone && job.code !== "awaiting_approval");
   // Resuming one job lets the queue behind it go on, so that needs no cards of its own.
@@ -27,7 +29,7 @@ export function needs({ status, queue, job: current }) {
   return found.sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind));
 }
 
-const ORDER = ["alarm", "estop", "approval", "confirmation", "hold", "job"];
+const ORDER = ["alarm", "estop", "approval", "door", "lift", "confirmation", "hold", "job"];
 
 /** Of a robot in the list: all but its hold, which is no news. A silent one needs a person too. */
 export function pressingNeeds({ link, state }) {

@@ -1,5 +1,6 @@
 // What is known of each robot, and which one the rest of the page is about.
 
+import { drawnFloor } from "./floors.js";
 import { NOTHING_KNOWN, reuse, store, update } from "./store.js";
 
 const KEY = "worldbrain-robot";
@@ -40,12 +41,12 @@ export const others = ({ robots, selected }) => robots.filter(({ name }) => name
 
 export const isHeld = ({ link, state }) => link === "live" && Boolean(state.status.hold);
 
-/** Whether a robot's position means anything on the selected one's map. */
-export const sharesTheMap = ({ state }, { status, frame, floor }) =>
-  Boolean(frame) &&
-  state?.frame === frame &&
-  state.floor === floor &&
-  state.status.world === status.world;
+export const sharesTheSite = ({ state }, { status, frame }) =>
+  Boolean(frame) && state?.frame === frame && state.status.world === status.world;
+
+/** Whether a robot's position means anything on the floor that is drawn. */
+export const sharesTheMap = (robot, shown) =>
+  sharesTheSite(robot, shown) && robot.state.floor === drawnFloor(shown);
 
 /** As many whole words of a long name as fit, from a part of it that no other name has. */
 export function shortName(name, longest = 12) {

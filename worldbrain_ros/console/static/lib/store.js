@@ -10,13 +10,18 @@ export const NOTHING_KNOWN = {
   queue: [],
   job: null,
   route: [],
+  route_beyond: [],
   blocked: [],
+  blocked_elsewhere: [],
   frame: null,
-  floor: null,
+  floor: null, // the robot's
+  floors: [],
   versions: {},
-  // Fetched again whenever their versions change.
+  chosenFloor: null, // Null follows the robot.
+  // Fetched again whenever their versions change. What they draw is all on `world.floor`.
   world: null,
   grid: null,
+  gridNote: "",
   rules: [],
   layerProblem: "",
   tool: null, // what the shown panel draws on the map, and does with a tap there
@@ -80,15 +85,16 @@ export const useOperator = () => useStore((s) => s.role === "operator");
 export const useSeveral = () => useStore((s) => s.selected !== null);
 
 /**
- * Lends the map to a panel while `shown`. A tool may have `onPlace(name)`, `onPoint([x, y])`,
- * a `hint`, and things to draw: `pins`, `point`, `route`, and an `area` with its `look`.
- * The map moves to show the points in `focus`.
+ * Lends the map to a panel while `shown`. A tool may have `onPlace(name)`, `onPoint([x, y], floor)`,
+ * a `hint`, and things to draw: `pins`, a `point`, `routes`, and an `area` with its `look`.
+ * The map moves to show the points in `focus`. Points lie on `drawnOn`, and show on no other floor.
+ * The map keeps to the floor in `staysOn`, unless a person chooses another.
  */
 export function useMapTool(shown, makeTool, inputs) {
+  const own = useRef();
   useLayoutEffect(() => {
-    if (!shown) return;
-    const tool = makeTool();
-    update({ tool });
-    return () => store.tool === tool && update({ tool: null });
+    if (shown) update({ tool: (own.current = makeTool()) });
   }, [shown, ...inputs]);
+  // Not between two tools of one panel, or the map would leave the floor in `staysOn`.
+  useLayoutEffect(() => () => store.tool === own.current && update({ tool: null }), [shown]);
 }

@@ -1,5 +1,6 @@
 // The robot's answers, in words for someone who is no engineer.
 
+import { isChangingFloor } from "./floors.js";
 import { when } from "./times.js";
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
@@ -23,7 +24,8 @@ const PLAINER = [
   ["^(?:the operator|an agent)", (start) => capital(start)],
   ["\\d{4}-\\d\\d-\\d\\dT[\\d:]{8}[+-]\\d\\d:\\d\\d", (iso) => (Date.parse(iso) ? when(iso) : iso)],
   [" \\([a-z_]+\\):", ":"],
-  ["(^|: )(?:goal|id|number|place|places|edges|area): ", "$1"],
+  ["(^|: )(?:goal|id|number|place|places|edges|area|floor): ", "$1"],
+  ["\\buse set_floor\\b", "set its floor on the Robot tab"],
   ["^stops\\.(\\d+)\\S*: ", (_, index) => `Stop ${Number(index) + 1}: `],
 ].map(([pattern, words]) => [new RegExp(pattern, "g"), words]);
 
@@ -68,29 +70,35 @@ export function ruleTimes(rule) {
 }
 
 /** What the robot is doing, as `{title, detail, eta}`. */
-export function activity({ status, job }) {
+export function activity({ status, job, floor }) {
+  const changing = isChangingFloor({ status, floor });
   const mission = status.mission?.state === "running" ? status.mission : null;
   const working =
     ["running", "waiting"].includes(job?.state) && (!mission || mission.job) ? job : null;
   const work = working ?? mission;
   if (status.estop)
     return { title: "Emergency stop", detail: "Nothing moves until it is released." };
-  if (!work) return resting(status);
+  if (!work) return resting(status, changing);
   const waits =
     working?.state === "waiting" || /^(awaiting_approval|waiting)$/.test(mission?.phase);
   return {
-    title: mission ? onATrip(mission) : atAStop(working, status),
+    title: mission ? onATrip(mission, status.approval, changing) : atAStop(working, status),
     detail: dotted(`For ${who(work.caller)}`, working?.name, work.purpose),
     eta: waits ? null : work.eta_s,
   };
 }
 
-function onATrip({ phase, goal }) {
+function onATrip({ phase, goal }, approval, changing) {
   const to = goal || "a dock";
+  const help = { door: "Needs a door opened", lift: "Needs help with a lift" }[approval?.kind];
   const titles = {
-    planning: `Finding a way to ${to}`,
+    planning: changing ? `Changing floor, to go to ${to}` : `Finding a way to ${to}`,
     waiting: `Waiting for a clear way to ${to}`,
-    awaiting_approval: `Asking to go to ${to}`,
+    awaiting_approval: help ?? `Asking to go to ${to}`,
+    awaiting_door: `Waiting for a door, to go to ${to}`,
+    awaiting_lift: `Waiting for a lift, to go to ${to}`,
+    riding: `Riding a lift, to go to ${to}`,
+    operating: `Working, on the way to ${to}`,
     undocking: `Undocking, to go to ${to}`,
     docking: `Docking at ${to}`,
   };
@@ -104,11 +112,12 @@ function atAStop(job, status) {
   return titles[job.phase] ?? `Waiting${at}`;
 }
 
-function resting(status) {
+function resting(status, changing) {
   const at = status.place ? ` at ${status.place}` : "";
   const last = status.mission;
   if (status.carrier === "none") return { title: "No robot is attached", detail: "" };
   if (status.hold) return { title: `On hold${at}`, detail: "Only the operator's orders move it." };
+  if (changing) return { title: "Floor not confirmed", detail: "It does not move until it is." };
   if (!status.pose) return { title: "Position unknown", detail: status.unknown[0] ?? "" };
   if (last?.code === "estop") return { title: `Stopped${at}`, detail: "By the emergency stop." };
   if (last?.code === "held") return { title: `Standing by${at}`, detail: "The hold was lifted." };

@@ -1,24 +1,30 @@
 // The map, with its buttons and its captions.
 
 import { Button } from "../controls/button.js";
+import { blockedLines, drawnFloor, routeLines, wantedFloor } from "../lib/floors.js";
 import { html, useLayoutEffect, useRef, useState } from "../lib/preact.js";
 import { useStore } from "../lib/store.js";
+import { FloorSelector } from "./floor_selector.js";
 import { SiteMap } from "./site_map.js";
 
 const LINK_WORDS = { connecting: "Connecting", live: "Live", lost: "Not live" };
 
 function Legend() {
-  const asking = useStore((s) => Boolean(s.status?.approval));
+  const asking = useStore((s) => s.status?.approval?.kind === "rule");
   const entries = [
     [
-      useStore((s) => s.route.length > 1),
+      useStore((s) => routeLines(s).length > 0),
       asking ? "asking" : "route",
       asking ? "Route asked for" : "Route",
     ],
-    [useStore((s) => s.blocked.length > 0), "blocked", "Blocked"],
+    [useStore((s) => blockedLines(s).length > 0), "blocked", "Blocked"],
     [useStore((s) => s.world?.keepouts.length > 0), "keepout", "Keep-out"],
     [useStore((s) => s.rules.some((rule) => !rule.in_force)), "dormant", "Not in force now"],
     [useStore((s) => s.world?.docks.length > 0), "dock", "Dock"],
+    [useStore((s) => s.world?.doors.length > 0), "door", "Door"],
+    [useStore((s) => s.world?.cabins.length > 0), "cabin", "Lift"],
+    [useStore((s) => s.status?.holding.length > 0), "in-use", "Held by the robot"],
+    [useStore((s) => s.world?.slow_lanes.length > 0), "slow-lane", "Speed limit"],
   ].filter(([shown]) => shown);
   return html`<ul class="legend" aria-label="Legend">
     ${entries.map(([, look, words]) => html`<li class=${look}>${words}</li>`)}
@@ -28,8 +34,11 @@ function Legend() {
 function Caption() {
   const tool = useStore((s) => s.tool);
   const world = useStore((s) => s.world);
-  if (!world) return html`<p class="caption">Waiting for the map…</p>`;
+  const gridNote = useStore((s) => s.gridNote);
+  const behind = useStore((s) => drawnFloor(s) !== wantedFloor(s));
+  if (!world || behind) return html`<p class="caption">Waiting for the map…</p>`;
   if (tool?.hint) return html`<p class="caption" role="status">${tool.hint}</p>`;
+  if (gridNote) return html`<p class="caption">${gridNote}</p>`;
   const unplaced = world.places.every(({ x }) => x === null);
   return (
     unplaced && html`<p class="caption">No place has a position, so there is nothing to draw.</p>`
@@ -55,6 +64,7 @@ export function MapView() {
     <p class="liveness">
       <span>${LINK_WORDS[link]}</span>${simulated && html`<small>simulator</small>`}
     </p>
+    <${FloorSelector} />
     <${Caption} />
     <${Legend} />
     <div class="map-buttons">

@@ -19,19 +19,23 @@ export function ruleShapes(rule) {
       L.polyline(ends.map(latLng), { className: `${className} lane` }),
     ),
   ]);
-  // Leaflet would read a string as HTML.
-  const tip = document.createElement("span");
-  tip.textContent = dotted(ruleTitle(rule), rule.reason, !rule.in_force && "not in force now");
-  return shapes.bindTooltip(tip, { sticky: true });
+  const dormant = !rule.in_force && "not in force now";
+  return withTip(shapes, dotted(ruleTitle(rule), rule.reason, dormant));
 }
 
-export function sketchShapes({ area = [], point, route = [], look = "" }) {
+export function withTip(layer, words) {
+  const tip = document.createElement("span"); // Leaflet would read a string as HTML.
+  tip.textContent = words;
+  return layer.bindTooltip(tip, { sticky: true });
+}
+
+export function sketchShapes({ area = [], point, routes = [], look = "" }) {
   const options = { interactive: false, pane: "routes" };
   const corner = (at) =>
     L.circleMarker(latLng(at), { ...options, radius: 6, className: `corner ${look}` });
   return [
     area.length > 1 && L.polygon(area.map(latLng), { ...options, className: `sketch ${look}` }),
-    route.length > 1 && line(route, "preview"),
+    ...routes.map((points) => line(points, "preview")),
     ...area.map(corner),
     point && corner(point),
   ].filter(Boolean);

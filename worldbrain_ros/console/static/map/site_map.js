@@ -1,6 +1,8 @@
 // The Leaflet map, kept in step with the store. Its coordinates are the world's, in metres.
 
+import * as floors from "../lib/floors.js";
 import { store, watch } from "../lib/store.js";
+import { buildingShapes, corners } from "./building.js";
 import { CanvasLayer, latLng } from "./canvas_layer.js";
 import { paintGround } from "./ground.js";
 import { OtherRobots } from "./other_robots.js";
@@ -44,6 +46,7 @@ export class SiteMap {
     this.onFollowChange = onFollowChange;
     this.ground = new CanvasLayer("ground", paintGround).addTo(map);
     this.places = new CanvasLayer("places", paintPlaces).addTo(map);
+    this.building = L.layerGroup().addTo(map);
     this.rules = L.layerGroup().addTo(map);
     this.blocked = line([], "blocked").addTo(map);
     this.route = line([], "route").addTo(map);
@@ -73,10 +76,11 @@ export class SiteMap {
   }
 
   fit() {
-    const { world, grid, status } = store;
+    const { world, grid } = store;
     const places = (world?.places ?? []).filter(({ x }) => x !== null).map(({ x, y }) => [x, y]);
-    const pose = status?.pose ? [[status.pose.x, status.pose.y]] : [];
-    const bounds = L.latLngBounds([...places, ...pose].map(latLng));
+    const robot = [shownPose()].filter(Boolean).map(({ x, y }) => [x, y]);
+    const cabins = world?.cabins.flatMap(corners) ?? [];
+    const bounds = L.latLngBounds([...places, ...cabins, ...robot].map(latLng));
     if (!bounds.isValid()) return;
     // A map that reaches far beyond the places would shrink them to a speck.
     const walls = grid && L.latLngBounds(grid.corners.map(latLng));
@@ -89,6 +93,7 @@ export class SiteMap {
 
   follow(on) {
     this.onFollowChange((this.#following = on));
+    if (on) floors.chooseFloor(store.floor);
     if (on && this.map.hasLayer(this.robot)) {
       this.map.setView(this.robot.getLatLng(), Math.max(this.map.getZoom(), 5));
     }
@@ -96,7 +101,10 @@ export class SiteMap {
 
   #tap(point) {
     const { onPoint, onPlace } = store.tool ?? {};
-    if (onPoint) return onPoint(point.map((metres) => Math.round(100 * metres) / 100));
+    const floor = floors.drawnFloor(store);
+    if (floor !== floors.wantedFloor(store)) return;
+    const rounded = point.map((metres) => Math.round(100 * metres) / 100);
+    if (onPoint) return onPoint(rounded, floor);
     const name = placeNear(point, FINGER_PX / 2 ** this.map.getZoom());
     if (name !== null) onPlace?.(name);
   }
@@ -109,35 +117,50 @@ export class SiteMap {
   #sync() {
     const { world, grid, rules, blocked, route, tool, status, robots } = store;
     const mission = status?.mission;
+    const floor = floors.drawnFloor(store);
+    const sketch = tool && (tool.drawnOn ?? floor) === floor ? tool : {};
     const now = {
-      ...{ world, grid, rules, blocked, route, tool, robots },
+      ...{ world, grid, rules, blocked, route, tool, robots, floor },
+      robotsFloor: store.floor,
+      beyond: store.route_beyond,
+      elsewhere: store.blocked_elsewhere,
+      holding: status?.holding,
       selected: store.selected,
       site: world?.name ?? this.#seen.site, // The view stays while another robot's map loads.
       walls: String(grid?.corners),
-      focus: tool?.focus && String(tool.focus),
-      pose: status?.pose,
+      focus: sketch.focus && String(sketch.focus),
+      pose: shownPose(),
       goal: mission?.state === "running" && mission.goal,
       resting: restingPlace(status),
-      asking: status?.approval?.number,
+      asking: status?.approval?.kind === "rule" ? status.approval.number : undefined,
     };
     const before = this.#seen;
     const changed = (...parts) => parts.some((part) => now[part] !== before[part]);
     this.#seen = now;
 
-    if (changed("site") || (this.#fitted && world && changed("world", "walls"))) this.fit();
+    // Floors may lie anywhere, so another one is shown whole, unless the view is on the robot.
+    const lost = world && changed("floor") && !(this.#following && now.pose);
+    if (changed("site") || lost || (this.#fitted && world && changed("world", "walls"))) this.fit();
     if (changed("world", "grid")) this.ground.redraw();
     if (changed("world", "rules", "tool", "goal", "resting")) this.places.redraw();
+    if (changed("world", "holding")) {
+      refill(this.building, world ? buildingShapes(world, now.holding ?? []) : []);
+    }
     if (changed("rules")) refill(this.rules, rules.map(ruleShapes));
-    if (changed("tool")) refill(this.sketch, sketchShapes(tool ?? {}));
-    if (changed("blocked")) this.blocked.setLatLngs(blocked.map((ends) => ends.map(latLng)));
-    if (changed("route")) this.route.setLatLngs(route.map(latLng));
+    if (changed("tool", "floor")) refill(this.sketch, sketchShapes(sketch));
+    if (changed("blocked", "elsewhere", "floor", "robotsFloor")) {
+      setLines(this.blocked, floors.blockedLines(store));
+    }
+    if (changed("route", "beyond", "floor", "robotsFloor")) {
+      setLines(this.route, floors.routeLines(store));
+    }
     if (changed("pose")) this.#moveRobot(now.pose);
-    if (changed("robots", "selected")) this.others.sync();
-    if (changed("focus") && now.focus) this.#reveal(tool.focus);
+    if (changed("robots", "selected", "floor")) this.others.sync();
+    if (changed("focus") && now.focus) this.#reveal(sketch.focus);
     if (changed("asking")) {
       this.route.getElement().classList.toggle("asking", now.asking !== undefined);
       // Never from under a finger that is drawing.
-      if (now.asking !== undefined && !tool?.onPoint) this.#reveal(route);
+      if (now.asking !== undefined && !tool?.onPoint) this.#reveal(floors.routeLines(store).flat());
     }
   }
 
@@ -157,6 +180,10 @@ export class SiteMap {
     if (strays) map.panTo(robot.getLatLng());
   }
 }
+
+const shownPose = () => (floors.showsTheRobot(store) ? store.status?.pose : null);
+
+const setLines = (layer, lines) => layer.setLatLngs(lines.map((points) => points.map(latLng)));
 
 function refill(group, layers) {
   group.clearLayers();

@@ -4,6 +4,7 @@ import { Button, Outcome } from "../controls/button.js";
 import { Choice, Empty, Heading, Path, State } from "../controls/fields.js";
 import { Icon } from "../controls/icon.js";
 import { ask, useAnswer, useTask } from "../lib/api.js";
+import { drawnFloor, linesOn } from "../lib/floors.js";
 import { html, useState } from "../lib/preact.js";
 import { useMapTool, useStore } from "../lib/store.js";
 import { clock, when } from "../lib/times.js";
@@ -64,10 +65,14 @@ function Record({ listed, close }) {
       status?.mission?.id === listed.id || queue.some(({ id }) => id === listed.id),
   );
   const { answer: record, error } = useAnswer("work_record", { id: listed.id }, growing && version);
+  const floor = useStore(drawnFloor);
   useMapTool(
     true,
     () => {
-      const { route = [], places = [] } = record ?? {};
+      const { route_parts: parts = [], places = [] } = record ?? {};
+      const routes = linesOn(floor, parts);
+      const floors = [...new Set(parts.map((part) => part.floor))].filter(Boolean);
+      const others = floors.filter((each) => floor && each !== floor);
       const pins = places.length
         ? [
             [places[0], "A"],
@@ -75,13 +80,17 @@ function Record({ listed, close }) {
           ]
         : [];
       return {
-        hint: route.length > 1 && "Dotted: the route of this record",
-        route,
-        focus: route,
+        hint: dotted(
+          routes.length > 0 && "Dotted: the route of this record",
+          others.length > 0 && `${routes.length ? "more" : "The route is"} on ${others.join(", ")}`,
+        ),
+        routes,
+        focus: routes.flat(),
+        drawnOn: floor,
         pins,
       };
     },
-    [record],
+    [record, floor],
   );
   const item = record?.item ?? listed;
   return html`<${Heading} title=${item.title} back=${close}><${State} state=${item.state} /><//>

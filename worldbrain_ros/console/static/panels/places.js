@@ -4,8 +4,9 @@ import { Act, AreYouSure, Button, Outcome } from "../controls/button.js";
 import { Choice, Empty, Field, Form, Heading, useDraft } from "../controls/fields.js";
 import { PlaceSearch } from "../controls/place_search.js";
 import { order, useTask } from "../lib/api.js";
-import { positions } from "../lib/layers.js";
-import { html, useState } from "../lib/preact.js";
+import { chooseFloor, floorOf, hasFloors, showsTheRobot } from "../lib/floors.js";
+import { positions, stretches } from "../lib/layers.js";
+import { html, useLayoutEffect, useState } from "../lib/preact.js";
 import { useMapTool, useOperator, useStore } from "../lib/store.js";
 import { count, dotted } from "../lib/words.js";
 
@@ -23,13 +24,21 @@ function NewPlace({ shown, show }) {
   const at = [x, y].map(Number);
   const onPoint = (point) => change({ source: "point", x: `${point[0]}`, y: `${point[1]}` });
   const point = source === "point" && x && y ? at : null;
-  useMapTool(shown, () => ({ hint: "Tap where the place is", onPoint, point }), [String(point)]);
+  const floor = useStore((s) => s.floor);
+  const here = useStore(showsTheRobot);
+  useLayoutEffect(() => change({ x: "", y: "" }), [floor]);
+  useMapTool(shown, () => {
+    return here ? { hint: "Tap where the place is", onPoint, point, drawnOn: floor } : {};
+  }, [String(point), here, floor]);
+  const elsewhere = `A place can be added only on the robot's floor, ${floor}.`;
   async function add() {
+    if (!here) throw new Error(elsewhere);
     const { note } = await order("add_place", source === "robot" ? { name } : { name, at });
     show({ name, note });
   }
   return html`<${Form} task=${task} does=${add}>
     <${Heading} title="New place" back=${() => show({ back: true })} />
+    ${!here && html`<p class="notice warn">${elsewhere}</p>`}
     <${Field} label="Name" required maxlength="256" ...${bind("name")} />
     <${Choice} label="Position" options=${SOURCES} ...${bind("source")} />
     ${
@@ -39,7 +48,7 @@ function NewPlace({ shown, show }) {
       <${Field} label="y, in metres" type="number" required ...${bind("y")} />
     </div>`
     }
-    <${Act} look="primary" type="submit" task=${task}>Add the place<//>
+    <${Act} look="primary" type="submit" task=${task} off=${!here}>Add the place<//>
     <${Outcome} task=${task} />
   <//>`;
 }
@@ -57,13 +66,17 @@ function Place({ shown, world, name, note, show, operator }) {
   const [choosing, setChoosing] = useState(false);
   const place = world.byName.get(name);
   const joined = neighbours(world, place);
+  const floor = floorOf(name);
+  const withFloors = useStore(hasFloors);
   useMapTool(
     shown,
     () => ({
       hint: choosing && !other && "Tap the place to connect it to",
-      onPlace: (tapped) => (choosing ? change({ other: tapped }) : show({ name: tapped })),
+      onPlace: (tapped) => (choosing && place ? change({ other: tapped }) : show({ name: tapped })),
       pins: [name, other].filter(Boolean).map((each) => [each, ""]),
-      route: positions([name, other]),
+      routes: stretches([name, other]),
+      drawnOn: world.floor,
+      staysOn: floor,
       focus: positions([name]),
     }),
     [world, other, choosing],
@@ -85,13 +98,14 @@ function Place({ shown, world, name, note, show, operator }) {
     toggleChoosing();
     return answer.note;
   }
+  const listed = joined.slice(0, MOST_LISTED).join(", ") || "nothing";
   const where =
     place &&
     (place.x === null ? "No position" : `x ${place.x.toFixed(2)} m, y ${place.y.toFixed(2)} m`);
   return html`<${Heading} title=${name} back=${() => show({ back: true })} />
     ${note && html`<p class="notice good" role="status">${note}</p>`}
-    <p class="hint">${dotted(place?.dock && "A dock", where)}</p>
-    <p>Connected to ${joined.slice(0, MOST_LISTED).join(", ") || "nothing"}.</p>
+    <p class="hint">${dotted(place?.dock && "A dock", withFloors && floor && `On ${floor}`, where)}</p>
+    ${place && html`<p>Connected to ${listed}${withFloors && " on this floor"}.</p>`}
     ${
       operator &&
       html`
@@ -105,9 +119,13 @@ function Place({ shown, world, name, note, show, operator }) {
       <${Button} aria-expanded=${choosing} onClick=${toggleChoosing}>
         Connect or disconnect…
       <//>
-      ${choosing && html`<${PlaceSearch} label="The other place" onPick=${bind("other").set} />`}
+      ${
+        choosing &&
+        html`<${PlaceSearch} label="The other place" floor=${floor} onPick=${bind("other").set} />`
+      }
       ${
         other &&
+        place &&
         html`<${Act} look="primary" task=${joining} does=${join}>
         ${parts ? "Disconnect from" : "Connect to"} ${other}
       <//>`
@@ -120,10 +138,14 @@ function Place({ shown, world, name, note, show, operator }) {
 }
 
 function AllPlaces({ shown, world, back, note, show, operator }) {
-  const open = (name) => show({ name });
-  useMapTool(shown, () => ({ onPlace: open }), []);
+  const on = useStore(hasFloors) && world.floor ? ` on ${world.floor}` : "";
+  function open(name) {
+    if (!world.byName.has(name)) chooseFloor(floorOf(name));
+    show({ name });
+  }
+  useMapTool(shown, () => ({ onPlace: open }), [world]);
   const more = world.places.length - MOST_LISTED;
-  return html`<${Heading} title=${count(world.places.length, "place")} focus=${back}>
+  return html`<${Heading} title=${count(world.places.length, "place") + on} focus=${back}>
       ${
         operator &&
         html`<${Button} look="primary" icon="plus"

@@ -4,11 +4,13 @@ import { Act, Button, Outcome } from "../controls/button.js";
 import { Empty, Field, Form, Heading, Path, useDraft } from "../controls/fields.js";
 import { PlaceSearch } from "../controls/place_search.js";
 import { order, useAnswer, useTask } from "../lib/api.js";
-import { positions } from "../lib/layers.js";
-import { html } from "../lib/preact.js";
-import { useMapTool, useOperator, useStore } from "../lib/store.js";
+import { chooseFloor, drawnFloor, floorOf, hasFloors } from "../lib/floors.js";
+import { positions, stretches } from "../lib/layers.js";
+import { html, useState } from "../lib/preact.js";
+import { store, update, useMapTool, useOperator, useStore } from "../lib/store.js";
 import { duration } from "../lib/times.js";
 import { plain, who } from "../lib/words.js";
+import { FloorForm } from "./floor_form.js";
 
 const MOST_SUGGESTED = 16;
 const running = (s) => (s.status?.mission?.state === "running" ? s.status.mission : null);
@@ -30,6 +32,11 @@ function Trip() {
     ${limit && html`<p class="hint">Slowed to ${limit} m/s here.</p>`}
     ${reason && html`<p class="hint">${plain(reason)}</p>`}
   </div>`;
+}
+
+function Holding() {
+  const holding = useStore((s) => !s.status?.approval && s.status?.holding) || [];
+  return holding.length > 0 && html`<p class="hint">The robot holds ${holding.join(", ")}.</p>`;
 }
 
 function Doubts() {
@@ -57,19 +64,23 @@ function Send({ shown }) {
   const preview = useAnswer("reason", shown && goal ? { goal } : null, outlook);
   function choose(name) {
     change({ goal: name });
+    if (name && !world.byName.has(name)) chooseFloor(floorOf(name));
     task.clear();
   }
   useMapTool(shown, () => {
-    const route = positions(preview.answer?.path ?? []);
-    return { onPlace: choose, pins: [[goal, ""]], route, focus: positions([goal]) };
+    const routes = stretches(preview.answer?.path ?? []);
+    const drawnOn = drawnFloor(store);
+    return { onPlace: choose, pins: [[goal, ""]], routes, focus: positions([goal]), drawnOn };
   }, [goal, preview.answer, world]);
   async function send(where) {
     await order("execute", { ...where, purpose, replace });
     change({ goal: "", purpose: "" });
+    update({ chosenFloor: null });
   }
   if (goal) {
+    const floor = hasFloors(store) && floorOf(goal);
     return html`<${Form} task=${task} does=${() => send({ goal })}>
-      <${Heading} key=${goal} title="To ${goal}" back=${() => choose("")} />
+      <${Heading} key=${goal} title="To ${goal}${floor ? `, on ${floor}` : ""}" back=${() => choose("")} />
       <${Forecast} ...${preview} />
       <${Field} label="What for? (optional)" maxlength="500" ...${bind("purpose")} />
       <${Act} look="primary" icon="robot" type="submit" task=${task}>
@@ -83,7 +94,7 @@ function Send({ shown }) {
   return html`<div class="stack">
     <${Heading} title="Send the robot" focus=${goal === ""}>
       ${
-        world?.docks.length > 0 &&
+        world?.has_dock &&
         html`<${Act} icon="bolt" task=${task}
         does=${() => send({ dock: true })}>To charge<//>`
       }
@@ -99,6 +110,16 @@ function Send({ shown }) {
 }
 
 export function Robot({ shown }) {
+  const operator = useOperator();
+  const withFloors = useStore(hasFloors);
+  const [carried, setCarried] = useState(false);
+  if (operator && carried) {
+    return html`<${FloorForm} shown=${shown} close=${() => setCarried(false)} />`;
+  }
+  const setFloor = html`<${Button} look="link" onClick=${() => setCarried(true)}>
+    Carried to another floor?
+  <//>`;
   // The trip comes and goes by itself, so it stands below the buttons and cannot move them.
-  return html`${useOperator() && html`<${Send} shown=${shown} />`}<${Trip} /><${Doubts} />`;
+  return html`${operator && html`<${Send} shown=${shown} />${withFloors && setFloor}`}
+    <${Trip} /><${Holding} /><${Doubts} />`;
 }

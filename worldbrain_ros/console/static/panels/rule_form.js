@@ -4,9 +4,10 @@ import { Act, Button, Outcome } from "../controls/button.js";
 import { Choice, Days, Field, Form, Heading, Select, useDraft } from "../controls/fields.js";
 import { PlaceSearch } from "../controls/place_search.js";
 import { order, useTask } from "../lib/api.js";
-import { positions } from "../lib/layers.js";
+import { hasFloors } from "../lib/floors.js";
+import { stretches } from "../lib/layers.js";
 import { html } from "../lib/preact.js";
-import { useMapTool } from "../lib/store.js";
+import { useMapTool, useStore } from "../lib/store.js";
 import { RULE_KINDS, count } from "../lib/words.js";
 
 const KINDS = Object.fromEntries(
@@ -22,10 +23,11 @@ const TIMES = [
 const BLANK = {
   ...{ kind: "closed", speed: "0.2", shape: "area", area: [], places: [], edge: [], reason: "" },
   ...{ time: "always", minutes: "60", until: "", days: [], from: "22:00", to: "06:00" },
+  floor: "", // of the area
 };
 
-function request({ kind, speed, shape, area, places, edge, reason, time, ...times }) {
-  const where = { area: { area }, places: { places }, edge: { edges: [edge] } };
+function request({ kind, speed, shape, area, floor, places, edge, reason, time, ...times }) {
+  const where = { area: { area, floor }, places: { places }, edge: { edges: [edge] } };
   const when = {
     while: { for_s: 60 * times.minutes },
     until: { until: times.until },
@@ -43,10 +45,11 @@ function missing({ shape, area, places, edge }) {
 }
 
 function Where({ draft, change, pick }) {
-  const { shape, area } = draft;
+  const { shape, area, floor } = draft;
+  const on = useStore(hasFloors) && floor ? ` on ${floor}` : "";
   if (shape === "area") {
     return html`<div class="row last">
-      <p class="hint">${area.length ? count(area.length, "corner") : "Tap its corners."}</p>
+      <p class="hint">${area.length ? count(area.length, "corner") + on : "Tap its corners."}</p>
       <${Button} off=${!area.length} onClick=${() => change({ area: area.slice(0, -1) })}>Undo<//>
       <${Button} off=${!area.length} onClick=${() => change({ area: [] })}>Clear<//>
     </div>`;
@@ -86,6 +89,7 @@ function When({ time, bind }) {
 export function RuleForm({ shown, close }) {
   const [draft, change, bind] = useDraft(BLANK);
   const task = useTask();
+  const world = useStore((s) => s.world);
   const { kind, shape } = draft;
   const chosen = draft[shape];
   const todo = missing(draft);
@@ -94,6 +98,9 @@ export function RuleForm({ shown, close }) {
       const names = [...old[shape].filter((each) => each !== name), name];
       return { [shape]: shape === "edge" ? names.slice(-2) : names };
     });
+  // A corner on another floor begins a new area.
+  const addCorner = (at, floor) =>
+    change((old) => ({ floor, area: floor === old.floor ? [...old.area, at] : [at] }));
   useMapTool(
     shown,
     () =>
@@ -102,15 +109,18 @@ export function RuleForm({ shown, close }) {
             hint: todo,
             area: chosen,
             look: `kind-${kind}`,
-            onPoint: (at) => change((old) => ({ area: [...old.area, at] })),
+            onPoint: addCorner,
+            drawnOn: draft.floor,
+            staysOn: chosen.length ? draft.floor : null,
           }
         : {
             hint: todo,
             onPlace: pick,
             pins: chosen.map((name) => [name, ""]),
-            route: shape === "edge" ? positions(chosen) : [],
+            routes: shape === "edge" ? stretches(chosen) : [],
+            drawnOn: world?.floor,
           },
-    [kind, shape, chosen],
+    [kind, shape, chosen, world],
   );
   async function submit() {
     if (todo) throw new Error(`Say where first. ${todo}.`);

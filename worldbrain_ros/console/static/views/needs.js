@@ -4,6 +4,7 @@ import { Act, AreYouSure, Button, Outcome } from "../controls/button.js";
 import { Field, Form, Path } from "../controls/fields.js";
 import { Icon } from "../controls/icon.js";
 import { order, useTask } from "../lib/api.js";
+import { hasFloors } from "../lib/floors.js";
 import { lift } from "../lib/halts.js";
 import { needs } from "../lib/needs.js";
 import { html, useEffect, useLayoutEffect, useState } from "../lib/preact.js";
@@ -75,6 +76,24 @@ function Approval({ approval, task, off }) {
   <//>`;
 }
 
+/** A door or a lift that a person works. */
+function Passage({ kind, approval, task, off }) {
+  const { id, number, caller, goal, reason, lapses_in_s: left } = approval;
+  const floor = useStore((s) => hasFloors(s) && s.status.floor);
+  const actions = html`<${AreYouSure} yes="Yes, give up" task=${task} off=${off}
+      question="The robot will take another way, or else end its trip."
+      does=${() => order("deny", { id, number })}>I can't…<//>
+    <${Act} look="primary" icon="check" task=${task} off=${off}
+      does=${() => order("approve", { id, number })}>It is open<//>`;
+  const trip = `On its way to ${goal || "a dock"}, for ${who(caller)}`;
+  return html`<${Card} tone="kind-ask" icon=${kind} task=${task} actions=${actions}
+    title=${kind === "door" ? "Please open a door" : "Please work the lift"}
+    aside=${`${duration(left)} left`}>
+    <p class="lead">${reason}</p>
+    <p class="hint">${dotted(floor && `The robot is on ${floor}`, trip)}</p>
+  <//>`;
+}
+
 function Confirmation({ job, stop, task, off }) {
   const confirm = () => order("control_job", { id: job.id, action: "confirm", stop: stop.id });
   return html`<${Card} tone="busy" icon="check" title="Please confirm" task=${task}
@@ -113,8 +132,15 @@ function StuckJob({ job, stop, task, off }) {
   <//>`;
 }
 
+const ALARMS = {
+  in_doorway: "The robot is blocking a door or a lift",
+  floor_change: "The floor is not confirmed",
+  door_shut: "A door did not open",
+  lift_unavailable: "A lift could not be used",
+};
+
 const Alarm = ({ alarm }) =>
-  html`<${Card} tone="bad" icon="alarm" title="Alarm">
+  html`<${Card} tone="bad" icon="alarm" title=${ALARMS[alarm.code] ?? "Alarm"}>
     <p class="lead">${plain(alarm.reason)}</p>
   <//>`;
 
@@ -136,6 +162,8 @@ const Hold = ({ held, task, off }) =>
 
 const CARDS = {
   approval: Approval,
+  door: Passage,
+  lift: Passage,
   confirmation: Confirmation,
   job: StuckJob,
   alarm: Alarm,
@@ -197,6 +225,8 @@ export function Needs({ settled }) {
 
 const SPOKEN = {
   approval: "an approval",
+  door: "a door",
+  lift: "a lift",
   confirmation: "a confirmation",
   job: "a job",
   alarm: "an alarm",

@@ -2,9 +2,10 @@
 
 import { Name } from "../controls/fields.js";
 import { Icon } from "../controls/icon.js";
+import { hasFloors, isChangingFloor } from "../lib/floors.js";
 import { pressingNeeds } from "../lib/needs.js";
 import { html } from "../lib/preact.js";
-import { isHeld, others, select, sharesTheMap, shortName } from "../lib/robots.js";
+import { isHeld, others, select, sharesTheSite, shortName } from "../lib/robots.js";
 import { store, useStore } from "../lib/store.js";
 import { activity, dotted } from "../lib/words.js";
 
@@ -14,6 +15,8 @@ const FLAGS = {
   alarm: ["Alarm", "bad"],
   estop: ["E-stop", "bad"],
   approval: ["Needs approval", "kind-ask"],
+  door: ["Open a door", "kind-ask"],
+  lift: ["Work a lift", "kind-ask"],
   confirmation: ["Please confirm", "kind-ask"],
   job: ["A job waits", "warn"],
 };
@@ -34,11 +37,15 @@ function whereabouts({ place, pose, mission }) {
 function summary(robot) {
   if (robot.link === "connecting") return { doing: "Connecting…" };
   if (robot.link === "lost") return { where: "It may still be moving" };
-  const { status, job } = robot.state;
-  const apart = store.frame && !sharesTheMap(robot, store);
+  const { status } = robot.state;
+  const floor = hasFloors(robot.state) && status.floor;
+  const apart = store.frame && !sharesTheSite(robot, store);
   return {
-    doing: activity({ status: { ...status, place: null }, job }).title,
-    where: dotted(whereabouts(status), apart && "on another map"),
+    doing: activity({ ...robot.state, status: { ...status, place: null } }).title,
+    where: dotted(
+      isChangingFloor(robot.state) ? "Changing floor" : dotted(floor, whereabouts(status)),
+      apart && "on another map",
+    ),
     battery: status.battery === null ? "" : `${Math.floor(status.battery)}%`,
     low: status.battery_low,
   };

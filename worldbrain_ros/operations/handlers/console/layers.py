@@ -5,15 +5,24 @@ from __future__ import annotations
 import base64
 import io
 from functools import lru_cache
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.geometry import Floats, Ints
 from worldbrain_ros.core.maps.grid import UNKNOWN, Grid
 from worldbrain_ros.core.world.graph import World
+from worldbrain_ros.formats.map_server import load_map
+from worldbrain_ros.operations.handlers.console.floors import (
+    DrawnBuilding,
+    OnFloorRequest,
+    drawn_building,
+    lies_on,
+)
 from worldbrain_ros.operations.handlers.worlds import ActionInfo, InfoRequest, world_info
 from worldbrain_ros.runtime.jobs.setup import JobSetup
 from worldbrain_ros.runtime.sensors import SensorState
@@ -23,25 +32,29 @@ MOST_PLACES, MOST_EDGES = 50_000, 200_000
 _MOST_PIXELS = 2048  # along a side
 _FAINT = 40  # the alpha of unknown cells
 
-Points = Annotated[list[list[float]], Field(description="Each is [x, y] in metres.")]
 
-
-class WorldLayer(TypedDict):
+class WorldLayer(DrawnBuilding):
     name: str
+    floor: str
     places: Annotated[
         list[list[str | float | None]], Field(description="[name, x, y], null without a position.")
     ]
     edges: Annotated[list[list[int]], Field(description="Indices into places. Each pair once.")]
     docks: list[int]
     keepouts: Annotated[list[list[float]], Field(description="[x, y, radius].")]
+    elsewhere: Annotated[
+        list[list[str]], Field(description="The places on other floors, as [name, floor].")
+    ]
+    has_dock: Annotated[bool, Field(description="On any floor.")]
     actions: list[ActionInfo]
     note: str
 
 
-def world_layer(active: ActiveWorld, setup: JobSetup) -> WorldLayer:
-    """The places, edges, docks and keep-outs of the robot's floor, in one answer."""
+def world_layer(request: OnFloorRequest, active: ActiveWorld, setup: JobSetup) -> WorldLayer:
+    """The places, edges, docks, keep-outs, doors, lifts and slow lanes of one floor."""
     world = active.world
-    here = np.flatnonzero(world.on_floor(active.floor))
+    floor = request.floor_in(world, active.floor)
+    here, others = np.flatnonzero(on_it := world.on_floor(floor)), np.flatnonzero(~on_it)
     shown, index = here[:MOST_PLACES], np.full(len(world.places), -1)
     index[shown] = np.arange(len(shown))
     pairs = unordered_pairs(index[world.src], index[world.dst])
@@ -50,6 +63,7 @@ def world_layer(active: ActiveWorld, setup: JobSetup) -> WorldLayer:
         notes.append(f"The map shows only the first {MOST_PLACES} places and {MOST_EDGES} edges.")
     return {
         "name": world.name,
+        "floor": floor,
         "places": [
             [name, x, y] if x == x else [name, None, None]  # noqa: PLR0124 - NaN
             for name, (x, y) in zip(world.named(shown), points(world.xy[shown]), strict=True)
@@ -59,8 +73,11 @@ def world_layer(active: ActiveWorld, setup: JobSetup) -> WorldLayer:
         "keepouts": [
             [*keepout.at, keepout.radius or 0.0]
             for keepout in active.keepouts
-            if keepout.at and (not keepout.floor or active.floor in ("", keepout.floor))
+            if keepout.at and lies_on(floor, keepout.floor)
         ],
+        **drawn_building(active, floor),
+        "elsewhere": [[world.places[p], world.floor(p)] for p in others[:MOST_PLACES].tolist()],
+        "has_dock": bool(world.docks),
         "actions": world_info(InfoRequest(offset=0, limit=1), active, setup)["actions"],
         "note": " ".join(filter(None, notes)),
     }
@@ -91,19 +108,38 @@ class GridLayer(TypedDict):
         Field(description="Base64. Occupied is opaque, unknown faint and free transparent."),
     ]
     corners: Annotated[list[list[float]], Field(description="Bottom left, then top right.")]
+    note: Annotated[str, Field(description="Why the floor's map file is not shown.")]
 
 
-def grid_layer(sensors: SensorState) -> GridLayer:
-    """The occupancy grid as a picture that is upright in the world's frame. Null without a grid."""
-    grid = sensors.surroundings.obstacles.grids.get("occupancy")
-    if grid is None or not grid.cells.size:
-        return {"png": None, "corners": [[0.0, 0.0], [0.0, 0.0]]}
-    png, corners = _picture(grid)
-    return {"png": png, "corners": points(corners)}
+def grid_layer(request: OnFloorRequest, sensors: SensorState) -> GridLayer:
+    """A floor's grid as a picture that is upright in the world's frame. Null without a grid.
+
+    On the robot's floor that is the live occupancy grid. Otherwise it is the floor's map file.
+    """
+    around = sensors.surroundings
+    world, grid = around.active.world, around.obstacles.grids.get("occupancy")
+    floor, note = request.floor_in(world, around.active.floor), ""
+    if floor == around.active.floor and grid is not None and grid.cells.size:
+        return _live_picture(grid)
+    if files := world.building.map_of(floor):
+        try:
+            return _file_picture(files.map, Path(files.map).stat().st_mtime_ns)
+        except (BrainError, OSError, ValueError):
+            note = f"The map file of {floor} cannot be read."
+    return {"png": None, "corners": [[0.0, 0.0], [0.0, 0.0]], "note": note}
 
 
 @lru_cache(maxsize=1)  # Every open page asks for the same one.
-def _picture(grid: Grid) -> tuple[str, Floats]:
+def _live_picture(grid: Grid) -> GridLayer:
+    return _picture(grid)
+
+
+@lru_cache(maxsize=16)
+def _file_picture(path: str, _modified: int) -> GridLayer:
+    return _picture(load_map(path))
+
+
+def _picture(grid: Grid) -> GridLayer:
     from PIL import Image
 
     alpha = np.full(256, 255, dtype=np.uint8)  # by a cell's byte
@@ -122,7 +158,8 @@ def _picture(grid: Grid) -> tuple[str, Floats]:
     opacity = Image.fromarray(cells).transform((columns, rows), Image.AFFINE, affine)  # type: ignore[attr-defined]
     picture = Image.merge("LA", (Image.new("L", opacity.size), opacity))
     picture.save(file := io.BytesIO(), "PNG", compress_level=3)
-    return base64.b64encode(file.getvalue()).decode(), np.array([low, high])
+    png = base64.b64encode(file.getvalue()).decode()
+    return {"png": png, "corners": points(np.array([low, high])), "note": ""}
 
 
 def _coarser(grid: Grid, step: int) -> np.ndarray[tuple[int, ...], np.dtype[np.int8]]:

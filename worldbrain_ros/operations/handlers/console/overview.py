@@ -15,7 +15,8 @@ from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.mission.state import Mission
 from worldbrain_ros.core.times import iso
-from worldbrain_ros.operations.handlers.console.layers import Points, points, unordered_pairs
+from worldbrain_ros.operations.handlers.console.floors import Points, RoutePart, floor_names
+from worldbrain_ros.operations.handlers.console.layers import points, unordered_pairs
 from worldbrain_ros.operations.handlers.missions import StatusRequest, StatusResponse, status
 from worldbrain_ros.runtime.jobs.board import JobBoard
 from worldbrain_ros.runtime.jobs.view import JobRow, JobView
@@ -38,15 +39,23 @@ class Versions(TypedDict):
     history: str
 
 
+class BlockedEdge(TypedDict):
+    floor: str
+    points: Points
+
+
 class Overview(TypedDict):
     status: StatusResponse
     now: Annotated[str, Field(description="In the robot's time zone.")]
     queue: list[JobRow]
     job: Annotated[JobView | None, Field(description="The first that has not ended.")]
-    route: Annotated[Points, Field(description="What is left of the mission, from the robot.")]
+    route: Annotated[Points, Field(description="From the robot to the goal, or to a lift.")]
+    route_beyond: Annotated[list[RoutePart], Field(description="The part after each ride.")]
     blocked: Annotated[list[Points], Field(description="Closed edges. Long lists are cut short.")]
+    blocked_elsewhere: Annotated[list[BlockedEdge], Field(description="Those on other floors.")]
     frame: Annotated[str, Field(description="Of every position here.")]
-    floor: Annotated[str, Field(description="That the map shows. Empty if none is chosen.")]
+    floor: Annotated[str, Field(description="Of the robot's pose. Empty if none is named.")]
+    floors: list[str]
     versions: Versions
 
 
@@ -62,15 +71,20 @@ def overview(
     now = status(StatusRequest(), runner, sensors, storage, deployment, board, book)
     around, job = sensors.surroundings, board.current()
     grid = around.obstacles.grids.get("occupancy")
+    route, *beyond = _route(now, runner.state.running if runner else None, around.active)
+    blocked, elsewhere = _blocked(around.costs, around.active.floor)
     return {
         "status": now,
         "now": iso(book.wall(), book.zone),
         "queue": board.rows(),
         "job": board.view(job) if job and job.live else None,
-        "route": _route(now, runner.state.running if runner else None),
-        "blocked": _blocked(around.costs, around.active.floor),
+        "route": route["points"],
+        "route_beyond": beyond,
+        "blocked": blocked,
+        "blocked_elsewhere": elsewhere,
         "frame": around.active.world.frame,
         "floor": around.active.floor,
+        "floors": floor_names(around.active.world),
         "versions": {
             "world": _world_version(around.active),
             "grid": _grid_version(grid) if grid else "",
@@ -80,20 +94,34 @@ def overview(
     }
 
 
-def _route(now: StatusResponse, mission: Mission | None) -> list[list[float]]:
+def _route(now: StatusResponse, mission: Mission | None, active: ActiveWorld) -> list[RoutePart]:
+    """The first part is on the robot's floor, and may be empty."""
+    parts: list[RoutePart] = [{"floor": active.floor, "points": []}]
     if mission is None or mission.plan is None:
-        return []
-    legs = mission.plan.legs[mission.leg : mission.leg + MOST_LEGS]
-    ahead = points(np.array([leg.end for leg in legs]))
-    return [[pose["x"], pose["y"]], *ahead] if ahead and (pose := now["pose"]) else ahead
+        return parts
+    world, legs = active.world, mission.plan.legs[mission.leg : mission.leg + MOST_LEGS]
+    if legs and (pose := now["pose"]):
+        parts[0]["points"].append([pose["x"], pose["y"]])
+    for leg, end in zip(legs, points(np.array([leg.end for leg in legs])), strict=True):
+        place = world.names.exact.get(leg.place or leg.origin) if active.floor else None
+        if place is not None and world.floor(place) != parts[-1]["floor"]:
+            parts.append({"floor": world.floor(place), "points": []})
+        parts[-1]["points"].append(end)
+    return parts
 
 
 @lru_cache(maxsize=1)
-def _blocked(costs: Costs, floor: str) -> list[list[list[float]]]:
+def _blocked(costs: Costs, floor: str) -> tuple[list[Points], list[BlockedEdge]]:
+    """Those on `floor`, and those on the others. An edge between floors is on neither."""
     world, closed = costs.world, costs.targets("closed")
+    closed = closed[~world.changes_floor[closed]]
     pairs = unordered_pairs(world.src[closed], world.dst[closed])
-    drawn = world.on_floor(floor) & ~np.isnan(world.xy[:, 0])
-    return [points(ends) for ends in world.xy[pairs[drawn[pairs].all(axis=1)][:MOST_BLOCKED]]]
+    pairs = pairs[~np.isnan(world.xy[pairs]).any(axis=(1, 2))]
+    here = world.on_floor(floor)[pairs[:, 0]]
+    return [points(ends) for ends in world.xy[pairs[here][:MOST_BLOCKED]]], [
+        {"floor": world.floor(pair[0]), "points": points(world.xy[pair])}
+        for pair in pairs[~here][:MOST_BLOCKED]
+    ]
 
 
 @lru_cache(maxsize=1)

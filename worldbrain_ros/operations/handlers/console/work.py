@@ -14,9 +14,11 @@ from worldbrain_ros.core.jobs.machine.state import Job
 from worldbrain_ros.core.times import iso
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
-from worldbrain_ros.operations.handlers.console.layers import Points, positions
+from worldbrain_ros.operations.handlers.console.floors import Points, RoutePart
+from worldbrain_ros.operations.handlers.console.layers import positions
 from worldbrain_ros.operations.operation import Integer, Name, Request
 from worldbrain_ros.report.pages.evidence import Evidence
+from worldbrain_ros.report.pages.floors import parts_by_floor
 from worldbrain_ros.report.pages.job_story import read_job_story
 from worldbrain_ros.report.pages.mission_story import read_story
 from worldbrain_ros.runtime.jobs.setup import JobSetup
@@ -115,6 +117,7 @@ class WorkEntry(TypedDict):
 class WorkRecord(TypedDict):
     item: WorkItem
     route: Annotated[Points, Field(description="The places, where they stood at the time.")]
+    route_parts: Annotated[list[RoutePart], Field(description="The route, split at each ride.")]
     places: Annotated[list[str], Field(description="Those passed, then any still planned.")]
     records: Annotated[list[WorkEntry], Field(description="Oldest first.")]
     verifies: bool
@@ -153,6 +156,10 @@ def work_record(
     return {
         "item": _job(job, time) if job else _mission((trips or [mission or {}])[0], time),
         "route": positions(world, places),
+        "route_parts": [
+            {"floor": floor, "points": positions(world, part)}
+            for floor, part in parts_by_floor(world, places)
+        ],
         "places": places,
         "records": [
             {

@@ -13,6 +13,7 @@ from worldbrain_ros.core.constraints.zones import RuleZone
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.planning.zones.ways_out import is_inside
 from worldbrain_ros.core.settings import Settings
+from worldbrain_ros.operations.handlers.console.floors import OnFloorRequest
 from worldbrain_ros.operations.operation import Name, Request
 from worldbrain_ros.operations.rule_request import RuleRequest, rule_of
 from worldbrain_ros.runtime.caller import Caller
@@ -82,7 +83,7 @@ def remove_rule(request: RemoveRequest, caller: Caller, editor: WorldEditor) -> 
 
 
 class DrawnRule(RuleView):
-    """With the ground that it covers on the robot's floor."""
+    """With the ground that it covers on the floor that was asked for."""
 
     area: list[list[float]]
     discs: Annotated[list[list[float]], Field(description="Each as [x, y, radius].")]
@@ -93,8 +94,12 @@ class RulesResponse(TypedDict):
     rules: list[DrawnRule]
 
 
-def list_rules(situation: Situation, book: RuleBook) -> RulesResponse:
-    """Every rule that has not lapsed, with its shape."""
+def list_rules(request: OnFloorRequest, situation: Situation, book: RuleBook) -> RulesResponse:
+    """Every rule that has not lapsed, with its shape on one floor."""
+    floor = request.floor_in(situation.world, situation.floor)
+    zones = (
+        each if each.floor == floor else replace(each, floor=floor) for each in situation.zones
+    )
     return {
         "rules": [
             {
@@ -103,6 +108,6 @@ def list_rules(situation: Situation, book: RuleBook) -> RulesResponse:
                 "discs": [[*k.at, k.radius or 0.0] for k in zone.keepouts if k.at],
                 "lines": [[list(a), list(b)] for a, b in zone.lanes],
             }
-            for zone in situation.zones
+            for zone in zones
         ]
     }
