@@ -2,12 +2,16 @@
 
 import shlex
 from contextlib import closing, nullcontext
+from typing import get_args
 
 import pytest
+from building_rig import ONE_LIFT, Site
 
-from worldbrain_ros.cli.commands.operator import robot
+from worldbrain_ros.cli.commands import job
+from worldbrain_ros.cli.commands.operator import robot, status
 from worldbrain_ros.cli.main import build_parser, main
 from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.core.mission.state import Phase
 from worldbrain_ros.dispatch import Dispatcher
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.sim.simulation import Simulation
@@ -18,10 +22,10 @@ ESCAPE = "\x1b[2J"
 @pytest.fixture
 def typed(capsys):
     def run(line):
-        status = main(shlex.split(line))
+        code = main(shlex.split(line))
         said = "".join(capsys.readouterr())
         assert "\x1b" not in said
-        return status, said
+        return code, said
 
     return run
 
@@ -55,6 +59,33 @@ def test_stop_and_hold_halt_the_robot_and_status_says_why(sim, typed):
     assert "No e-stop was latched" in typed("release")[1]
     assert typed("hold --off")[0] == 0
     assert sim.ask("execute", {"goal": "C"})["state"] == "running"
+
+
+def test_doors_lifts_and_floors_read_plainly(typed, monkeypatch):
+    world = ONE_LIFT | {"doors": {"front": ONE_LIFT["doors"]["front"] | {"by": "person"}}}
+    with closing(Site(world)) as bot:
+        bot.judged, operator = False, Dispatcher(bot.brain, Caller("operator"))
+        for module in (robot, job):
+            monkeypatch.setattr(module, "connect", lambda _: nullcontext(operator))
+        job_id = bot.call("submit_job", stops=["UP2"])["id"]
+        bot.until(lambda: bot.status["approval"])
+        for command in ("status", "approve", "job show --ros"):
+            said = typed(command)[1]
+            assert "needs help with a door" in said and "Once it is open: worldbrain appr" in said
+            assert "Waiting for approval" not in said
+        assert "on floor L1. It holds door front." in typed("status")[1]
+        assert typed(f"approve {job_id}")[1].startswith("Noted: the door is open. Keep it open")
+
+        bot.until_phase("riding")
+        said = typed("status")[1]
+        assert "Riding lift main to L2." in said and "Its floor is changing" in said
+        assert "Riding lift main to L2." in typed("job show --ros")[1]
+        added = typed("rule add avoid --area 1,1 3,1 3,3 --floor L2 --reason Wet")[1]
+        assert "an area of 2.0 m² on L2" in added
+
+
+def test_every_phase_has_words():
+    assert set(status._DOING) == set(get_args(Phase))
 
 
 def test_a_request_is_shown_before_it_can_be_approved_or_denied(sim, typed):

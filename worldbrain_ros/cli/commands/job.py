@@ -5,12 +5,16 @@ from __future__ import annotations
 import argparse
 import logging
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from worldbrain_ros.cli.commands.call import call_or_stop
+from worldbrain_ros.cli.commands.operator.approval import say_request
 from worldbrain_ros.cli.connection import add_connection_options, connect
 from worldbrain_ros.cli.options import add_avoid_options, refuse
 from worldbrain_ros.terminal import say
+
+if TYPE_CHECKING:
+    from worldbrain_ros.dispatch import Connection
 
 logger = logging.getLogger(__name__)
 Json = Mapping[str, Any]
@@ -100,7 +104,8 @@ def submit(args: argparse.Namespace) -> int:
             _show_job(job)
         while args.wait and _goes_on(job):
             job = call_or_stop(connection, "jobs", {"id": job["id"], "wait_s": 1})["job"]
-    _show_job(job)
+        _show_job(job)
+        _show_trip(job, connection, args)
     if args.sim and _goes_on(job):
         logger.warning("The simulated robot ended with this command. Give --wait to see it finish.")
     return int(job["state"] in _GONE_WRONG)
@@ -111,8 +116,9 @@ def show(args: argparse.Namespace) -> int:
         answer = connection.call("jobs", _given(args, "id"))
         while args.wait and (args.sim or args.ros) and answer["job"] and _goes_on(answer["job"]):
             answer = connection.call("jobs", {"id": answer["job"]["id"], "wait_s": 1})
-    if answer["job"]:
-        _show_job(answer["job"])
+        if answer["job"]:
+            _show_job(answer["job"])
+            _show_trip(answer["job"], connection, args)
     say("Queue:" if answer["queue"] else f"The queue is empty. {answer['note']}".strip())
     for row in answer["queue"]:
         state = "held" if row["state"] == "queued" and row["needs_someone"] else row["state"]
@@ -150,6 +156,18 @@ def _show_job(job: Json) -> None:
     for stop in job["stops"]:
         when = f" {stop['arrived_at']}." if stop["arrived_at"] else _eta(stop, "Due") * bool(ends)
         say(f"  {stop['state']:9} {_label(stop)}.{when}{_why(stop)}")
+
+
+def _show_trip(job: Json, connection: Connection, args: argparse.Namespace) -> None:
+    """What its trip waits for, if that is a person, a door or a lift."""
+    if job["state"] not in ("running", "waiting"):
+        return
+    status = connection.call("status", {})
+    request, mission = status["approval"], status["mission"]
+    if request and request["job"] == job["id"]:
+        say_request(request, args)
+    elif mission and (mission["job"], mission["code"]) == (job["id"], "awaiting_building"):
+        say(mission["reason"])
 
 
 def _label(stop: Json) -> str:

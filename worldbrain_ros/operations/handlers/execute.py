@@ -74,7 +74,9 @@ def execute(
     state is "running", call status with wait_s. "refused", "failed" and "stopped" come with a code
     and a reason. A mission is refused unless the charge covers it and the way back. A docked robot
     undocks by itself, and a trip to a dock ends with docking. It pauses a job. In phase
-    "awaiting_approval" it waits for the operator.
+    "awaiting_approval" it waits for the operator, who may have a door or a lift to work. In
+    "awaiting_door", "awaiting_lift", "riding" and "operating" it goes on by itself, and reason says
+    what it waits for. A goal may be on any floor that a lift reaches, and at is on the robot's.
     """
     if runner is None:
         refused = Mission(_order(editor.world, request, caller), "refused", NO_ROBOT)

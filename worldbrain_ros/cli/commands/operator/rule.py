@@ -36,6 +36,7 @@ def add_parser(subparsers: Any) -> None:
     option("--places", metavar="PLACE", action="extend", nargs="+")
     option("--edges", metavar=("A", "B"), action="append", nargs=2, help="both ways; repeatable")
     option("--area", metavar="X,Y", nargs="+", type=_corner, help="its corners, in metres")
+    option("--floor", metavar="NAME", help="of the area; default: the robot's")
     option("--max-speed", metavar="M/S", type=float, help="for slow")
     option("--for", metavar="TIME", dest="for_s", type=_seconds, help="such as 90m, 1h30m or 2d")
     option("--until", metavar="TIME", help="such as 14:30 or 2027-03-01T14:30")
@@ -55,7 +56,7 @@ def add_parser(subparsers: Any) -> None:
 def add(args: argparse.Namespace) -> int:
     names = "kind", "places", "edges", "area", "max_speed", "for_s", "until", "hours", "reason"
     with reach(args) as connection:
-        rule = connection.call("add_rule", given(args, *names))
+        rule = connection.call("add_rule", given(args, "floor", *names))
     say_sentences(f"Added rule {rule['id']}.", _describe(rule), rule["note"])
     say_if_stored(args)
     return 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import Any
 
-from worldbrain_ros.cli.commands.operator.approval import say_request
+from worldbrain_ros.cli.commands.operator.approval import needs_help, say_request
 from worldbrain_ros.cli.commands.operator.robot import (
     Json,
     add_command,
@@ -16,6 +16,7 @@ from worldbrain_ros.cli.commands.operator.robot import (
     sentence,
 )
 from worldbrain_ros.cli.commands.operator.rule import say_rules
+from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.terminal import say
 
 _DOING = {
@@ -25,6 +26,10 @@ _DOING = {
     "undocking": "Undocking to go to",
     "docking": "Docking at",
     "awaiting_approval": "Waiting for approval to go to",
+    "awaiting_door": "Waiting for a door on the way to",
+    "awaiting_lift": "Waiting for a lift on the way to",
+    "riding": "Riding a lift on the way to",
+    "operating": "Running an action on the way to",
 }
 
 
@@ -42,8 +47,8 @@ def run(args: argparse.Namespace) -> int:
         reason = sentence(held["reason"]) or "no reason given."
         say(f"On hold since {held['since']}, by {held['by']}: {reason}")
     if is_live(args):
-        _say_mission(status["mission"], busy=any(job["state"] == "running" for job in queue))
-        say_sentences(_whereabouts(status), _battery(status), *status["unknown"])
+        _say_mission(status, busy=any(job["state"] == "running" for job in queue))
+        say_sentences(_whereabouts(status), _holding(status), _battery(status), *status["unknown"])
     for job in queue:
         if not job["needs_someone"]:
             due = f" for {job['start_at']}" if job["state"] == "queued" else ""
@@ -70,11 +75,16 @@ def _say_needs(status: Json, queue: list[Json], args: argparse.Namespace) -> Non
                 say(f"  To go on: worldbrain job {verb} {job['id']} --ros{where}")
 
 
-def _say_mission(mission: Json | None, busy: bool) -> None:
+def _say_mission(status: Json, busy: bool) -> None:
+    mission = status["mission"]
     if mission and mission["state"] == "running":
+        doing = _DOING[mission["phase"]]
+        if needs_help(status["approval"]):
+            doing = "Waiting for a person on the way to"
         purpose, limit = sentence(mission["purpose"]), mission["speed_limit"]
         say_sentences(
-            f"{_DOING[mission['phase']]} {mission['goal'] or 'a dock'}, for {mission['caller']}.",
+            f"{doing} {mission['goal'] or 'a dock'}, for {mission['caller']}.",
+            mission["reason"] if mission["code"] == "awaiting_building" else "",
             purpose and f"Purpose: {purpose}",
             f"Slowed to {limit:g} m/s." if limit else "",
             _eta(mission),
@@ -87,11 +97,24 @@ def _say_mission(mission: Json | None, busy: bool) -> None:
 
 
 def _whereabouts(status: Json) -> str:
+    on = f", on floor {status['floor']}" if status["floor"] else ""
+    if not on and _changes_floor(status):
+        return "Its floor is changing, or has yet to be confirmed."
     if status["place"]:
-        return f"It is {'docked ' if status['docked'] else ''}at {status['place']}."
+        return f"It is {'docked ' if status['docked'] else ''}at {status['place']}{on}."
     if pose := status["pose"]:
-        return f"It is between places, at ({pose['x']:.1f}, {pose['y']:.1f})."
-    return "Its position is unknown."
+        return f"It is between places, at ({pose['x']:.1f}, {pose['y']:.1f}){on}."
+    return f"Its position is unknown{on}."
+
+
+def _changes_floor(status: Json) -> bool:
+    """A null floor may also mean that the world names none."""
+    alarmed = any(alarm["code"] == "floor_change" for alarm in status["alarms"])
+    return alarmed or any(label.startswith("lift ") for label in status.get("holding", ()))
+
+
+def _holding(status: Json) -> str:
+    return f"It holds {listing(held)}." if (held := status.get("holding")) else ""
 
 
 def _battery(status: Json) -> str:
