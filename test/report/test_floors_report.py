@@ -43,5 +43,6 @@ def test_they_tell_the_story_and_draw_each_floor_on_its_own_map(tmp_path, monkey
     assert below.robot is None and above.robot is not None
 
     assert main(["report", "--state", str(tmp_path), "--out", str(out), f"--mission={job}-2"]) == 0
-    assert "to go on from the lift on L2" in (page := Page(out)).text["Details"]
+    page = Page(out)
+    assert "to go on from the lift on L2" in page.text["Details"]
     assert "Riding lift spare to L2." in page.column(STORY, "What happened")
