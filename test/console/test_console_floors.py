@@ -74,6 +74,7 @@ def test_the_route_and_the_closed_edges_are_split_by_floor(bot):
     state = bot.call("overview")
     assert (state["route"][-2:], state["route_beyond"]) == (upstairs[1:], [])
     assert (len(state["blocked"]), state["blocked_elsewhere"]) == (1, [])
+    assert bot.call("show_map")["text"].endswith("The robot is on floor L2.")
     bot.call("stop")
     parts = read(bot, "work_record", id=mission["id"])["route_parts"]
     assert [part["floor"] for part in parts] == ["L1", "L2"] and parts[1]["points"] == upstairs

@@ -14,6 +14,7 @@ from worldbrain_ros.core.planning.routes import Route, explain_no_route
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.operations.operation import Name
 from worldbrain_ros.operations.route_query import RouteRequest, ask
+from worldbrain_ros.report.pages.floors import has_floors
 from worldbrain_ros.report.picture.snapshot import approach_to, route_in, snapshot
 from worldbrain_ros.runtime.caller import Caller
 from worldbrain_ros.runtime.mission.runner import MissionRunner
@@ -59,6 +60,8 @@ def show_map(
             if route or approach:
                 to = f" to {mission['goal']}" * bool(approach)
                 text = f"The route of mission {mission['id']}{to} ({mission['state']})."
+    if has_floors(world) and situation.floor:
+        text += f" The robot is on floor {situation.floor}."
     png = snapshot(situation, costs, route, approach)
     return {
         "world": world.name,

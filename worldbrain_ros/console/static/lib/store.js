@@ -85,7 +85,7 @@ export const useOperator = () => useStore((s) => s.role === "operator");
 export const useSeveral = () => useStore((s) => s.selected !== null);
 
 /**
- * Lends the map to a panel while `shown`. A tool may have `onPlace(name)`, `onPoint([x, y], floor)`,
+ * Lends the map to a panel while `shown`. A tool may have `onPlace(name)`, `onPoint(at, floor)`,
  * a `hint`, and things to draw: `pins`, a `point`, `routes`, and an `area` with its `look`.
  * The map moves to show the points in `focus`. Points lie on `drawnOn`, and show on no other floor.
  * The map keeps to the floor in `staysOn`, unless a person chooses another.

@@ -17,7 +17,7 @@ export function FloorSelector() {
     <span aria-hidden="true">Floor</span>
     <select aria-label="Floor shown" value=${shown}
       onChange=${(event) => chooseFloor(event.target.value)}>
-      ${options.map((floor) => html`<option key=${floor} value=${floor}>${floor || "All"}</option>`)}
+      ${options.map((floor) => html`<option value=${floor}>${floor || "All"}</option>`)}
     </select>
     ${
       shown === own

@@ -72,7 +72,8 @@ function Place({ shown, world, name, note, show, operator }) {
     shown,
     () => ({
       hint: choosing && !other && "Tap the place to connect it to",
-      onPlace: (tapped) => (choosing && place ? change({ other: tapped }) : show({ name: tapped })),
+      onPlace: (tapped) =>
+        choosing && place ? change({ other: tapped }) : show({ name: tapped }),
       pins: [name, other].filter(Boolean).map((each) => [each, ""]),
       routes: stretches([name, other]),
       drawnOn: world.floor,

@@ -79,8 +79,9 @@ function Send({ shown }) {
   }
   if (goal) {
     const floor = hasFloors(store) && floorOf(goal);
+    const title = floor ? `To ${goal}, on ${floor}` : `To ${goal}`;
     return html`<${Form} task=${task} does=${() => send({ goal })}>
-      <${Heading} key=${goal} title="To ${goal}${floor ? `, on ${floor}` : ""}" back=${() => choose("")} />
+      <${Heading} key=${goal} title=${title} back=${() => choose("")} />
       <${Forecast} ...${preview} />
       <${Field} label="What for? (optional)" maxlength="500" ...${bind("purpose")} />
       <${Act} look="primary" icon="robot" type="submit" task=${task}>

@@ -4,7 +4,7 @@ import { Act, AreYouSure, Button, Outcome } from "../controls/button.js";
 import { Field, Form, Path } from "../controls/fields.js";
 import { Icon } from "../controls/icon.js";
 import { order, useTask } from "../lib/api.js";
-import { hasFloors } from "../lib/floors.js";
+import { hasFloors, isChangingFloor } from "../lib/floors.js";
 import { lift } from "../lib/halts.js";
 import { needs } from "../lib/needs.js";
 import { html, useEffect, useLayoutEffect, useState } from "../lib/preact.js";
@@ -80,11 +80,13 @@ function Approval({ approval, task, off }) {
 function Passage({ kind, approval, task, off }) {
   const { id, number, caller, goal, reason, lapses_in_s: left } = approval;
   const floor = useStore((s) => hasFloors(s) && s.status.floor);
+  // The lift is open at the start of a ride too, and a yes then would change the map too soon.
+  const done = useStore(isChangingFloor) ? "It has arrived" : "It is open";
   const actions = html`<${AreYouSure} yes="Yes, give up" task=${task} off=${off}
       question="The robot will take another way, or else end its trip."
       does=${() => order("deny", { id, number })}>I can't…<//>
     <${Act} look="primary" icon="check" task=${task} off=${off}
-      does=${() => order("approve", { id, number })}>It is open<//>`;
+      does=${() => order("approve", { id, number })}>${done}<//>`;
   const trip = `On its way to ${goal || "a dock"}, for ${who(caller)}`;
   return html`<${Card} tone="kind-ask" icon=${kind} task=${task} actions=${actions}
     title=${kind === "door" ? "Please open a door" : "Please work the lift"}
