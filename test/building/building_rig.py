@@ -43,7 +43,7 @@ ONE_LIFT = TWO_LIFTS | {"lifts": {"main": TWO_LIFTS["lifts"]["main"]}}
 
 
 class Site(Rig):
-    """Fails the test as soon as the robot passes a shut door, or leaves a lift on the wrong floor."""
+    """Fails the test once the robot passes a shut door, or leaves a lift on the wrong floor."""
 
     kind = "sim"
     judged = True

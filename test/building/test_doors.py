@@ -5,6 +5,7 @@ from building_rig import FRONT, ONE_DOOR, WAY_ROUND, ByHand, Site
 from mission_rig import AGENT, ARRIVED, both_ways, ending
 
 from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.store.tables import KeyValueTable
 
 QUICK = {"building.door_timeout_s": 10}
 
@@ -229,3 +230,26 @@ def test_a_person_is_asked_and_only_the_operator_answers(site):
     bot.call("deny", id=mission["id"], reason="locked")
     assert bot.finish()["visited"][-2:] == ["SIDE", "DOCK"]
     assert bot.has_given_back()
+
+
+def test_a_building_file_says_what_works_a_door(site, tmp_path):
+    (file := tmp_path / "building.yaml").write_text("doors: {front: {by: person}}")
+    bot = site(ONE_DOOR, {"building.file": str(file)}, kind=ByHand)
+    bot.execute("ROOM")
+    bot.until_phase("awaiting_approval")
+    assert bot.status["approval"]["kind"] == "door"
+
+
+def test_edits_from_a_release_without_doors_get_those_of_the_file(site, tmp_path):
+    first = site({k: v for k, v in ONE_DOOR.items() if k != "doors"}, state=tmp_path)
+    first.call("rename_place", place="ROOM", to="OFFICE")
+    table = KeyValueTable(first.brain.runtime.storage.db, "atlas")
+    ((scope, edits),) = table.by_world("edits").items()
+    del edits["building"]
+    with first.brain.runtime.storage.write():
+        table.put(scope, "edits", edits)
+    first.close()
+    bot = site(ONE_DOOR, state=tmp_path)
+    bot.execute("OFFICE")
+    bot.until_phase("awaiting_door")
+    assert ending(bot.finish()) == ARRIVED

@@ -67,6 +67,10 @@ class Runtime:
             self.knowledge_store = learned = KnowledgeStore(storage)
             self.mission_index = MissionIndexCache(storage.missions)
             world = world or default_world()
+            if settings.building.file:
+                from worldbrain_ros.formats.building_file import with_building_file
+
+                world = with_building_file(world, settings.building.file)
             self.job_setup = setup = JobSetup(settings, world, carrier.wall if carrier else None)
             needs_maps = isinstance(carrier, MapBound) and carrier.needs_maps
             real = self.deployment.carrier == "ros"

@@ -81,7 +81,8 @@ def _floors(scene: Scene) -> list[str]:
     if len(set(world.floors)) < 2:
         return [""]
     first = [*scene.route, *world.docks]
-    return list(dict.fromkeys([*map(world.floor, first), *world.floors]))
+    own = [scene.floor] * bool(scene.floor and scene.floor in world.floors)
+    return list(dict.fromkeys([*own, *map(world.floor, first), *world.floors]))
 
 
 def _bounds(scene: Scene, xy: Floats) -> Floats:

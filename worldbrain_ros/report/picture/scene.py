@@ -24,3 +24,4 @@ class Scene:
     robot: Pose | None = None
     title: str = ""
     approach: Sequence[Point] = ()  # from the route to a goal that is no place. That comes last.
+    floor: str = ""  # of the robot and the grid. Empty: the route's first, else the first dock's.

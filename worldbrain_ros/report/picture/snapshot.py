@@ -26,6 +26,7 @@ def snapshot(
             route=route,
             robot=situation.readings.pose,
             approach=approach,
+            floor=situation.floor,
         )
     )
 
