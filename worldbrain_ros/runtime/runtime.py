@@ -132,11 +132,15 @@ class Runtime:
             self.knowledge_store.reload(self.world.name)
             self.editor.reload()
 
-    def close(self) -> None:
+    def stop(self) -> None:
+        """For good. Until `close`, the runner's `poll` still gives back doors and lifts."""
         if self.jobs:
             self.jobs.close()
         if self.runner:
             self.runner.close()
+
+    def close(self) -> None:
+        self.stop()
         self.storage.db.close()
 
 

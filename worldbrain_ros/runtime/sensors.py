@@ -127,10 +127,15 @@ class SensorState:
         """The battery was low when the last process ended, so work resumes at battery.resume."""
         self._gauge.low = True
 
-    def see_grid(self, source: GridSource, grid: Grid) -> None:
-        """A grid in the world's frame. On a large world this takes a while."""
+    def see_grid(self, source: GridSource, grid: Grid, floor: str | None = None) -> None:
+        """A grid in the world's frame. On a large world this takes a while.
+
+        It is dropped if it came on a `floor` that the robot has left.
+        """
         with self._lock:
             before, limits = self.surroundings, self._settings.occupancy
+            if floor not in (None, before.active.floor):
+                return
             world = before.active.world
             here = world.on_floor(before.active.floor)
             as_it_came = {**before.grids, source: grid}

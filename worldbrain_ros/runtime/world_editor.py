@@ -167,11 +167,14 @@ class WorldEditor:
                 self._world_store.floor = floor
                 self._activate_again()
 
-    def see_simulator(self) -> None:
-        """A simulator in another process works whatever nothing else is set up for."""
+    def see_simulator(self, rmf: bool = True) -> None:
+        """A simulator in another process works whatever nothing else is set up for.
+
+        Without `rmf`, it also stands in for Open-RMF.
+        """
         if not (means := self._world_store.means).simulator:
             with self._installing:
-                self._world_store.means = replace(means, simulator=True)
+                self._world_store.means = replace(means, simulator=True, rmf=rmf)
                 self._activate_again()
 
     @property

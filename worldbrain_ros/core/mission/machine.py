@@ -18,6 +18,7 @@ from worldbrain_ros.core.mission.messages import (
     Event,
     Note,
     Planned,
+    ReloadFloor,
     Ruling,
     Sensed,
     SetFloor,
@@ -60,6 +61,8 @@ def _react(reaction: Reaction, event: Event) -> None:
             _hold(reaction, event)
         case SetFloor():
             floors.set_by_operator(reaction, event)
+        case ReloadFloor():
+            floors.reload(reaction, event)
         case Ruling() if not permission.objection_to(state, event):
             (passing.ruled if reaction.mission.gate else permission.ruled)(reaction, event)
         case Sensed():

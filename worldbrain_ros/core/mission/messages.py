@@ -138,6 +138,13 @@ class SetFloor:
     pose: Pose | None = None
 
 
+@dataclass(frozen=True)
+class ReloadFloor:
+    """The robot's map may not be that of its floor, as after a restart."""
+
+    floor: str
+
+
 Event = (
     Start
     | Planned
@@ -149,6 +156,7 @@ Event = (
     | SetHold
     | Ruling
     | SetFloor
+    | ReloadFloor
 )
 
 

@@ -280,7 +280,8 @@ class MissionRunner:
             logger.exception("Monitoring the route failed")
             event = m.Stop(Cause(Code.INTERNAL, f"Watching the route failed: {error!r}"))
         with self.lock:
-            if self.state is state and (state.running or not (self.editing or self._closed)):
+            at_rest = self.editing or (self._closed and not state.claims)
+            if self.state is state and (state.running or not at_rest):
                 self._step(event, ROBOT)
 
     def _advance(self) -> None:

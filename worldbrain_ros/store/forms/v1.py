@@ -591,6 +591,11 @@ class SetFloor(TypedDict):
     pose: Pose | None
 
 
+@form_of(messages.ReloadFloor)
+class ReloadFloor(TypedDict):
+    floor: str
+
+
 # Its commands
 
 

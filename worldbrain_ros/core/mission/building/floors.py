@@ -8,7 +8,7 @@ from dataclasses import replace
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Pose, point_name, wrap
 from worldbrain_ros.core.mission.building import claims
-from worldbrain_ros.core.mission.messages import Halt, Note, Sensed, SetFloor
+from worldbrain_ros.core.mission.messages import Halt, Note, ReloadFloor, Sensed, SetFloor
 from worldbrain_ros.core.mission.reaction import Reaction
 from worldbrain_ros.core.mission.state import Relocation
 
@@ -37,6 +37,16 @@ def set_by_operator(reaction: Reaction, event: SetFloor) -> None:
         if claim.kind == "lift" and not claim.returned:
             claims.change(reaction, claim, floor=event.floor, number=reaction.new_token())
     _begin(reaction, event.floor, event.pose, "The operator says that the robot is")
+
+
+def reload(reaction: Reaction, event: ReloadFloor) -> None:
+    """The robot has not moved, so it keeps its dock and its claims. A change under way restarts."""
+    old = reaction.state.relocation or Relocation(event.floor, None)
+    relocation = Relocation(old.floor, old.pose, reaction.new_token(), reaction.now)
+    if reaction.state.running:
+        _plan_afterwards(reaction)
+    reaction.state = replace(reaction.state, relocation=relocation)
+    _note(reaction, f"Loading the map of {old.floor}.")
 
 
 def _note_ride(reaction: Reaction, floor: str, cabin: str) -> None:
