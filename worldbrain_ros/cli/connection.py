@@ -49,6 +49,13 @@ def add_connection_options(parser: argparse.ArgumentParser, *, several: bool = F
         default=[],
         help="a parameter, such as docks=[12] or battery.low=25; repeatable",
     )
+    parser.add_argument(
+        "--fault",
+        metavar="NAME=FAULT",
+        action="append",
+        default=[],
+        help="with --sim, a door or a lift that fails, such as front=stuck; repeatable",
+    )
     parser.set_defaults(map=None)
 
 
@@ -120,6 +127,8 @@ def _start_brain(args: argparse.Namespace, stack: ExitStack) -> Brain:
     # MCP clients start several simulators at once, and those share the default folder.
     sim = Simulation(*options, threaded=True, shares_state=not args.state)
     stack.callback(sim.close)
+    for fault in args.fault:
+        sim.building.site.set_fault(fault)
     if grid:
         sim.sensors.see_grid("occupancy", grid)
     sim.run_in_background(args.sim_speed or 1.0)
@@ -144,6 +153,8 @@ def _refuse_conflicts(args: argparse.Namespace) -> None:
         reason = "With --ros, the world, the state folder and the parameters are the node's."
     elif args.sim_speed and not args.sim:
         reason = "--sim-speed needs --sim."
+    elif args.fault and not args.sim:
+        reason = "--fault needs --sim."
     elif args.map and not args.sim:
         reason = "--map needs --sim."
     elif (args.namespace or args.ros_args) and not args.ros:

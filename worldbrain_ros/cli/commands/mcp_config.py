@@ -98,6 +98,8 @@ def _validate(args: argparse.Namespace) -> None:
     if args.world or args.state or args.param or args.sim_speed:
         reason = "With --ros, the world, the state folder and the parameters are the node's."
         raise BrainError(Code.INVALID_ARGUMENT, reason)
+    if args.fault:
+        raise BrainError(Code.INVALID_ARGUMENT, "--fault needs --sim.")
     with needing_ros():
         import_module("worldbrain_ros.ros.client")
         from worldbrain_ros.ros.support.graph_names import absolute_namespace
@@ -120,6 +122,7 @@ def _options(args: argparse.Namespace) -> list[str]:
         ("--state", args.state and _absolute(args.state)),
         ("--sim-speed", args.sim_speed and f"{args.sim_speed:g}"),
         *(("--param", pair) for pair in args.param),
+        *(("--fault", fault) for fault in args.fault),
     ]
     return [*words, *(word for pair in values if pair[1] for word in pair), *args.ros_args]
 
