@@ -199,3 +199,22 @@ def test_it_reports_from_the_executor_and_close_cancels_the_goal(robot):
     until(lambda: executor.spin_once(0.01) or len(reports) == 2, "the report")
     assert all(timer.is_canceled() for timer in node.timers)
     node.destroy_node()
+
+
+def test_a_lane_cancels_only_its_own_task(robot):
+    reports, door = [], SlowService(robot, Trigger, "lane_door")
+    with closing(Probe(robot.namespace)) as probe:
+        actions = declared("open: {service: lane_door, type: std_srvs/Trigger}")
+        actions |= declared(f"wave: {{action: lane_wave, {GOAL}}}")
+        with Bench(probe, actions, "lanes") as own:
+            lane, wave = own.performer.lane(reports.append), SlowAction(robot, "lane_wave")
+            token = own.start("wave")
+            wave.decide()
+            lane.perform("door", actions["open"], {})
+            door.reply(success=True)
+            lane.cancel()
+            (report,) = until(lambda: reports, "the lane's report")
+            assert (report.token, report.outcome) == ("door", "succeeded")
+            assert not wave.slots.cancelled and not own.reports
+            wave.finish(True)
+            assert own.report(token).outcome == "succeeded"

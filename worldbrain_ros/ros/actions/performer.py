@@ -22,8 +22,27 @@ _LINGER_S = 300.0  # how long after a cancel an outcome is still awaited
 _SEND_GOAL = "/_action/send_goal"
 
 
+_Request = tuple[str, str, Mapping[str, Value]] | None  # None cancels
+
+
+@dataclass(frozen=True, eq=False)
+class Lane:
+    """A `Performer` that cancels only its own tasks."""
+
+    ask: Callable[[Lane, _Request], None]
+    report: Callable[[Performed], None]
+
+    def perform(self, token: str, action: DeclaredAction, arguments: Mapping[str, Value]) -> None:
+        """It cancels any that is still under way. Each token is reported once."""
+        self.ask(self, (token, action.name, dict(arguments)))
+
+    def cancel(self) -> None:
+        self.ask(self, None)
+
+
 @dataclass
 class _Task:
+    lane: Lane
     token: str
     channel: Channel
     attempt: Attempt
@@ -42,9 +61,10 @@ class RosPerformer:
         actions: Mapping[str, DeclaredAction],
         report: Callable[[Performed], None],
     ) -> None:
-        self._node, self._report = node, report
-        self._requests: deque[tuple[str, str, Mapping[str, Value]] | None] = deque()  # None cancels
-        self._tasks: list[_Task] = []  # All but the last have been cancelled.
+        self._node, self._own = node, Lane(self._ask, report)
+        self._requests: deque[tuple[Lane, _Request]] = deque()
+        self._tasks: list[_Task] = []  # All but each lane's last have been cancelled.
+        self._lanes = [self._own]
         self._usable: dict[str, tuple[Template, Channel]] = {}
         self._missing: dict[str, str] = {}  # why each of the others cannot be used
         self._channels: dict[str, Channel] = {}  # by endpoint, which actions may share
@@ -55,23 +75,28 @@ class RosPerformer:
             self._timer = steady_timer(node, _PERIOD_S, self._update)
 
     def perform(self, token: str, action: DeclaredAction, arguments: Mapping[str, Value]) -> None:
-        """It cancels any that is still under way. Each token is reported once."""
-        self._ask((token, action.name, dict(arguments)))
+        self._own.perform(token, action, arguments)
 
     def cancel(self) -> None:
-        self._ask(None)
+        self._own.cancel()
+
+    def lane(self, report: Callable[[Performed], None]) -> Lane:
+        """Another performer of the same actions."""
+        self._lanes.append(Lane(self._ask, report))
+        return self._lanes[-1]
 
     def close(self) -> None:
         if self._wake_up is None:
             return
-        self.cancel()
+        for lane in self._lanes:
+            lane.cancel()
         self._update()
         if not spin_until(self._node, lambda: not self._cancelling()):
             logger.warning("%s has not confirmed that it stopped.", ", ".join(self._cancelling()))
 
-    def _ask(self, request: tuple[str, str, Mapping[str, Value]] | None) -> None:
+    def _ask(self, lane: Lane, request: _Request) -> None:
         if self._wake_up is not None:
-            self._requests.append(request)
+            self._requests.append((lane, request))
             self._wake_up.trigger()
 
     def _cancelling(self) -> list[str]:
@@ -104,36 +129,36 @@ class RosPerformer:
         if self._timer.is_canceled():
             self._timer.reset()
         while self._requests:
-            request = self._requests.popleft()
-            self._cancel_tasks()
+            lane, request = self._requests.popleft()
+            self._cancel_tasks(lane)
             if request is not None:
-                self._start(*request)
+                self._start(lane, *request)
         for task in self._tasks.copy():
             if self._requests:  # A cancel that has just come goes first. It wakes this again.
                 break
             if verdict := _advance(task):
                 self._tasks.remove(task)
                 task.channel.forget(task.attempt)
-                self._report(Performed(task.token, *verdict))
+                task.lane.report(Performed(task.token, *verdict))
         for channel in self._channels.values():
             channel.tend()
         if not self._tasks and not self._cancelling():
             self._timer.cancel()
 
-    def _start(self, token: str, name: str, arguments: Mapping[str, Value]) -> None:
+    def _start(self, lane: Lane, token: str, name: str, arguments: Mapping[str, Value]) -> None:
         if name not in self._usable:
             reason = self._missing.get(name, f"No action {name} is declared.")
-            self._report(Performed(token, "unavailable", reason))
+            lane.report(Performed(token, "unavailable", reason))
             return
         template, channel = self._usable[name]
         try:
-            self._tasks.append(_Task(token, channel, Attempt(template.fill(arguments))))
+            self._tasks.append(_Task(lane, token, channel, Attempt(template.fill(arguments))))
         except BrainError as error:
-            self._report(Performed(token, "unavailable", error.message))
+            lane.report(Performed(token, "unavailable", error.message))
 
-    def _cancel_tasks(self) -> None:
+    def _cancel_tasks(self, lane: Lane) -> None:
         for task in self._tasks:
-            if task.cancelled_at is None:
+            if task.lane is lane and task.cancelled_at is None:
                 task.cancelled_at = time.monotonic()
                 if task.attempt.sent:
                     task.channel.cancel(task.attempt)
