@@ -3,6 +3,9 @@ worldbrain:
   ros__parameters:
     mission:
       speed: 0.8
+    building:  # sim_carrier works them
+      doors: sim
+      lifts: sim
 
 waypoint_follower:
   ros__parameters:

@@ -36,6 +36,8 @@ _PACKAGES = {
     "nav2_msgs": ("nav2_msgs", "geometry_msgs nav_msgs"),
     "irobot_create_msgs": ("irobot_create_msgs", "std_msgs"),
     "map_msgs": ("map_msgs", "std_msgs"),
+    "rmf_door_msgs": ("rmf_door_msgs", "builtin_interfaces"),
+    "rmf_lift_msgs": ("rmf_lift_msgs", "builtin_interfaces"),
     "turtlesim": ("turtlesim", "builtin_interfaces"),
     "turtlesim_msgs": ("turtlesim", "builtin_interfaces"),
 }

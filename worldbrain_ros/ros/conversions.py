@@ -56,6 +56,10 @@ def pose_to_ros(pose: Pose) -> Any:
     return message
 
 
+def nanoseconds(stamp: Any) -> int:
+    return int(stamp.sec * 10**9 + stamp.nanosec)
+
+
 def header(node: Any, frame: str) -> Any:
     return Header(stamp=node.get_clock().now().to_msg(), frame_id=frame)
 

@@ -23,10 +23,13 @@ class WorldSettings(Group):
     world: str = Field("", description="The world file. Empty: the four-place world.")
 
 
+_NAME = r"/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*"
+
+
 class Nav2Group(Group):
     action: str = Field(
         "navigate_to_pose",
-        pattern=r"^/?[A-Za-z_][A-Za-z0-9_]*(/[A-Za-z_][A-Za-z0-9_]*)*$",
+        pattern=f"^{_NAME}$",
         description="The name of Nav2's NavigateToPose action.",
     )
     behavior_tree: str = Field("", description="The tree that each goal asks for. Empty: Nav2's.")
@@ -45,11 +48,45 @@ class Nav2Settings(Group):
     nav2: Nav2Group = Nav2Group()
 
 
+class RmfSettings(Group):
+    robot_id: str = Field(
+        "",
+        pattern=r"^[!-~]{0,200}$",
+        description="The name under which it asks for doors and lifts. No other robot may have "
+        "it. Empty: worldbrain/HOST/NAMESPACE.",
+    )
+    namespace: str = Field(
+        "/", pattern=f"^(/|{_NAME})$", description="That of Open-RMF's door and lift topics."
+    )
+
+
+class MapSettings(Group):
+    """Names are relative to the namespace of nav2.action."""
+
+    server: str = Field(
+        "map_server",
+        pattern=f"^({_NAME})?$",
+        description="The node that loads a floor's map. Empty: the robot uses no map.",
+    )
+    mask_server: str = Field(
+        "keepout_filter_mask_server",
+        pattern=f"^{_NAME}$",
+        description="The node that loads a floor's keep-out mask.",
+    )
+    pose_topic: str = Field(
+        "amcl_pose",
+        pattern=f"^({_NAME})?$",
+        description="Where the localiser confirms its pose on a new floor. Empty: it does not.",
+    )
+
+
 class NodeSettings(Nav2Settings, WorldSettings):
     state_dir: str = Field("", description="The state folder. Empty: one for this namespace.")
     driver: Literal[tuple(DRIVERS)] = Field(  # type: ignore[valid-type]
         "waypoints", description="What moves the robot."
     )
+    rmf: RmfSettings = RmfSettings()
+    maps: MapSettings = MapSettings()
 
 
 # By pose source: its topic before remapping, and the types that this may have.
@@ -112,6 +149,10 @@ class SimSettings(DockSettings):
     same_frames: tuple[str, ...] = Field(
         (), description="Frames that coincide with the world's, for a grid on occupancy."
     )
+    faults: tuple[str, ...] = Field(
+        (), max_length=1000, description="Doors and lifts that fail, each as NAME=FAULT."
+    )
+    building_speed: float = number(1.0, 1, 100, "How many times faster doors and lifts move.")
 
 
 class SnapshotSettings(Group):

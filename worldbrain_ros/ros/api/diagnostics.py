@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -10,6 +10,8 @@ from rclpy.node import Node
 
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.planning.situation import Readings
+from worldbrain_ros.core.world.names import listing
+from worldbrain_ros.ros.building.report import BuildingReport
 from worldbrain_ros.ros.conversions import header, text
 from worldbrain_ros.ros.inputs.pose import PoseSource
 from worldbrain_ros.ros.support import qos
@@ -47,6 +49,7 @@ class Diagnostics:
         pose: PoseSource,
     ) -> None:
         self._jobs = jobs
+        self.building: Callable[[], BuildingReport | None] = lambda: None  # The node fills it in.
         self._node, self._sensors, self._storage, self._runner = node, sensors, storage, runner
         self._name = full_name(node.get_name(), node.get_namespace())
         self._inputs = {
@@ -62,6 +65,9 @@ class Diagnostics:
     def _publish(self) -> None:
         if self._publisher.get_subscription_count():
             statuses = [*self._of_inputs(), self._of_mission(), self._of_alarms()]
+            if report := self.building():
+                level, message = (WARN, report.trouble) if report.trouble else (OK, "In order.")
+                statuses.append(self._status("building", level, message, vars(report)))
             self._publisher.publish(DiagnosticArray(header=header(self._node, ""), status=statuses))
 
     def _of_inputs(self) -> Iterator[Any]:
@@ -90,6 +96,9 @@ class Diagnostics:
         mission: Mapping[str, Any] = self._runner.latest or {}
         values = {key: mission.get(key) or "" for key in ("id", "state", "phase", "goal", "code")}
         values |= {"world": self._sensors.world.name, "frame": self._sensors.world.frame}
+        state, floor = self._runner.state, self._sensors.surroundings.active.floor
+        values["floor"] = "" if state.between_floors(floor) else floor
+        values["holding"] = listing([claim.label for claim in state.claims])
         if fault := self._storage.fault:
             return self._status("mission", ERROR, fault, values)
         if hold := self._runner.state.hold:

@@ -17,8 +17,9 @@ from visualization_msgs.msg import Marker, MarkerArray
 from worldbrain_ros.core.geometry import Floats, Ints, Point
 from worldbrain_ros.core.learning.knowledge import Knowledge
 from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.world.building import Line
 from worldbrain_ros.core.world.graph import World
-from worldbrain_ros.ros.conversions import text
+from worldbrain_ros.ros.conversions import pose_to_ros, text
 from worldbrain_ros.ros.support import qos
 from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.mission.runner import MissionRunner
@@ -34,6 +35,7 @@ _LANE = 0.06  # metres to an edge's right, where what holds for one direction is
 Colour = tuple[float, float, float, float]
 _GREY, _WHITE = (0.6, 0.6, 0.6, 1.0), (1.0, 1.0, 1.0, 1.0)
 _GREEN, _BLUE = (0.0, 0.62, 0.45, 1.0), (0.2, 0.6, 1.0, 1.0)
+_PURPLE, _FAINT_PURPLE = (0.8, 0.47, 0.65, 1.0), (0.8, 0.47, 0.65, 0.3)
 _AMBER, _RED, _FAINT_RED = (0.9, 0.62, 0.0, 0.8), (0.85, 0.15, 0.1, 0.9), (0.85, 0.15, 0.1, 0.3)
 
 
@@ -116,11 +118,31 @@ class _View:
         yield from self.shape("edges", Marker.LINE_LIST, self._lines(self._edges), 0.02, _GREY)
         yield from self._spheres("places", self._places, 0.15, _GREY)
         yield from self._spheres("docks", world.docks, 0.3, _GREEN)
+        yield from self._building()
         for place in self._places[:MOST_LABELS].tolist():
             x, y = world.xy[place].tolist()
             label = self._marker("names", place, Marker.TEXT_VIEW_FACING, _WHITE, (x, y + 0.3, 0.3))
             label.text, label.scale.z = text(world.places[place][:60]), 0.25
             yield label
+
+    def _building(self) -> Iterator[Any]:
+        """A door with no line of its own is drawn across the middle of its lane."""
+        building, here = self._world.building, ("", self._floor)
+        doors = [
+            line
+            for door in building.doors
+            if door.floor in here or not self._floor
+            for line in ([door.line] if door.line else map(_across, door.lanes))
+        ]
+        doors.sort(key=lambda line: math.dist(line[0], self._centre))
+        posts = [post for line in doors[:MOST_PLACES] for post in line]
+        yield from self.shape("doors", Marker.LINE_LIST, posts, 0.1, _PURPLE, height=0.04)
+        cabins = [(c, lift) for lift in building.lifts for c in lift.cabins if c.floor in here]
+        for number, (cabin, lift) in enumerate(cabins[:MOST_LABELS]):
+            box = self._marker("cabins", number, Marker.CUBE, _FAINT_PURPLE, (0.0, 0.0, 0.0))
+            box.pose = pose_to_ros(cabin.pose)
+            box.scale.x, box.scale.y, box.scale.z = *map(float, lift.size), 0.02
+            yield box
 
     def constraints(self, situation: Situation) -> Iterator[Any]:
         costs = situation.costs
@@ -185,6 +207,13 @@ class _View:
         marker.header.frame_id = self._world.frame
         marker.pose.position = PointMessage(x=float(at[0]), y=float(at[1]), z=float(at[2]))
         return marker
+
+
+def _across(lane: Line) -> Line:
+    start, end = (complex(*point) for point in lane)
+    middle, half = (start + end) / 2, 0.5j * (end - start) / abs(end - start)
+    left, right = middle + half, middle - half
+    return (left.real, left.imag), (right.real, right.imag)
 
 
 def _colour(colour: Colour | Floats) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 
@@ -12,13 +11,15 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 from worldbrain_ros.core.errors import Code
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.ros.api.diagnostics import ERROR, OK, TOPICS
-from worldbrain_ros.ros.doctor import servers
+from worldbrain_ros.ros.building.report import BuildingReport
+from worldbrain_ros.ros.doctor import building, servers
 from worldbrain_ros.ros.doctor.diagnosis import CheckResult, Diagnosis, absent
 from worldbrain_ros.ros.doctor.graph import (
     ANNOUNCEMENT_PERIOD_S,
     DiagnosticStatusView,
     Endpoint,
     GraphInspector,
+    is_tool,
 )
 from worldbrain_ros.ros.settings import POSE_INPUTS
 from worldbrain_ros.ros.support.graph_names import full_name
@@ -28,8 +29,6 @@ _TWIST, _STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 _MISSION = "worldbrain_interfaces/msg/Mission"
 _INPUTS = ("pose", *TOPICS)
 _OWN_NODES = ("worldbrain", "waypoint_follower", "nav2_watchdog")
-# Introspection tools, which subscribe to any topic but do not drive the robot.
-_TOOL_NODES = re.compile(r"/(_ros2cli|rviz|rqt|rosbag2|foxglove|rosbridge|plotjuggler)[^/]*$")
 
 
 def examine(inspector: GraphInspector, namespace: str) -> list[Diagnosis]:
@@ -41,6 +40,7 @@ def examine(inspector: GraphInspector, namespace: str) -> list[Diagnosis]:
         "driver": robot.driver,
         "cmd_vel": robot.cmd_vel,
         "docking": robot.docking,
+        **robot.of_building(),
         "alarm": robot.alarm,
     }
     skipped: CheckResult = ("unchecked", "This check needs the node.", "")
@@ -180,9 +180,7 @@ class _RobotChecks:
         return {topic: found for topic in topics if (found := self._subscribers(topic))}
 
     def _subscribers(self, topic: str) -> list[Endpoint]:
-        return [
-            each for each in self._graph.subscribers(topic) if not _TOOL_NODES.search(each.node)
-        ]
+        return [each for each in self._graph.subscribers(topic) if not is_tool(each.node)]
 
     def driver(self) -> CheckResult:
         if self._settings is None:
@@ -246,6 +244,17 @@ class _RobotChecks:
             return "unused", "docking.type is none.", ""
         served: CheckResult = "ok", f"{' and '.join(actions)} are served.", ""
         return servers.check_docking(self._graph, actions) or served
+
+    def of_building(self) -> dict[str, Callable[[], CheckResult]]:
+        """None in a world with no building."""
+        if (reported := self._statuses.get("building")) is None:
+            return {}
+        known = vars(BuildingReport())
+        report = BuildingReport(**{k: v for k, v in reported.values.items() if k in known})
+        return {
+            "building": partial(building.check_building, self._graph, report),
+            "floors": partial(building.check_floors, self._graph, report),
+        }
 
     def alarm(self) -> CheckResult:
         reported = self._statuses.get("alarm")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-CheckStatus = Literal["ok", "failed", "unchecked", "unused"]
+CheckStatus = Literal["ok", "warning", "failed", "unchecked", "unused"]
 CheckResult = tuple[CheckStatus, str, str]  # with a message and a remedy
 
 

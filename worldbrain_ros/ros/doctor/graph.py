@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 import uuid
 from collections.abc import Callable, Sequence
@@ -31,6 +32,7 @@ _QUIET_S = 0.4
 _OVERTIME_S = 10.0
 _RESEND_S = 0.25
 _UNNAMED = "_NODE_NAME_UNKNOWN_"
+_TOOLS = re.compile(r"/(_ros2cli|rviz|rqt|rosbag2|foxglove|rosbridge|plotjuggler)[^/]*$")
 # Best effort, since the topic is shared and a best-effort publisher would warn of anything more.
 _DIAGNOSTICS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 
@@ -166,6 +168,11 @@ class GraphInspector:
             client.call_async(kind.Request(**fields)).add_done_callback(replies.append)
             self._spin(_RESEND_S, lambda: bool(replies))
         return replies[0].result() if replies else None
+
+
+def is_tool(node: str) -> bool:
+    """Introspection tools subscribe to any topic, and act on none."""
+    return _TOOLS.search(node) is not None
 
 
 def _endpoints(infos: Sequence[Any]) -> list[Endpoint]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -29,11 +30,12 @@ class Inputs:
     def __init__(
         self, node: Node, settings: InputSettings, sensors: SensorState, runner: MissionRunner
     ) -> None:
+        self.before_pose: Callable[[], None] = lambda: None  # The building's link fills it in.
         self._sensors, self._runner, self._battery_repeats = sensors, runner, StaleRepeatFilter()
         self._densities: deque[Any] = deque(maxlen=100)
         self._thread = ThreadPoolExecutor(1, "density")
         subscriber = AnyQosSubscriber(node)
-        frames = Frames(node, settings, lambda: sensors.world.frame)
+        self.frames = frames = Frames(node, settings, lambda: sensors.world.frame)
         subscriber.listen(
             Bool, "estop", lambda message: runner.see_estop(message.data), 10, always=True
         )
@@ -42,7 +44,7 @@ class Inputs:
         self.pose = PoseSource(
             subscriber, frames, settings.pose, self._on_pose, sensors.refuse_pose, self._driving
         )
-        Grids(subscriber, frames, sensors, runner)
+        self.grids = Grids(subscriber, frames, sensors, runner)
         qos.subscription(node, AgentPresence, "~/agents", self._on_agent, qos.RELIABLE)
         qos.subscription(node, String, "~/estop_heard", self._on_estop_heard, qos.RELIABLE)
 
@@ -56,6 +58,7 @@ class Inputs:
         return mission is not None and mission.driving
 
     def _on_pose(self, pose: Pose) -> None:
+        self.before_pose()
         self._sensors.see_pose(pose)
         if self._runner.state.running:
             self._runner.poll()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import time
 from typing import Any
@@ -11,20 +12,23 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import Float64
 
+from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.robot.steering import Velocity
 from worldbrain_ros.core.world.graph import World, default_world
 from worldbrain_ros.formats.files import load_world
 from worldbrain_ros.ros.conversions import header, pose_to_ros
 from worldbrain_ros.ros.inputs.frames import Frames
+from worldbrain_ros.ros.nodes.sim_building import BuildingPort
 from worldbrain_ros.ros.nodes.sim_grid import GridSensor
 from worldbrain_ros.ros.nodes.sim_peers import Peers
 from worldbrain_ros.ros.settings import DockSettings, InputSettings, SimSettings
 from worldbrain_ros.ros.support import parameters, qos
 from worldbrain_ros.ros.support.process import Process, steady_timer
 from worldbrain_ros.runtime.world_store import with_docks
-from worldbrain_ros.sim.robot import Cell, CellSettings, SimRobot
+from worldbrain_ros.sim.robot import Cell, CellSettings, SimRobot, dock_points, starting_point
 from worldbrain_ros.sim.sight import Sight, SightSettings
 
+logger = logging.getLogger(__name__)
 _BATTERY_PERIOD_S = _LOOK_PERIOD_S = 0.1
 
 
@@ -72,19 +76,35 @@ class SimCarrier(Process):
         sight = parameters.declare(self, SightSettings)
         parameters.refuse_misspellings(self)
         self._command, self._commanded, self._moved = Velocity(), -math.inf, time.monotonic()
+        self._world = world
+        self._floor = world.floor(world.names.resolve(start, "start") if start else world.base)
+        # Before odom, so that whoever has discovered that has discovered this too.
+        BuildingPort(self, world.building, self._own, self._enter)
         self._odom = qos.publisher(self, Odometry, "odom", qos.RELIABLE)
         qos.subscription(self, Twist, "cmd_vel", self._on_command, qos.RELIABLE)
         BatteryPort(self, self._robot.cell)
         steady_timer(self, 1 / self._own.rate_hz, self._move)
-        floor = world.floor(world.names.resolve(start, "start") if start else world.base)
-        self._peers = Peers(self, world.frame, floor, sight.radius)
+        self._robot.cell.docks = dock_points(world, self._floor)
+        self._peers = Peers(self, world.frame, self._floor, sight.radius)
         frames = Frames(self, InputSettings(same_frames=self._own.same_frames), lambda: world.frame)
-        self._grid = GridSensor(self, Sight(sight), frames)
+        self._grid = GridSensor(self, Sight(sight), frames, self._floor)
         steady_timer(self, _LOOK_PERIOD_S, self._look)
 
     def wind_down(self) -> None:
         self._peers.leave()
         self._grid.update(self._robot.pose.point, [])
+
+    def _enter(self, floor: str, pose: Pose | None) -> None:
+        """The node's floor counts. Without a pose, it starts there as it would have at start-up."""
+        if floor != self._floor and floor in self._world.floors:
+            if pose is None:
+                logger.info("The node is on %s, so the robot moves there.", floor)
+            self._floor, pose = floor, pose or Pose(*starting_point(self._world, floor))
+            self._robot.cell.docks = dock_points(self._world, floor)
+            self._peers.enter(floor)
+            self._grid.enter(floor)
+        self._robot.pose = pose or self._robot.pose
+        self._move()  # so that the pose goes out before the change is confirmed
 
     def _look(self) -> None:
         at = self._robot.pose.point

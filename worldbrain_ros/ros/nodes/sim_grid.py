@@ -36,11 +36,11 @@ _DRAWN = -1  # as map_load_time.sec, marks a simulator's grid; nanosec then tell
 class GridSensor:
     """It has no publisher until there is another robot, so a lone one leaves the topic alone."""
 
-    def __init__(self, node: Node, sight: Sight, frames: Frames) -> None:
-        self._node, self._sight, self._frames = node, sight, frames
+    def __init__(self, node: Node, sight: Sight, frames: Frames, floor: str) -> None:
+        self._node, self._sight, self._frames, self._floor = node, sight, frames, floor
         self._mark = Time(sec=_DRAWN, nanosec=random.randrange(10**9))
         self._publisher: Any = None
-        self._theirs: tuple[Grid, str] | None = None  # the user's grid, and its frame
+        self._theirs: dict[str, tuple[Grid, str]] = {}  # by floor: the user's grid, and its frame
         self._at: Point = (0.0, 0.0)
         self._seen: Sequence[Body] = ()
         self._published = -math.inf
@@ -51,6 +51,12 @@ class GridSensor:
         saw, self._at, self._seen = self._seen, at, self._sight.visible(at, others)
         if saw or self._seen or (others and self._sight.settings.sight and not self._recent()):
             self._published = time.monotonic()
+            self._publish()
+
+    def enter(self, floor: str) -> None:
+        """The node kept that floor's last grid, with any robots that were in sight then."""
+        self._floor, self._seen = floor, ()
+        if self._publisher is not None:
             self._publish()
 
     def _recent(self) -> bool:
@@ -65,16 +71,16 @@ class GridSensor:
                 )
             return
         try:
-            self._theirs = grid_from_ros(message), message.header.frame_id
+            self._theirs[self._floor] = grid_from_ros(message), message.header.frame_id
         except ValueError:  # The node reports it, and keeps the last good one too.
             return
         if self._recent():  # It has erased the robots, or crossed with a grid of ours.
             self._publish()
 
     def _base(self) -> Grid | None:
-        if self._theirs is None:
+        if self._floor not in self._theirs:
             return None
-        grid, frame = self._theirs
+        grid, frame = self._theirs[self._floor]
         try:
             return replace(grid, origin=self._frames.to_world(grid.origin, frame, fresh=False))
         except BrainError as error:

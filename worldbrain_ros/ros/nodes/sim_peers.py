@@ -80,6 +80,9 @@ class Peers:
         self._touching = touching
         return list(bodies.values())
 
+    def enter(self, floor: str) -> None:
+        self._own, self._others = self._own.model_copy(update={"floor": floor}), {}
+
     def leave(self) -> None:
         self._left = True
         self._announce(None)

@@ -7,6 +7,7 @@ import pkgutil
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 from worldbrain_ros.brain import Brain
@@ -21,6 +22,8 @@ from worldbrain_ros.ros.api.jobs import JobAction
 from worldbrain_ros.ros.api.markers import Markers
 from worldbrain_ros.ros.api.services import Services
 from worldbrain_ros.ros.api.status import StatusPublisher
+from worldbrain_ros.ros.building.link import RosBuildingLink
+from worldbrain_ros.ros.building.report import report_on
 from worldbrain_ros.ros.drivers.docking import Docker, docking_server
 from worldbrain_ros.ros.drivers.nav2 import Nav2Driver
 from worldbrain_ros.ros.inputs.subscriptions import Inputs
@@ -54,6 +57,12 @@ class WorldBrainNode(Process):
         if settings.mission.bypass and own.driver == "waypoints":
             reason = "mission.bypass needs a driver that steers round obstacles, such as nav2."
             raise BrainError(Code.INVALID_ARGUMENT, reason)
+        self.needs_maps = own.driver == "nav2"
+        if self.needs_maps and not own.maps.server:
+            raise BrainError(Code.INVALID_ARGUMENT, "With driver nav2, maps.server must be set.")
+        if self.needs_maps and not settings.building.top_speed:
+            building = settings.building.model_copy(update={"top_speed": own.nav2.max_speed})
+            settings = settings.model_copy(update={"building": building})
         state_dir = own.state_dir or default_state_dir("robot", self.get_namespace())
         self.label = f"the node {self.get_fully_qualified_name()}"
         robot = self.get_namespace().strip("/") or None
@@ -68,13 +77,18 @@ class WorldBrainNode(Process):
         self._status = StatusPublisher(self, sensors, self._runner)
         subscriptions = Inputs(self, inputs.resolved(own.driver), sensors, self._runner)
         board = runtime.job_board
-        Diagnostics(self, sensors, runtime.storage, self._runner, board, subscriptions.pose)
+        diagnostics = Diagnostics(
+            self, sensors, runtime.storage, self._runner, board, subscriptions.pose
+        )
         self._markers = Markers(self, sensors, runtime.knowledge_store, self._runner)
         dispatcher = Dispatcher(self._brain, Caller("agent", _OWN_AGENT))
         Services(self, dispatcher, self._runner.agents.see)
         self._action = ExecuteAction(self, dispatcher, self._runner)
         self._jobs = JobAction(self, dispatcher, runtime.job_orders, board)
         self.performer = RosPerformer(self, runtime.job_setup.actions, runtime.jobs.performed)
+        self.building = RosBuildingLink(self, own, runtime, subscriptions, self.performer)
+        diagnostics.building = partial(report_on, self, self.building, runtime)
+        self.building.start()
         steady_timer(self, HEARTBEAT_S, self._heartbeat)
         self._agent: threading.Thread | None = None
         if serve_agent:
@@ -98,6 +112,9 @@ class WorldBrainNode(Process):
         """Nothing to do: whatever is published reads the world each time."""
 
     def wind_down(self) -> None:
+        if self._runner.state.claims:
+            self._brain.runtime.stop()
+            self.building.give_back()
         self._brain.close()
         self._markers.close()
         self._action.poll()
@@ -125,6 +142,7 @@ class WorldBrainNode(Process):
         self._status.publish_report_if_changed()
         self._jobs.poll()
         self._jobs.publish_job()
+        self.building.update()
 
     def _has_work(self) -> bool:
         """A trip home is finished, and so is any job that goes on without its agent."""

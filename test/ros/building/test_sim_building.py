@@ -1,0 +1,83 @@
+"""sim_carrier's doors and lifts, and a node that has nothing to work them with."""
+
+import json
+from importlib.util import find_spec
+
+import pytest
+from building_worlds import logged, write_world
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from puppet import PATIENT, Puppet
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
+
+from testbed.probe import until
+from worldbrain_ros.cli.main import main
+from worldbrain_ros.ros.support import qos
+
+
+def test_a_trip_across_two_floors_with_only_a_world(rig):
+    world = write_world(rig.folder)
+    peers = rig.probe.record(String, "/sim_robots")
+    markers = rig.probe.record(MarkerArray, "worldbrain/markers", qos.LATCHED)
+
+    def floor_of_the_simulator():
+        own = [p for p in (json.loads(m.data) for m in peers[-20:]) if rig.namespace in p["name"]]
+        return own and own[-1]["floor"]
+
+    def drawn():
+        return {marker.ns for marker in markers[-1].markers} & {"doors", "cabins"}
+
+    sim = {"building_speed": 10.0, "faults": ["side=offline"]}
+    rig.start_robot(node=PATIENT | {"world": world}, sim=sim)
+    assert rig.probe.call("execute", goal="UP")["state"] == "running"
+    assert until(lambda: markers, "markers") and drawn() == {"doors", "cabins"}
+    rig.probe.status_when(lambda status: status["holding"] == ["door front"], "the door")
+    status = rig.probe.status_when(lambda s: s["mission"]["state"] != "running", "the end")
+    assert (status["mission"]["state"], status["floor"]) == ("succeeded", "L2"), status
+    assert floor_of_the_simulator() == "L2" and drawn() == {"cabins"}
+    assert "offline" in str(rig.probe.call("reason", start="DOCK", goal="STORE"))
+
+    faults = rig.probe.publisher(String, "sim_carrier/set_fault")
+    faults.publish(String(data="nothing\x1b=fire"))
+    faults.publish(String(data="main=fire"))
+    until(lambda: "fire" in str(rig.probe.call("reason", goal="DOCK")), "the fire")
+    assert "The lifts and doors are: main, front, side" in rig.logs()
+
+    rig.processes["sim_carrier"].terminate()
+    rig.processes["sim_carrier"].wait(10)
+    peers.clear()
+    rig.start("sim_carrier", {"world": world})
+    until(lambda: floor_of_the_simulator() == "L2", "the new simulator to join the node")
+
+
+@pytest.mark.skipif(bool(find_spec("rmf_door_msgs")), reason="rmf_door_msgs is installed")
+def test_without_open_rmf_its_doors_are_shut_and_a_door_with_an_action_opens(rig):
+    actions = rig.folder / "actions.yaml"
+    actions.write_text("open_side: {service: open_side, type: std_srvs/srv/Trigger}")
+    world = write_world(rig.folder, front={"by": "rmf"}, side={"open": "open_side"})
+    rig.start("worldbrain_node", PATIENT | {"world": world, "actions_file": actions})
+    arrays, robot = rig.probe.record(DiagnosticArray, "/diagnostics"), Puppet(rig.probe)
+    rig.probe.node.create_service(Trigger, "open_side", lambda *_: Trigger.Response(success=True))
+    robot.at = 0, -1
+    robot.ready()
+    refused = rig.probe.call("execute", goal="HALL")
+    assert refused["state"] == "refused" and "front" in refused["reason"]
+    logged(rig, "apt install ros-$ROS_DISTRO-rmf-door-msgs")
+    logged(rig, "Nothing is set up to work these lifts")
+
+    robot.set_off("STORE")
+    rig.probe.status_when(lambda s: s["holding"] and s["mission"]["phase"] == "driving", "a pass")
+    own = f"/{rig.namespace}/worldbrain: building"
+    status = until(lambda: [s for a in list(arrays) for s in a.status if s.name == own], own)[-1]
+    assert status.level == DiagnosticStatus.WARN
+    assert "rmf-door-msgs" in status.message and "building.lifts" in status.message
+
+
+def test_the_option_fault_reaches_the_simulator(tmp_path, capsys):
+    call = ["call", "execute", '{"goal": "HALL"}', "--world", str(write_world(tmp_path))]
+    call += ["--state", str(tmp_path / "state")]
+    assert main([*call, "--fault", "front=stuck"]) and "needs --sim" in str(capsys.readouterr())
+    assert main([*call, "--sim", "--fault", "front=fire"]) and "stuck" in str(capsys.readouterr())
+    main([*call, "--sim", "--sim-speed", "100", "--fault", "front=stuck", "--fault", "main=fire"])
+    assert "door_shut" in capsys.readouterr().out

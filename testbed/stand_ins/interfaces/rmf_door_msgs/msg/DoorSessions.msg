@@ -1,0 +1,2 @@
+string door_name
+Session[] sessions

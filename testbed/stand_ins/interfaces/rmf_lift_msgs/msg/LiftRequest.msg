@@ -1,0 +1,6 @@
+string lift_name
+builtin_interfaces/Time request_time
+string session_id
+uint8 request_type
+string destination_floor
+uint8 door_state

@@ -1,0 +1,95 @@
+"""Keeps Nav2 on the map of the robot's floor. Use it from the executor's thread only."""
+
+from __future__ import annotations
+
+import logging
+from functools import cached_property
+
+from rclpy.node import Node
+
+from worldbrain_ros.core.errors import BrainError
+from worldbrain_ros.core.geometry import Pose
+from worldbrain_ros.core.mission.messages import ReloadFloor
+from worldbrain_ros.core.world.building import FloorMap
+from worldbrain_ros.ros.building.map_server import FloorError, Steps, wait
+from worldbrain_ros.ros.building.nav2_floors import Nav2Floors
+from worldbrain_ros.ros.inputs.subscriptions import Inputs
+from worldbrain_ros.ros.settings import NodeSettings
+from worldbrain_ros.runtime.building.client import BuildingClient
+from worldbrain_ros.runtime.mission.runner import MissionRunner
+from worldbrain_ros.runtime.sensors import SensorState
+
+logger = logging.getLogger(__name__)
+_RETRY_S = 2.0
+
+
+class FloorKeeper:
+    def __init__(
+        self,
+        node: Node,
+        settings: NodeSettings,
+        sensors: SensorState,
+        inputs: Inputs,
+        runner: MissionRunner,
+        client: BuildingClient,
+    ) -> None:
+        self._node, self._settings, self._sensors, self._inputs = node, settings, sensors, inputs
+        self._runner, self._client = runner, client
+        self._steps: Steps | None = None
+        self._loaded = False
+
+    @property
+    def maps(self) -> tuple[FloorMap, ...]:
+        """None count where there is one floor, or no map server."""
+        world = self._sensors.world
+        in_use = self._settings.maps.server and world.building.maps and len(set(world.floors)) > 1
+        return world.known_building.maps if in_use else ()
+
+    @cached_property
+    def nav2(self) -> Nav2Floors:
+        """Raises BrainError if nav2_msgs is missing."""
+        return Nav2Floors(self._node, self._settings, self._sensors, self._inputs)
+
+    def reload(self) -> None:
+        """Nothing is driven until the floor's map has been loaded."""
+        floor = self._sensors.surroundings.active.floor
+        if any(each.floor == floor for each in self.maps):
+            self._runner.send(ReloadFloor(floor))
+
+    def change(self, number: int, floor: str, pose: Pose | None) -> None:
+        self._steps, self._loaded = self._report(number, floor, pose), False
+
+    def drop(self) -> None:
+        self._steps, self._loaded = None, False
+
+    def update(self) -> None:
+        """Call it often."""
+        if self._steps:
+            if next(self._steps, "done"):
+                self._steps = None
+        elif self._loaded and self.nav2.replaced:
+            logger.warning("Nav2 has another map than that of the robot's floor.")
+            self._loaded = False
+            self.reload()
+
+    def _report(self, number: int, floor: str, pose: Pose | None) -> Steps:
+        """Nav2 may start later. A pose is not set again unasked, since the robot may be moved."""
+        while problem := (yield from self._attempt(number, floor, pose)):
+            self._client.floor_changed(number, problem)
+            if pose:
+                return
+            yield from wait(lambda: False, _RETRY_S)
+        self._client.floor_changed(number)
+
+    def _attempt(self, number: int, floor: str, pose: Pose | None) -> Steps:
+        """Gives the problem, if any."""
+        maps = {each.floor: each for each in self.maps}
+        if floor not in maps:
+            stranded = maps and self._settings.driver == "nav2"
+            return f"{floor} has no map. Give one under `floors`." if stranded else ""
+        try:
+            yield from self.nav2.change(number, maps[floor], pose)
+        except (FloorError, BrainError) as error:
+            return str(error)
+        self._loaded = True
+        return ""
