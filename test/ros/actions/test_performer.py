@@ -21,6 +21,7 @@ ACTIONS = load_actions(ROOT / "config" / "actions.yaml") | declared(f"""
     lift: {{action: lift, {GOAL}}}
     lift_again: {{action: lift, {GOAL}}}
     door: {{action: door, {GOAL}}}
+    gate: {{service: gate, type: std_srvs/Trigger}}
     dying_goal: {{action: dying, {GOAL}}}
     dying_call: {{service: dying, type: std_srvs/Trigger}}
     no_goal: {{action: nobody, {GOAL}}}
@@ -201,20 +202,14 @@ def test_it_reports_from_the_executor_and_close_cancels_the_goal(robot):
     node.destroy_node()
 
 
-def test_a_lane_cancels_only_its_own_task(robot):
-    reports, door = [], SlowService(robot, Trigger, "lane_door")
-    with closing(Probe(robot.namespace)) as probe:
-        actions = declared("open: {service: lane_door, type: std_srvs/Trigger}")
-        actions |= declared(f"wave: {{action: lane_wave, {GOAL}}}")
-        with Bench(probe, actions, "lanes") as own:
-            lane, wave = own.performer.lane(reports.append), SlowAction(robot, "lane_wave")
-            token = own.start("wave")
-            wave.decide()
-            lane.perform("door", actions["open"], {})
-            door.reply(success=True)
-            lane.cancel()
-            (report,) = until(lambda: reports, "the lane's report")
-            assert (report.token, report.outcome) == ("door", "succeeded")
-            assert not wave.slots.cancelled and not own.reports
-            wave.finish(True)
-            assert own.report(token).outcome == "succeeded"
+def test_a_lane_cancels_only_its_own_task(bench, lift, robot):
+    reports, door = [], SlowService(robot, Trigger, "gate")
+    lane, token = bench.performer.lane(reports.append), bench.start("lift")
+    lift.decide()
+    lane.perform("gate", ACTIONS["gate"], {})
+    door.reply(success=True)
+    lane.cancel()
+    (report,) = until(lambda: reports, "the lane's report")
+    assert (report.token, report.outcome) == ("gate", "succeeded") and not lift.slots.cancelled
+    lift.finish(True)
+    assert bench.report(token).outcome == "succeeded"

@@ -77,6 +77,7 @@ def shared(tmp_path_factory):
 def site(shared):
     if shared.node is None or shared.node.poll() is not None:
         shared.start()
+    shared.probe.call("stop")
     yield shared
     print(shared.rig.logs())
 
@@ -91,7 +92,7 @@ def test_a_state_with_a_frozen_stamp_opens_no_door(site):
     site.set(frozen=False)
     in_phase(site.probe, "driving")
     site.put(4)
-    site.robot.ending("succeeded", "")
+    site.robot.ending("succeeded", "arrived")
     site.wait("sessions", {})
 
 
@@ -127,7 +128,7 @@ def test_a_lift_is_waited_for_and_ridden_and_no_request_stays_latched(site):
     )
     assert (site.truth["lift"], site.truth["floor"]) == (site.id, "L2")
     site.put(4)
-    site.robot.ending("succeeded", "")
+    site.robot.ending("succeeded", "arrived")
     site.wait("lift", "")
     site.probe.call("set_floor", floor="L1")
 
@@ -138,33 +139,32 @@ def test_a_lift_is_waited_for_and_ridden_and_no_request_stays_latched(site):
     assert building["status"] == "failed" and "undoes requests" in building["message"]  # `side`
 
 
-def test_a_crash_keeps_the_door_that_the_robot_is_in_and_the_next_run_gives_it_back(site):
+def test_a_door_that_the_robot_is_in_is_kept_over_a_crash_and_an_exit(site):
     site.enter_doorway()
     crash(site.node)
     stamp = site.truth["sessions"][site.id]
     site.start()
     until(lambda: site.truth["sessions"][site.id] > stamp, "the door to be asked for again")
     site.probe.status_when(lambda s: "in_doorway" in str(s["alarms"]), "the alarm")
+    site.node.send_signal(signal.SIGTERM)
+    assert site.node.wait(10) == 0
+    site.set()
+    assert site.id in site.truth["sessions"] and "exits holding door front" in site.rig.logs()
 
+
+def test_a_door_that_the_robot_is_clear_of_is_given_back_after_a_crash_and_at_an_exit(site):
+    site.set(stuck=True)
+    site.put(0)
+    site.wait("sessions", {})
+    site.approach()
+    until(lambda: site.truth["sessions"], "a session")
     crash(site.node)
-    site.robot.at = 4, 0
     site.start()
     site.wait("sessions", {})
 
-
-def test_an_exit_gives_back_a_door_that_the_robot_is_clear_of(site):
-    site.set(stuck=True)
     site.approach()
     until(lambda: site.truth["sessions"], "a session")
     site.node.send_signal(signal.SIGTERM)
     assert site.node.wait(10) == 0
     site.set(stuck=False)
     assert site.truth["sessions"] == {}
-
-
-def test_an_exit_keeps_a_door_that_the_robot_is_in(site):
-    site.enter_doorway()
-    site.node.send_signal(signal.SIGTERM)
-    assert site.node.wait(10) == 0
-    site.set()
-    assert site.id in site.truth["sessions"] and "exits holding door front" in site.rig.logs()

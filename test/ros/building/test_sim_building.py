@@ -28,8 +28,8 @@ def test_a_trip_across_two_floors_with_only_a_world(rig):
     def drawn():
         return {marker.ns for marker in markers[-1].markers} & {"doors", "cabins"}
 
-    sim = {"building_speed": 10.0, "faults": ["side=offline"]}
-    rig.start_robot(node=PATIENT | {"world": world}, sim=sim)
+    sim = {"building_speed": 20.0, "faults": ["side=offline"]}
+    rig.start_robot(node=PATIENT | {"world": world}, follower={"max_speed": 3.0}, sim=sim)
     assert rig.probe.call("execute", goal="UP")["state"] == "running"
     assert until(lambda: markers, "markers") and drawn() == {"doors", "cabins"}
     rig.probe.status_when(lambda status: status["holding"] == ["door front"], "the door")
@@ -75,7 +75,13 @@ def test_without_open_rmf_its_doors_are_shut_and_a_door_with_an_action_opens(rig
 
 
 def test_the_option_fault_reaches_the_simulator(tmp_path, capsys):
-    call = ["call", "execute", '{"goal": "HALL"}', "--world", str(write_world(tmp_path))]
+    call = [
+        "call",
+        "execute",
+        '{"goal": "HALL", "wait_s": 20}',
+        "--world",
+        str(write_world(tmp_path)),
+    ]
     call += ["--state", str(tmp_path / "state")]
     assert main([*call, "--fault", "front=stuck"]) and "needs --sim" in str(capsys.readouterr())
     assert main([*call, "--sim", "--fault", "front=fire"]) and "stuck" in str(capsys.readouterr())

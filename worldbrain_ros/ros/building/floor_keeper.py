@@ -11,7 +11,7 @@ from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.mission.messages import ReloadFloor
 from worldbrain_ros.core.world.building import FloorMap
-from worldbrain_ros.ros.building.map_server import FloorError, Steps, wait
+from worldbrain_ros.ros.building.map_server import FloorError, Steps, pause
 from worldbrain_ros.ros.building.nav2_floors import Nav2Floors
 from worldbrain_ros.ros.inputs.subscriptions import Inputs
 from worldbrain_ros.ros.settings import NodeSettings
@@ -20,7 +20,7 @@ from worldbrain_ros.runtime.mission.runner import MissionRunner
 from worldbrain_ros.runtime.sensors import SensorState
 
 logger = logging.getLogger(__name__)
-_RETRY_S = 2.0
+_RETRY_S = 1.0
 
 
 class FloorKeeper:
@@ -78,7 +78,7 @@ class FloorKeeper:
             self._client.floor_changed(number, problem)
             if pose:
                 return
-            yield from wait(lambda: False, _RETRY_S)
+            yield from pause(_RETRY_S)
         self._client.floor_changed(number)
 
     def _attempt(self, number: int, floor: str, pose: Pose | None) -> Steps:

@@ -16,7 +16,7 @@ Steps = Generator[None, None, Any]
 """Work that yields whenever it has to wait."""
 
 _PRESENT_S = 10.0
-_MATCH_S = 0.2  # A server matches a moment after its client. Until then it can lose a reply.
+MATCH_S = 0.2  # A server matches a moment after its client. Until then it can lose a reply.
 _ANSWER_S = 15.0
 _RESULTS = {
     1: "the file does not exist",
@@ -38,12 +38,17 @@ def wait(done: Callable[[], object], seconds: float) -> Steps:
     return bool(done())
 
 
+def pause(seconds: float) -> Steps:
+    yield from wait(lambda: False, seconds)
+
+
 def call(node: Node, client: Any, request: Any, remedy: str) -> Steps:
     """Gives the reply."""
     name = node.resolve_service_name(client.srv_name)
-    if not (yield from wait(client.service_is_ready, _PRESENT_S)):
-        raise FloorError(f"Nothing serves {name}. {remedy}")
-    yield from wait(lambda: False, _MATCH_S)
+    if not client.service_is_ready():
+        if not (yield from wait(client.service_is_ready, _PRESENT_S)):
+            raise FloorError(f"Nothing serves {name}. {remedy}")
+        yield from pause(MATCH_S)
     future = client.call_async(request)
     try:
         if not (yield from wait(future.done, _ANSWER_S)):

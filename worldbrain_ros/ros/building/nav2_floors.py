@@ -14,7 +14,15 @@ from rclpy.node import Node
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.geometry import Pose, point_name, wrap
 from worldbrain_ros.core.world.building import FloorMap
-from worldbrain_ros.ros.building.map_server import FloorError, MapServer, Steps, call, wait
+from worldbrain_ros.ros.building.map_server import (
+    MATCH_S,
+    FloorError,
+    MapServer,
+    Steps,
+    call,
+    pause,
+    wait,
+)
 from worldbrain_ros.ros.conversions import header, nanoseconds, pose_from_ros, pose_to_ros
 from worldbrain_ros.ros.drivers.motion_servers import beside
 from worldbrain_ros.ros.inputs.subscriptions import Inputs
@@ -72,10 +80,11 @@ class Nav2Floors:
         return self.map.replaced or self.mask.replaced
 
     def change(self, number: int, files: FloorMap, pose: Pose | None) -> Steps:
+        yield from pause(MATCH_S)  # The clients may be new.
         began = time.monotonic()
         loaded = yield from self.map.load(files.map)
         if pose:
-            yield from wait(lambda: False, _TAKEN_UP_S)
+            yield from pause(_TAKEN_UP_S)
             yield from self._localise(pose, loaded)
         if any(each.mask for each in self._sensors.world.building.maps):
             yield from self._load_mask(files.mask or _no_mask())
