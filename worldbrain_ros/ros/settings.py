@@ -38,7 +38,7 @@ class Nav2Group(Group):
         0.5, 0.2, 60, "The node's silence after which the watchdog cancels its goal."
     )
     max_speed: float = number(
-        0.0, 0, 100, "The controller's top speed in m/s, for slow rules. 0: ask the controller."
+        0.0, 0, 100, "The controller's top speed in m/s, for speed limits. 0: ask the controller."
     )
 
 

@@ -1,6 +1,7 @@
 """sim_carrier's doors and lifts, and a node that has nothing to work them with."""
 
 import json
+from dataclasses import replace
 from importlib.util import find_spec
 
 import pytest
@@ -13,6 +14,8 @@ from visualization_msgs.msg import MarkerArray
 
 from testbed.probe import until
 from worldbrain_ros.cli.main import main
+from worldbrain_ros.ros.building.report import BuildingReport
+from worldbrain_ros.ros.doctor.building import check_building, check_floors
 from worldbrain_ros.ros.support import qos
 
 
@@ -72,6 +75,15 @@ def test_without_open_rmf_its_doors_are_shut_and_a_door_with_an_action_opens(rig
     status = until(lambda: [s for a in list(arrays) for s in a.status if s.name == own], own)[-1]
     assert status.level == DiagnosticStatus.WARN
     assert "rmf-door-msgs" in status.message and "building.lifts" in status.message
+
+
+def test_the_doctor_warns_of_what_nothing_works_and_fails_what_is_set_up_wrongly():
+    """None of these needs the graph."""
+    unworked = BuildingReport(unworked="Nothing is set up.")
+    assert check_building(None, unworked)[:2] == ("warning", "Nothing is set up.")
+    for key in ("missing_packages", "silent", "unserved_floors"):
+        assert check_building(None, replace(unworked, **{key: key}))[:2] == ("failed", key)
+    assert check_floors(None, BuildingReport(missing_files="L2.yaml"))[:2] == ("failed", "L2.yaml")
 
 
 def test_the_option_fault_reaches_the_simulator(tmp_path, capsys):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from rclpy.node import Node
 
@@ -11,6 +11,7 @@ from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.mission.messages import ReloadFloor
 from worldbrain_ros.core.world.building import FloorMap
+from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.ros.building.map_server import FloorError, Steps, pause
 from worldbrain_ros.ros.building.nav2_floors import Nav2Floors
 from worldbrain_ros.ros.inputs.subscriptions import Inputs
@@ -36,41 +37,37 @@ class FloorKeeper:
         self._node, self._settings, self._sensors, self._inputs = node, settings, sensors, inputs
         self._runner, self._client = runner, client
         self._steps: Steps | None = None
+        self._files: FloorMap | None = None  # that were last asked for
         self._loaded = False
 
     @property
     def maps(self) -> tuple[FloorMap, ...]:
-        """None count where there is one floor, or no map server."""
-        world = self._sensors.world
-        in_use = self._settings.maps.server and world.building.maps and len(set(world.floors)) > 1
-        return world.known_building.maps if in_use else ()
+        return _maps_of(self._sensors.world) if self._settings.maps.server else ()
 
     @cached_property
     def nav2(self) -> Nav2Floors:
         """Raises BrainError if nav2_msgs is missing."""
         return Nav2Floors(self._node, self._settings, self._sensors, self._inputs)
 
-    def reload(self) -> None:
-        """Nothing is driven until the floor's map has been loaded."""
-        floor = self._sensors.surroundings.active.floor
-        if any(each.floor == floor for each in self.maps):
-            self._runner.send(ReloadFloor(floor))
-
     def change(self, number: int, floor: str, pose: Pose | None) -> None:
         self._steps, self._loaded = self._report(number, floor, pose), False
-
-    def drop(self) -> None:
-        self._steps, self._loaded = None, False
+        self._files = self._files_of(floor)
 
     def update(self) -> None:
-        """Call it often."""
-        if self._steps:
-            if next(self._steps, "done"):
-                self._steps = None
-        elif self._loaded and self.nav2.replaced:
+        """Call it often, and before the first order: Nav2 starts on a map of its own."""
+        if self._steps and next(self._steps, "done"):
+            self._steps = None
+        if self._runner.state.relocation:
+            return
+        files = self._files_of(self._sensors.surroundings.active.floor)
+        if replaced := self._loaded and self.nav2.replaced:
             logger.warning("Nav2 has another map than that of the robot's floor.")
             self._loaded = False
-            self.reload()
+        if files and (replaced or files != self._files):
+            self._runner.send(ReloadFloor(files.floor))
+
+    def _files_of(self, floor: str) -> FloorMap | None:
+        return next((each for each in self.maps if each.floor == floor), None)
 
     def _report(self, number: int, floor: str, pose: Pose | None) -> Steps:
         """Nav2 may start later. A pose is not set again unasked, since the robot may be moved."""
@@ -83,13 +80,18 @@ class FloorKeeper:
 
     def _attempt(self, number: int, floor: str, pose: Pose | None) -> Steps:
         """Gives the problem, if any."""
-        maps = {each.floor: each for each in self.maps}
-        if floor not in maps:
-            stranded = maps and self._settings.driver == "nav2"
+        if (files := self._files_of(floor)) is None:
+            stranded = self.maps and self._settings.driver == "nav2"
             return f"{floor} has no map. Give one under `floors`." if stranded else ""
         try:
-            yield from self.nav2.change(number, maps[floor], pose)
+            yield from self.nav2.change(number, files, pose)
         except (FloorError, BrainError) as error:
             return str(error)
         self._loaded = True
         return ""
+
+
+@lru_cache(maxsize=1)
+def _maps_of(world: World) -> tuple[FloorMap, ...]:
+    """With one floor, Nav2 is left on the map that it was given."""
+    return world.known_building.maps if len(set(world.floors)) > 1 else ()

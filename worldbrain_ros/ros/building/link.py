@@ -56,8 +56,6 @@ class RosBuildingLink:
         """Call it once the node has the link, and before it takes orders."""
         defaults = self._runtime.settings.building
         self._look_for_simulator(expected="sim" in (defaults.doors, defaults.lifts))
-        if not self.simulator:
-            self.floors.reload()  # Nav2 starts on the map that it is configured with.
         self.update()
 
     def request_door(self, by: str, name: str, opened: bool) -> None:
@@ -77,10 +75,11 @@ class RosBuildingLink:
         while self._requests:
             self._requests.popleft()()
         self.lifts.unlatch()
-        self.floors.update()
         if self.simulator:
             changing = self._runner.state.relocation is not None
             self.simulator.update(active.world.building, active.floor, changing)
+        else:
+            self.floors.update()
 
     def give_back(self) -> None:
         """At shutdown. The machine keeps what the robot stands in, and the next run inherits it."""
@@ -130,7 +129,6 @@ class RosBuildingLink:
         if not (expected or simulator.is_running(self._node)):
             return
         self.simulator = simulator.Simulator(self._node, self.robot_id, self._client)
-        self.floors.drop()
         has_rmf = all(find_spec(port.package) for port in (self.doors, self.lifts))
         self._runtime.editor.see_simulator(rmf=has_rmf)
         if world.building:
