@@ -79,6 +79,8 @@ def dock_points(world: World, floor: str = "") -> list[Point]:
 
 
 def starting_point(world: World, floor: str = "") -> Point:
-    """A dock, else the first place."""
-    first = int(world.on_floor(floor).argmax())
+    """A dock, else the first place, outside the lifts if there is one."""
+    rank = 2 * world.on_floor(floor)
+    rank[list(world.cabins)] -= 1
+    first = int(rank.argmax())
     return (*dock_points(world, floor), world.position(first) or (0.0, 0.0))[0]
