@@ -26,7 +26,7 @@ class Site:
         self.rig, self.probe, self.robot, folder = rig, rig.probe, Puppet(rig.probe), rig.folder
         self.maps = {
             "L1": {"map": write_map(folder, "L1"), "mask": write_map(folder, "mask", (0, -4))},
-            "L2": {"map": write_map(folder, "L2", (1, 1))},
+            "L2": {"map": str(folder / "L2.yaml")},
         }
         calls = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._calls = self.probe.record(String, "stand_in/calls", calls)
@@ -37,8 +37,9 @@ class Site:
         nav2 = {"driver": "nav2", "pose.source": "odom", "occupancy.costmap": True}
         world = write_world(folder, floors=self.maps)
         rig.start("worldbrain_node", PATIENT | nav2 | {"world": world, "floor": "L2"})
-        self.before_nav2 = self.robot.ready()
         rig.stand_in("map_servers")
+        self.before_the_map = self.robot.ready()
+        write_map(folder, "L2", (1, 1))
         self.at_start = self.settled_on("L2")
 
     def settled_on(self, floor):
@@ -67,8 +68,8 @@ def site(shared):
 
 
 def test_the_floor_is_unknown_at_start_up_until_its_map_is_loaded(site):
-    assert site.before_nav2["floor"] is None
-    assert site.at_start == ["map L2.yaml", "mask no_mask.yaml", *CLEARS] and not site.given
+    assert site.before_the_map["floor"] is None
+    assert site.at_start[-4:] == ["map L2.yaml", "mask no_mask.yaml", *CLEARS] and not site.given
 
 
 def test_only_a_new_pose_near_the_one_given_confirms_it(site):

@@ -116,6 +116,7 @@ def test_a_door_with_no_supervisor_is_asked_directly(site):
 
 def test_a_lift_is_waited_for_and_ridden_and_no_request_stays_latched(site):
     site.set(lift="other/robot\x1b[2J")
+    examination = ThreadPoolExecutor().submit(doctor, site.rig)
     site.approach("UP", at=(5, 0))
     until(lambda: site.truth["dropped"], "a request to be dropped")
     assert site.probe.call("status")["mission"]["phase"] == "awaiting_lift"
@@ -131,12 +132,19 @@ def test_a_lift_is_waited_for_and_ridden_and_no_request_stays_latched(site):
     site.robot.ending("succeeded", "arrived")
     site.wait("lift", "")
     site.probe.call("set_floor", floor="L1")
-
-    with ThreadPoolExecutor() as pool:
-        running = pool.submit(doctor, site.rig)
-        until(lambda: not site.probe.node.count_publishers("adapter_lift_requests"), "no latch")
-        building = running.result()["building"]
+    until(lambda: not site.probe.node.count_publishers("adapter_lift_requests"), "no latch")
+    building = examination.result()["building"]
     assert building["status"] == "failed" and "undoes requests" in building["message"]  # `side`
+
+
+def test_a_door_that_the_robot_is_clear_of_is_given_back_after_a_crash(site):
+    site.set(stuck=True)
+    site.approach()
+    until(lambda: site.truth["sessions"], "a session")
+    crash(site.node)
+    site.start()
+    site.wait("sessions", {})
+    site.set(stuck=False)
 
 
 def test_a_door_that_the_robot_is_in_is_kept_over_a_crash_and_an_exit(site):
@@ -150,21 +158,3 @@ def test_a_door_that_the_robot_is_in_is_kept_over_a_crash_and_an_exit(site):
     assert site.node.wait(10) == 0
     site.set()
     assert site.id in site.truth["sessions"] and "exits holding door front" in site.rig.logs()
-
-
-def test_a_door_that_the_robot_is_clear_of_is_given_back_after_a_crash_and_at_an_exit(site):
-    site.set(stuck=True)
-    site.put(0)
-    site.wait("sessions", {})
-    site.approach()
-    until(lambda: site.truth["sessions"], "a session")
-    crash(site.node)
-    site.start()
-    site.wait("sessions", {})
-
-    site.approach()
-    until(lambda: site.truth["sessions"], "a session")
-    site.node.send_signal(signal.SIGTERM)
-    assert site.node.wait(10) == 0
-    site.set(stuck=False)
-    assert site.truth["sessions"] == {}

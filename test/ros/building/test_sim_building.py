@@ -2,12 +2,13 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 
 import pytest
 from building_worlds import logged, write_world
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from puppet import PATIENT, Puppet
+from puppet import PATIENT, Puppet, shared_rig
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
@@ -19,6 +20,23 @@ from worldbrain_ros.ros.doctor.building import check_building, check_floors
 from worldbrain_ros.ros.support import qos
 
 
+@pytest.fixture(scope="module")
+def bare(tmp_path_factory):
+    """A node with no simulator. It starts while the first test runs."""
+    with shared_rig(tmp_path_factory) as rig:
+        actions = rig.folder / "actions.yaml"
+        service = "{0}: {{service: {0}, type: std_srvs/srv/Trigger}}\n"
+        actions.write_text(service.format("unlock") + service.format("lock"))
+        world = write_world(
+            rig.folder, front={"by": "rmf"}, side={"open": "unlock", "close": "lock"}
+        )
+        rig.start("worldbrain_node", PATIENT | {"world": world, "actions_file": actions})
+        rig.robot = Puppet(rig.probe)
+        rig.robot.at = 0, -1
+        yield rig
+
+
+@pytest.mark.usefixtures("bare")
 def test_a_trip_across_two_floors_with_only_a_world(rig):
     world = write_world(rig.folder)
     peers = rig.probe.record(String, "/sim_robots")
@@ -32,7 +50,8 @@ def test_a_trip_across_two_floors_with_only_a_world(rig):
         return {marker.ns for marker in markers[-1].markers} & {"doors", "cabins"}
 
     sim = {"building_speed": 20.0, "faults": ["side=offline"]}
-    rig.start_robot(node=PATIENT | {"world": world}, follower={"max_speed": 3.0}, sim=sim)
+    fast = {"max_speed": 4.0, "max_acceleration": 15.0, "max_turn_rate": 8.0}
+    rig.start_robot(PATIENT | {"world": world}, fast | {"max_turn_acceleration": 40.0}, sim)
     assert rig.probe.call("execute", goal="UP")["state"] == "running"
     assert until(lambda: markers, "markers") and drawn() == {"doors", "cabins"}
     rig.probe.status_when(lambda status: status["holding"] == ["door front"], "the door")
@@ -55,26 +74,34 @@ def test_a_trip_across_two_floors_with_only_a_world(rig):
 
 
 @pytest.mark.skipif(bool(find_spec("rmf_door_msgs")), reason="rmf_door_msgs is installed")
-def test_without_open_rmf_its_doors_are_shut_and_a_door_with_an_action_opens(rig):
-    actions = rig.folder / "actions.yaml"
-    actions.write_text("open_side: {service: open_side, type: std_srvs/srv/Trigger}")
-    world = write_world(rig.folder, front={"by": "rmf"}, side={"open": "open_side"})
-    rig.start("worldbrain_node", PATIENT | {"world": world, "actions_file": actions})
-    arrays, robot = rig.probe.record(DiagnosticArray, "/diagnostics"), Puppet(rig.probe)
-    rig.probe.node.create_service(Trigger, "open_side", lambda *_: Trigger.Response(success=True))
-    robot.at = 0, -1
-    robot.ready()
+def test_without_open_rmf_its_doors_are_shut_and_the_node_says_so(bare):
+    rig, arrays = bare, bare.probe.record(DiagnosticArray, "/diagnostics")
+    rig.robot.ready()
     refused = rig.probe.call("execute", goal="HALL")
     assert refused["state"] == "refused" and "front" in refused["reason"]
     logged(rig, "apt install ros-$ROS_DISTRO-rmf-door-msgs")
     logged(rig, "Nothing is set up to work these lifts")
-
-    robot.set_off("STORE")
-    rig.probe.status_when(lambda s: s["holding"] and s["mission"]["phase"] == "driving", "a pass")
     own = f"/{rig.namespace}/worldbrain: building"
     status = until(lambda: [s for a in list(arrays) for s in a.status if s.name == own], own)[-1]
     assert status.level == DiagnosticStatus.WARN
     assert "rmf-door-msgs" in status.message and "building.lifts" in status.message
+
+
+def test_a_door_is_opened_by_its_action_and_closed_as_the_node_exits(bare):
+    calls = []
+
+    def serve(name, request, response):
+        calls.append(name)
+        return Trigger.Response(success=True)
+
+    for name in ("unlock", "lock"):
+        bare.probe.node.create_service(Trigger, name, partial(serve, name))
+    bare.robot.ready()
+    bare.robot.set_off("STORE")
+    bare.probe.status_when(lambda s: s["holding"] and s["mission"]["phase"] == "driving", "a pass")
+    assert calls == ["unlock"]
+    bare.processes["worldbrain_node"].terminate()
+    assert bare.processes["worldbrain_node"].wait(10) == 0 and calls == ["unlock", "lock"]
 
 
 def test_the_doctor_warns_of_what_nothing_works_and_fails_what_is_set_up_wrongly():
