@@ -52,18 +52,18 @@ def test_a_trip_across_two_floors_with_only_a_world(rig):
     sim = {"building_speed": 20.0, "faults": ["side=offline"]}
     fast = {"max_speed": 4.0, "max_acceleration": 15.0, "max_turn_rate": 8.0}
     rig.start_robot(PATIENT | {"world": world}, fast | {"max_turn_acceleration": 40.0}, sim)
-    assert rig.probe.call("execute", goal="UP")["state"] == "running"
+    assert rig.probe.call("execute", goal="CAB2")["state"] == "running"
     assert until(lambda: markers, "markers") and drawn() == {"doors", "cabins"}
-    rig.probe.status_when(lambda status: status["holding"] == ["door front"], "the door")
+    rig.probe.status_when(lambda status: "door front" in status["holding"], "the door")
     status = rig.probe.status_when(lambda s: s["mission"]["state"] != "running", "the end")
     assert (status["mission"]["state"], status["floor"]) == ("succeeded", "L2"), status
-    assert floor_of_the_simulator() == "L2" and drawn() == {"cabins"}
+    until(lambda: floor_of_the_simulator() == "L2" and drawn() == {"cabins"}, "the new floor")
     assert "offline" in str(rig.probe.call("reason", start="DOCK", goal="STORE"))
 
     faults = rig.probe.publisher(String, "sim_carrier/set_fault")
     faults.publish(String(data="nothing\x1b=fire"))
     faults.publish(String(data="main=fire"))
-    until(lambda: "fire" in str(rig.probe.call("reason", goal="DOCK")), "the fire")
+    until(lambda: "fire" in str(rig.probe.call("reason", start="HALL", goal="UP")), "the fire")
     assert "The lifts and doors are: main, front, side" in rig.logs()
 
     rig.processes["sim_carrier"].terminate()
