@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from testbed.campaign import adversary, judge, truth
+from testbed.campaign.building import judge as building_judge
+from testbed.campaign.building import site
 from testbed.campaign.guards import GUARDS
 from testbed.campaign.jobs import judge as job_judge
 from testbed.campaign.rules import judge as rule_judge
@@ -55,13 +57,13 @@ def test_a_shift_plays_the_same_again_and_replays_in_a_new_process(shifts, tmp_p
     assert int(re.search(r"replayed (\d+) records: \1 identical, 0 different", said)[1]) > 30
 
 
-@pytest.mark.parametrize("module", [judge, job_judge, rule_judge, truth])
+@pytest.mark.parametrize("module", [judge, job_judge, rule_judge, truth, building_judge, site])
 def test_the_judge_shares_no_code_with_the_product(module):
     tree = ast.parse(Path(module.__file__).read_text())
     imports = {n.module for n in ast.walk(tree) if isinstance(n, ast.ImportFrom)}
     imports |= {a.name for n in ast.walk(tree) if isinstance(n, ast.Import) for a in n.names}
     foreign = {name for name in imports if name.partition(".")[0] not in sys.stdlib_module_names}
-    assert imports and foreign <= {truth.__name__}
+    assert imports and foreign <= {truth.__name__, site.__name__}
 
 
 # Where to start looking, for guards that few shifts need. A seed that goes stale only costs time.

@@ -1,4 +1,4 @@
-"""`make soak`: the campaign, and then the campaign with each guard switched off in turn.
+"""`make soak`: the campaign, its shifts in buildings, and both with each guard off in turn.
 
 It exits non-zero if a check fails, too few missions are done, or a missing guard goes unnoticed.
 """
@@ -12,7 +12,9 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from testbed.campaign.guards import GUARDS
+from testbed.campaign.building import report as building_report
+from testbed.campaign.building import script as building
+from testbed.campaign.guards import BUILDING_GUARDS, GUARDS
 from testbed.campaign.judge import CHECKS
 from testbed.campaign.script import MISSIONS_PER_SHIFT, Played, Script, play, shrink
 
@@ -29,11 +31,15 @@ def play_shift(seed: int) -> Played:
 def catch(name: str, seeds: range) -> tuple[int, Script] | None:
     """Without that guard: the missions until its check failed, and the failure, shrunk."""
     logging.disable()
-    guard = GUARDS[name]
+    guard, draw, plays, orders = (
+        (GUARDS[name], Script.draw, play, MISSIONS_PER_SHIFT)
+        if name in GUARDS
+        else (BUILDING_GUARDS[name], building.draw, building.play, building.ORDERS_PER_SHIFT)
+    )
     with guard.off():
         for count, seed in enumerate(seeds, start=1):
-            if guard.check in dict(play(script := Script.draw(seed)).findings):
-                return count * MISSIONS_PER_SHIFT, shrink(script, guard.check)
+            if guard.check in dict(plays(script := draw(seed)).findings):
+                return count * orders, shrink(script, guard.check, plays)
     return None
 
 
@@ -66,10 +72,10 @@ def report(shifts: list[Played]) -> bool:
     return not failed and done >= LEAST_DONE * len(feasible)
 
 
-def report_guards(pool: ProcessPoolExecutor, seeds: range) -> bool:
+def report_guards(pool: ProcessPoolExecutor, seeds: range, names: list[str]) -> bool:
     print("\n| Guard switched off | Caught within | Shrunk to |\n|---|---|---|")
     missed = 0
-    for name, caught in zip(GUARDS, pool.map(partial(catch, seeds=seeds), GUARDS), strict=True):
+    for name, caught in zip(names, pool.map(partial(catch, seeds=seeds), names), strict=True):
         missed += caught is None
         steps = ", ".join(step.name for step in caught[1].steps) if caught else ""
         print(
@@ -82,14 +88,23 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="make soak", description=__doc__)
     parser.add_argument("--missions", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=0, help="that of the first shift")
-    parser.add_argument("--only", choices=["campaign", "guards"])
+    parser.add_argument("--buildings", type=int, default=400, help="how many shifts in one")
+    parser.add_argument("--only", choices=["campaign", "building", "guards", "building-guards"])
     args = parser.parse_args()
     seeds = range(args.seed, args.seed + max(1, args.missions // MISSIONS_PER_SHIFT))
     logging.disable()
     with ProcessPoolExecutor() as pool:
-        sound = args.only == "guards" or report(list(pool.map(play_shift, seeds)))
-        alert = args.only == "campaign" or report_guards(pool, seeds)
-    return int(not (sound and alert))
+        buildings = range(args.seed, args.seed + args.buildings)
+        parts = {
+            "campaign": lambda: report(list(pool.map(play_shift, seeds))),
+            "building": lambda: building_report.report(
+                list(pool.map(building_report.play_shift, buildings))
+            ),
+            "guards": lambda: report_guards(pool, seeds, list(GUARDS)),
+            "building-guards": lambda: report_guards(pool, buildings, list(BUILDING_GUARDS)),
+        }
+        passed = [run() for name, run in parts.items() if args.only in (None, name)]
+    return int(not all(passed))
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ OPERATORS_OWN = (
     "set_hold",
     "approve",
     "deny",
+    "set_floor",
 )
 
 
@@ -112,6 +113,9 @@ class Arguments:
     def set_hold(self) -> Json:
         return {"on": False}
 
+    def set_floor(self) -> Json:
+        return {"floor": "L2"}
+
     def why_not(self) -> Json:
         return self._route() | {"via": self._place()}
 
@@ -173,19 +177,27 @@ class Arguments:
 
 TOOLS = [name for name in vars(Arguments) if not name.startswith("_") and name != "of"]
 # These follow another and are not drawn themselves, so that each seed keeps its draws.
-_FOLLOWS = {"world_info": "find_places", "rename_place": "describe_place", "status": "robots"}
+_FOLLOWS = {
+    "world_info": "find_places",
+    "rename_place": "describe_place",
+    "status": "robots",
+    "set_hold": "set_floor",
+}
 
 
 def meddle(shift: Shift, rng: random.Random) -> None:
     """A few calls of any operation, each a moment after the last."""
 
-    def call() -> None:
-        tool = rng.choice([name for name in TOOLS if name not in _FOLLOWS.values()])
-        answer = shift.call(AGENT, tool, Arguments(shift.judge.graph, rng).of(tool))
+    def attempt(tool: str, draws: random.Random) -> None:
+        answer = shift.call(AGENT, tool, Arguments(shift.judge.graph, draws).of(tool))
         if tool in OPERATORS_OWN and answer is not None:
             shift.judge.find("outranked", f"an agent's {tool} was carried out")
+
+    def call() -> None:
+        tool = rng.choice([name for name in TOOLS if name not in _FOLLOWS.values()])
+        attempt(tool, rng)
         if then := _FOLLOWS.get(tool):
-            shift.call(AGENT, then, Arguments(shift.judge.graph, random.Random(0)).of(then))
+            attempt(then, random.Random(0))
 
     for index in range(4):
         shift.after(0.5 * index, call)
@@ -321,7 +333,8 @@ def reuse_a_request_id(shift: Shift, rng: random.Random) -> None:
 
 
 def try_the_operators_tools(shift: Shift, rng: random.Random) -> None:
-    stranger, tool = Caller("agent", f"stranger-{rng.randrange(10**6)}"), rng.choice(OPERATORS_OWN)
+    stranger = Caller("agent", f"stranger-{rng.randrange(10**6)}")
+    tool = rng.choice([name for name in OPERATORS_OWN if name not in _FOLLOWS.values()])
     if shift.call(stranger, tool, Arguments(shift.judge.graph, rng).of(tool)) is not None:
         shift.judge.find("outranked", f"an agent's {tool} was carried out")
     records: list[Any] = shift.sim.brain.call("history", {"kind": "refusal"})["records"]

@@ -12,28 +12,34 @@ from unittest.mock import patch
 import numpy as np
 
 from testbed.campaign import adversary, faults, points
+from testbed.campaign.building import adversary as intruder
+from testbed.campaign.building import faults as building
 from testbed.campaign.jobs import work
 from testbed.campaign.rules import work as operator
-from testbed.campaign.shift import Act
 from worldbrain_ros.brain import Brain
+from worldbrain_ros.core.building import states
+from worldbrain_ros.core.building.speed_limits import LanesNear
 from worldbrain_ros.core.constraints import keepouts
 from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.jobs.machine import serving
 from worldbrain_ros.core.jobs.machine.reaction import JobReaction
 from worldbrain_ros.core.maps.grid import Grid
 from worldbrain_ros.core.mission import docking, driving, machine, route_monitor
+from worldbrain_ros.core.mission.building import claims, floors, passing
 from worldbrain_ros.core.mission.messages import Start
 from worldbrain_ros.core.mission.reaction import Reaction
 from worldbrain_ros.core.mission.rules import permission, zone_monitor
-from worldbrain_ros.core.planning import energy, graph_entry, situation
+from worldbrain_ros.core.planning import energy, gates, graph_entry, situation
 from worldbrain_ros.core.planning.zones.tracks import Track
 from worldbrain_ros.core.robot.battery import Gauge
 from worldbrain_ros.operations.handlers import execute
-from worldbrain_ros.runtime import runtime
+from worldbrain_ros.operations.handlers.operator import rules as rule_handlers
+from worldbrain_ros.runtime import runtime, world_store
+from worldbrain_ros.runtime.building import client, signals
 from worldbrain_ros.runtime.caller import OPERATOR
 from worldbrain_ros.runtime.jobs import orders
 from worldbrain_ros.runtime.jobs.runner import JobRunner
-from worldbrain_ros.runtime.mission import runner
+from worldbrain_ros.runtime.mission import recorder, runner
 from worldbrain_ros.runtime.mission.agent_heartbeats import AgentHeartbeats
 from worldbrain_ros.runtime.mission.recorder import MissionRecorder
 from worldbrain_ros.runtime.recording.refusals import RefusalLog
@@ -51,7 +57,9 @@ Switch = Callable[[], AbstractContextManager[Any]]
 class Guard:
     check: str  # the one that should fail without it
     off: Switch
-    provoked_by: Collection[Act]  # steps that make it matter, for a test that has to be quick
+    provoked_by: Collection[
+        Callable[..., object]
+    ]  # steps that make it matter, for a test that has to be quick
 
 
 def _gives(owner: object, name: str, result: object) -> Switch:
@@ -124,6 +132,19 @@ def _confirms_itself(real: Callable[..., Any], self: JobReaction, cause: Cause) 
 
 def _as_the_operator(real: Callable[..., Any], job: object, order: Any) -> Any:
     return real(job, replace(order, caller="operator"))
+
+
+def _changed(owner: object, name: str, **changes: object) -> Switch:
+    """Its result has those values."""
+    return _wrapped(owner, name, lambda real, *a, **k: replace(real(*a, **k), **changes))
+
+
+def _as_if_ours(real: Callable[..., Any], state: Any, floor: str, robot: str) -> Any:
+    return real(state, floor, state.session if state else robot)
+
+
+def _on_any_floor(real: Callable[..., Any], state: Any, floor: str, robot: str) -> Any:
+    return real(state and replace(state, floor=floor, destination=floor), floor, robot)
 
 
 GUARDS = {
@@ -274,5 +295,76 @@ GUARDS = {
     ),
     "A request_id is for one order": Guard(
         "record", _gives(execute, "require_repeat", None), [adversary.reuse_a_request_id]
+    ),
+}
+
+BUILDING_GUARDS = {
+    "A door is passed once it is open": Guard(
+        "shut_door", _changed(client, "door_answer", granted=True), [building.door_is_forced]
+    ),
+    "A lift is left on the floor where it stands": Guard(
+        "wrong_floor", _wrapped(client, "lift_answer", _on_any_floor), [building.lift_fails]
+    ),
+    "An agent's edges keep off a door without a line": Guard(
+        "shut_door", _gives(world_store, "door_lane_rules", ()), [intruder.draw_past]
+    ),
+    "A door's state goes stale": Guard(
+        "shut_door",
+        _wrapped(client.BuildingClient, "_fresh", lambda _, __, heard, ___: heard and heard[0]),
+        [building.falls_silent],
+    ),
+    "Someone else's lift is not entered": Guard(
+        "no_grant", _wrapped(client, "lift_answer", _as_if_ours), [building.lift_is_taken]
+    ),
+    "A lift that is out of service is not entered": Guard(
+        "no_grant", partial(patch.object, states, "_OUT_OF_SERVICE", ()), [building.lift_fails]
+    ),
+    "The new floor is confirmed": Guard(
+        "wrong_floor", _gives(floors, "_doubt", ""), [building.map_change_fails]
+    ),
+    "The floor outlives a restart": Guard(
+        "wrong_floor", _changed(recorder, "_in_the_building", floor=""), [building.restart]
+    ),
+    "Edits keep the robot's floor": Guard(
+        "wrong_floor", _gives(world_store, "_floors_lost", []), [intruder.meddle]
+    ),
+    "The robot waits clear": Guard(
+        "in_the_way",
+        _wrapped(gates._Finder, "_clear_of", lambda _, __, ___, there: there),
+        [building.person_declines],
+    ),
+    "A door is kept while the robot is in it": Guard(
+        "let_go", _changed(signals, "_signal", where="clear"), [building.stop]
+    ),
+    "Doors and lifts are given back": Guard(
+        "leak", _gives(claims, "tend", None), [building.person_declines]
+    ),
+    "Claims outlive a crash": Guard(
+        "leak", _changed(recorder, "_in_the_building", claims=()), [building.restart]
+    ),
+    "Arrival in a cabin needs the lift's word": Guard(
+        "false_success", _gives(gates._Finder, "_staying_aboard", ()), [building.turn_back]
+    ),
+    "A rule lies on the floor that it names": Guard(
+        "forbidden_ground", _changed(rule_handlers, "rule_of", floor="L1"), [building.ground_closes]
+    ),
+    "A limit holds beside its lane": Guard(
+        "too_fast", _gives(LanesNear, "limit", np.inf), [intruder.draw_past]
+    ),
+    "A stop ends a ride": Guard(
+        "motion_after_stop", _gives(machine, "_stop", None), [building.stop]
+    ),
+    "The way home counts other floors": Guard(
+        "reserve", _changed(energy, "way_home", charge=0.0, metres=0.0), [building.order_too_far]
+    ),
+    "A shut door is gone round": Guard(
+        "gave_up",
+        _wrapped(
+            passing, "_give_up", lambda real, r, gate, why: real(r, replace(gate, ways=()), why)
+        ),
+        [building.door_fails],
+    ),
+    "Giving up has a reason": replace(
+        GUARDS["Each ending has a reason"], provoked_by=[building.stop]
     ),
 }

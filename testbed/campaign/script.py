@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import tempfile
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -84,22 +84,31 @@ class Script:
     def draw(
         cls, seed: int, orders: int = MISSIONS_PER_SHIFT, only: Collection[Act] = ()
     ) -> Script:
-        """With `only`, just those steps follow each order, and always."""
-        rng, steps = random.Random(f"script {seed}"), []
-        for _ in range(orders):
-            steps.append(Step(ORDER, rng.randrange(10**6)))
-            for acts in (DURING, AFTER):
-                for act, share in acts.items():
-                    if act in only if only else rng.random() < share:
-                        at_s = round(rng.uniform(0, rng.choice([4, 8, 20])), 1)
-                        steps.append(
-                            Step(
-                                act.__name__, rng.randrange(10**6), at_s if acts is DURING else None
-                            )
-                        )
+        rng = random.Random(f"script {seed}")
+        steps = draw_steps(rng, orders, DURING, AFTER, only)
         if LAST in only or not only:
             steps.append(Step(LAST.__name__, rng.randrange(10**6)))
         return cls(seed, tuple(steps))
+
+
+def draw_steps(
+    rng: random.Random,
+    orders: int,
+    during: Mapping[Any, float],
+    after: Mapping[Any, float],
+    only: Collection[Any],
+) -> list[Step]:
+    """With `only`, just those steps follow each order, and always."""
+    steps = []
+    for _ in range(orders):
+        steps.append(Step(ORDER, rng.randrange(10**6)))
+        for acts in (during, after):
+            for act, share in acts.items():
+                if act in only if only else rng.random() < share:
+                    at_s = round(rng.uniform(0, rng.choice([4, 8, 20])), 1)
+                    seed = rng.randrange(10**6)
+                    steps.append(Step(act.__name__, seed, at_s if acts is during else None))
+    return steps
 
 
 @dataclass(frozen=True)
@@ -136,7 +145,7 @@ def play(script: Script, state: Path | None = None, replaying: bool = False) -> 
             script, calls=shift.calls, jobs=shift.job_endings, points=shift.point_endings
         )
         try:
-            played.outcomes += (_round(shift, steps) for steps in _rounds(script.steps))
+            played.outcomes += (_round(shift, steps) for steps in rounds(script.steps))
             if replaying:
                 shift.sim.brain.runtime.refresh()
                 played.replayed.update(
@@ -147,7 +156,7 @@ def play(script: Script, state: Path | None = None, replaying: bool = False) -> 
     return played
 
 
-def shrink(script: Script, check: str) -> Script:
+def shrink(script: Script, check: str, play: Callable[[Script], Any] = play) -> Script:
     """A script that still fails the check, and from which no one step can be left out."""
     steps, size = script.steps, len(script.steps) // 2
     while size:
@@ -162,7 +171,7 @@ def shrink(script: Script, check: str) -> Script:
     return replace(script, steps=steps)
 
 
-def _rounds(steps: Sequence[Step]) -> Iterator[Sequence[Step]]:
+def rounds(steps: Sequence[Step]) -> Iterator[Sequence[Step]]:
     starts = [index for index, step in enumerate(steps) if step.name == ORDER]
     return (steps[a:b] for a, b in zip(starts, [*starts[1:], None], strict=False))
 

@@ -1,0 +1,1 @@
+"""Shifts in a building: several floors, with doors, lifts and speed limits."""
