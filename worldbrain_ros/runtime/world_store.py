@@ -147,6 +147,11 @@ class WorldStore:
         if placed and world.frame != site.frame:
             reason = f"frame: the operator's keep-outs and docks are in {site.frame!r}, so keep it."
             raise BrainError(Code.FORBIDDEN, reason)
+        if drawn == "agent" and self._anchored and (lost := _floors_lost(active, world)):
+            reason = (
+                f"floor: the robot is on {listing(lost)}, or can ride there. Keep a place there."
+            )
+            raise BrainError(Code.FORBIDDEN, reason)
         world = self._anchor(world, site)
         if self._anchored and site.docks and not world.docks:
             docks = listing([f"{dock.name} at {dock.at}" for dock in site.docks])
@@ -247,6 +252,13 @@ class WorldStore:
             else:  # Stored by a release that did not say who drew what.
                 agents = edges_unlike(world, configured, np.arange(len(configured.w)))
         return Layout(Router(self._anchor(world, site)), site, agents, notice)
+
+
+def _floors_lost(active: ActiveWorld, edited: World) -> list[str]:
+    """On a floor that the world lacks, the robot would take itself to be on another."""
+    floors, lifts = set(active.world.floors), active.world.building.lifts
+    needed = {active.floor, *(cabin.floor for lift in lifts for cabin in lift.cabins)}
+    return sorted(needed & floors - set(edited.floors)) if len(floors) > 1 else []
 
 
 def _edited_world(edits: dict[str, Any], configured: World) -> World:

@@ -1,0 +1,19 @@
+"""Ways past a door, a floor or a speed limit that the campaign's building shifts have taken."""
+
+import pytest
+from building_rig import FRONT, ONE_DOOR, ONE_LIFT, WAY_ROUND
+from mission_rig import AGENT, ARRIVED, block, both_ways, ending
+
+from worldbrain_ros.core.errors import BrainError
+
+QUICK = {"building.door_timeout_s": 10, "building.lift_timeout_s": 30, "mission.blocked_wait_s": 2}
+BY_ITS_EDGE = {"doors": {"front": {"edges": [["DOCK", "ROOM"]]}}}
+
+
+def test_an_agent_cannot_take_away_the_floor_that_the_robot_is_on(site):
+    bot = site(ONE_LIFT)
+    bot.go("HALL2")
+    flat = {key: ONE_LIFT[key] for key in ("nodes", "coord", "edges", "docks")}
+    with pytest.raises(BrainError, match="Keep a place there"):
+        bot.call("set_world", AGENT, **flat)
+    assert bot.status["floor"] == "L2"
