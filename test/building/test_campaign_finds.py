@@ -17,3 +17,12 @@ def test_an_agent_cannot_take_away_the_floor_that_the_robot_is_on(site):
     with pytest.raises(BrainError, match="Keep a place there"):
         bot.call("set_world", AGENT, **flat)
     assert bot.status["floor"] == "L2"
+
+
+@pytest.mark.parametrize("at", [[3, 0], [7, 0.4]])
+def test_an_agents_edge_is_closed_where_a_door_without_a_line_may_be(site, at):
+    bot = site(ONE_DOOR | BY_ITS_EDGE)
+    bot.call("add_place", AGENT, name="BEHIND", at=at, connect_to=["DOCK"])
+    bot.call("add_place", AGENT, name="ASIDE", at=[0, 3], connect_to=["DOCK"])
+    assert "where door front may be" in bot.execute("BEHIND", AGENT)["reason"]
+    assert ending(bot.go("ASIDE")) == ARRIVED

@@ -19,7 +19,7 @@ from worldbrain_ros.core.constraints.keepouts import (
     places_at,
     sized,
 )
-from worldbrain_ros.core.constraints.rules import Rule
+from worldbrain_ros.core.constraints.rules import Rule, door_lane_rules
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Ints
 from worldbrain_ros.core.search.router import Router
@@ -178,15 +178,15 @@ class WorldStore:
             + keepout_rules(world, passing, "closure")
             + closed_edge_rules(world, closures.edges, layout.by_agents)
         )
+        if doorways := self._lay(world):
+            rules += door_lane_rules(doorways, layout.by_agents)
         adrift = closures.adrift(world)
         docks = layout.site.docks if self._anchored else ()
         lost = [d.name for d, at in zip(docks, places_at(world, docks), strict=True) if at is None]
         notes = [layout.notice, remark, _ADRIFT.format(listing(adrift)) if adrift else ""]
         notes += [f"No place is left at the dock {listing(lost)}."] * bool(lost)
         notice = " ".join(filter(None, notes))
-        return ActiveWorld(
-            layout, closures, standing + passing, rules, floor, notice, self._lay(world)
-        )
+        return ActiveWorld(layout, closures, standing + passing, rules, floor, notice, doorways)
 
     def _lay(self, world: World) -> Doorways | None:
         """The same object while nothing changes, since much is worked out from it."""

@@ -63,6 +63,11 @@ class Doorway:
     def key(self) -> Key:
         return self.kind, self.name
 
+    @property
+    def is_lane(self) -> bool:
+        """Whether it is a door that may be anywhere on a lane."""
+        return self.kind == "door" and self.depth > 0
+
     def gap(self, at: Point) -> float:
         return distance_to_segment(at, *self.middle)
 
@@ -135,6 +140,17 @@ class Doorways:
         """What cannot be driven without that door or lift. A cabin can always be left."""
         edges = [e for each, some in self.edges.items() if each.key == key for e in some.tolist()]
         return edges + (self.rides_of(key[1]) if key[0] == "lift" else [])
+
+    def on_lane(self, doorway: Doorway, edges: Ints) -> Ints:
+        """Those of the edges that come onto the ground where the door may be."""
+        world = self.world
+        edges = edges[world.on_floor(doorway.floor)[world.src[edges]]]
+        starts, ends = world.xy[world.src[edges]], world.xy[world.dst[edges]]
+        count = math.ceil(math.dist(*doorway.middle) / doorway.inside * 4) + 1
+        spots, near = np.linspace(*doorway.middle, count), np.zeros(len(edges), dtype=bool)
+        for some, each in pairs_near(spots, doorway.inside, starts, ends):
+            near[each[project(spots[some], starts[each], ends[each])[1] < doorway.inside]] = True
+        return edges[near]
 
     @cached_property
     def waits_s(self) -> Mapping[int, float]:

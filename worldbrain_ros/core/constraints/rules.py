@@ -105,6 +105,15 @@ def outage_rules(doorways: Doorways, outages: Mapping[Key, str]) -> tuple[Rule, 
     return rules
 
 
+def door_lane_rules(doorways: Doorways, by_agents: Ints) -> tuple[Rule, ...]:
+    """Where a door is known only by its edge, nothing tells whether another edge passes it."""
+    rules: tuple[Rule, ...] = ()
+    for doorway in (each for each in doorways.every if each.is_lane and len(by_agents)):
+        reason = f"it was drawn where door {doorway.name} may be, which has no line"
+        rules += rule("closed", "building", reason, doorways.on_lane(doorway, by_agents))
+    return rules
+
+
 def density_rule(
     world: World, density: Mapping[int, float], settings: Settings
 ) -> tuple[Rule, ...]:
