@@ -26,3 +26,17 @@ def test_an_agents_edge_is_closed_where_a_door_without_a_line_may_be(site, at):
     bot.call("add_place", AGENT, name="ASIDE", at=[0, 3], connect_to=["DOCK"])
     assert "where door front may be" in bot.execute("BEHIND", AGENT)["reason"]
     assert ending(bot.go("ASIDE")) == ARRIVED
+
+
+@pytest.mark.parametrize(("x", "goal"), [(2, "DOCK"), (6, "ROOM")])
+def test_from_within_the_lane_of_a_door_without_a_line_either_way_needs_the_door(site, x, goal):
+    bot = site(ONE_DOOR | BY_ITS_EDGE, at=(x, 0))
+    assert bot.execute(goal)["phase"] == "awaiting_door"
+    assert ending(bot.finish()) == ARRIVED
+
+
+def test_a_point_beside_the_lane_of_a_door_without_a_line_needs_the_door(site):
+    bot = site(ONE_DOOR | BY_ITS_EDGE)
+    bot.show()
+    assert bot.call("execute", at=[3, 1])["phase"] == "awaiting_door"
+    assert ending(bot.finish()) == ARRIVED

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from worldbrain_ros.core.building.doorways import Doorway, Doorways
-from worldbrain_ros.core.geometry import Point
+from worldbrain_ros.core.geometry import Floats, Point
 from worldbrain_ros.core.planning.corners import CORNER_CUT
 from worldbrain_ros.core.planning.plan import Gate, Plan
 from worldbrain_ros.core.planning.situation import Situation
@@ -73,6 +73,18 @@ class _Finder:
             leg = max(line - 1, 0)
             there = plan.marks[leg] + float(shares[line]) * plan.legs[leg].metres * bool(line)
             yield from self._entering(doorway, leg, there)
+        if doorway.is_lane:
+            yield from self._on_lane(doorway, shares[1:])
+
+    def _on_lane(self, doorway: Doorway, shares: Floats) -> Iterator[Gate]:
+        """A part of the door's edge may pass the door without passing the middle."""
+        marks, edges = self._plan.marks, self._doorways.edges[doorway]
+        for index, leg in enumerate(self._legs):
+            starts_in, ends_in = (doorway.gap(at) < doorway.inside for at in (leg.start, leg.end))
+            if (starts_in or ends_in) and leg.edge in edges and not shares[index] >= 0:
+                hold = self._clear_of(doorway, marks[index + (not starts_in)])
+                ways = self._ways_through(doorway, index)
+                yield Gate("door", doorway.name, doorway.by, hold, marks[index + 1] or _STEP, ways)
 
     def _entering(self, doorway: Doorway, leg: int, there: float) -> Iterator[Gate]:
         hold, name, by = self._clear_of(doorway, there), doorway.name, doorway.by
