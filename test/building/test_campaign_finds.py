@@ -40,3 +40,9 @@ def test_a_point_beside_the_lane_of_a_door_without_a_line_needs_the_door(site):
     bot.show()
     assert bot.call("execute", at=[3, 1])["phase"] == "awaiting_door"
     assert ending(bot.finish()) == ARRIVED
+
+
+def test_an_obstacle_at_the_end_of_a_doors_lane_is_not_taken_for_the_door(site):
+    bot = site(WAY_ROUND | BY_ITS_EDGE, QUICK, at=(4, 6))
+    bot.show(block(8, 0))
+    assert ending(bot.execute("ROOM")) == ("refused", "blocked")

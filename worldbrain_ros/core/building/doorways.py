@@ -194,7 +194,8 @@ class Doorways:
         """The part of each of its edges that a shut door may cover, inflation included."""
         world, edges = self.world, self.edges[doorway]
         starts, ends = world.xy[world.src[edges]], world.xy[world.dst[edges]]
-        reach = doorway.depth + self.settings.building.doorway
+        # The robot waits at the end of a door's lane, so an obstacle there is not the door.
+        reach = doorway.inside + max(0.0, doorway.depth - doorway.clear)
         shares = doorway.entered(starts, ends)
         for a, b, share in zip(starts @ (1, 1j), ends @ (1, 1j), shares, strict=True):
             at, ahead = a + share * (b - a), (b - a) / abs(b - a)
