@@ -1,8 +1,8 @@
 """Ways past a door, a floor or a speed limit that the campaign's building shifts have taken."""
 
 import pytest
-from building_rig import FRONT, ONE_DOOR, ONE_LIFT, WAY_ROUND
-from mission_rig import AGENT, ARRIVED, block, both_ways, ending
+from building_rig import ONE_DOOR, ONE_LIFT, WAY_ROUND
+from mission_rig import AGENT, ARRIVED, block, ending
 
 from worldbrain_ros.core.errors import BrainError
 
@@ -46,3 +46,19 @@ def test_an_obstacle_at_the_end_of_a_doors_lane_is_not_taken_for_the_door(site):
     bot = site(WAY_ROUND | BY_ITS_EDGE, QUICK, at=(4, 6))
     bot.show(block(8, 0))
     assert ending(bot.execute("ROOM")) == ("refused", "blocked")
+
+
+@pytest.mark.parametrize(("aside", "limits"), [(0.4, {0.3}), (3, {None})])
+def test_a_lanes_limit_holds_on_an_edge_that_is_drawn_beside_it(site, aside, limits):
+    slow = [{"from": "DOCK", "to": "ROOM", "max_speed": 0.3}]
+    bot = site(ONE_DOOR | {"doors": {}, "speed_limits": slow})
+    bot.call("add_place", AGENT, name="A", at=[0, aside], connect_to=["DOCK"])
+    bot.call("add_place", AGENT, name="B", at=[7, aside], connect_to=["A"])
+    bot.go("A")
+    bot.execute("B")
+    bot.run_to(1)
+    seen = set()
+    while bot.at[0] < 6:
+        seen.add(bot.speed_limit)
+        bot.step()
+    assert seen == limits

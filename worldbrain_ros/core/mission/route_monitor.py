@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import compress, takewhile
 
 import numpy as np
 
+from worldbrain_ros.core.building.speed_limits import LanesNear
 from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.geometry import Floats, Point, distance_to_segment, nearest_on_segment
 from worldbrain_ros.core.mission.rules.zone_monitor import ZoneMonitor
@@ -60,8 +62,18 @@ class RouteMonitor:
                 if leg.edge is not None and leg.transition:
                     limit = float(self._situation.lane_limits[leg.edge])
                     limits.append((limit, f"the lane {arrow(leg.transition)}"))
-        speed, source = min(limits, default=(math.inf, ""))
+            onward = [*takewhile(lambda leg: not leg.lift, plan.stretch(self._index, until))]
+            for start, leg in zip((at, *(each.end for each in onward)), onward, strict=False):
+                way = nearest_on_segment(start, leg.start, leg.end), leg.end
+                limits.append((self._lanes.limit(way), "a lane beside the route"))
+        speed, source = min(limits, key=lambda each: each[0], default=(math.inf, ""))
         return (None, "") if math.isinf(speed) else (speed, source)
+
+    @cached_property
+    def _lanes(self) -> LanesNear:
+        situation, way = self._situation, (self._leg.start, self._leg.end)
+        top_speed, reach = situation.settings.top_speed, situation.settings.rules.braking_distance
+        return LanesNear(situation.world, top_speed, situation.floor, way, reach)
 
     def closed_ahead(self, at: Point, wall: float) -> tuple[str, float | None]:
         """What closes the rest of the plan and, if only obstacles do, how near the first is."""
