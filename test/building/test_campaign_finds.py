@@ -62,3 +62,29 @@ def test_a_lanes_limit_holds_on_an_edge_that_is_drawn_beside_it(site, aside, lim
         seen.add(bot.speed_limit)
         bot.step()
     assert seen == limits
+
+
+def stuck_between_floors(site):
+    bot = site(ONE_LIFT, QUICK, at=(8, 0))
+    bot.execute("UP2")
+    bot.until(lambda: bot.lift().level > 0.6)
+    bot.fail("main=stuck")
+    bot.call("stop")
+    return bot
+
+
+def test_a_cabin_that_has_left_the_floor_is_no_arrival_there(site):
+    bot = stuck_between_floors(site)
+    assert ending(bot.go("CAB1")) == ("failed", "lift_unavailable")
+    bot.fail("main=ok")
+    assert (ending(bot.go("CAB1")), bot.lift().level) == (ARRIVED, 0)
+
+
+@pytest.mark.parametrize("x", [13.72, 13.4])
+def test_it_does_not_drive_in_a_cabin_between_floors(site, x):
+    bot = stuck_between_floors(site)
+    bot.put(x, 0)
+    bot.execute("UP2")
+    assert bot.stays_put(10)
+    bot.fail("main=ok")
+    assert (ending(bot.finish()), bot.status["floor"]) == (ARRIVED, "L2")

@@ -68,7 +68,7 @@ class _Finder:
     def _through(self, doorway: Doorway) -> Iterator[Gate]:
         plan, shares = self._plan, doorway.entered(self._starts, self._ends)
         if doorway.gap(self._at) < doorway.cabin:
-            yield from self._alighting(doorway, 0.0)
+            yield from list(self._alighting(doorway, 0.0)) or self._staying_aboard(doorway)
         for line in np.flatnonzero(shares >= 0).tolist():
             leg = max(line - 1, 0)
             there = plan.marks[leg] + float(shares[line]) * plan.legs[leg].metres * bool(line)
@@ -106,6 +106,18 @@ class _Finder:
                 "alight", doorway.name, doorway.by, there, sill or _STEP, (), self._plan.floor
             )
 
+    def _staying_aboard(self, doorway: Doorway) -> Iterator[Gate]:
+        """The lift may have left this floor, so motion and arrival both need its word."""
+        if not self._rides_at_once:
+            past = self._length + _STEP
+            yield Gate("alight", doorway.name, doorway.by, 0.0, past, (), self._plan.floor)
+
+    @property
+    def _rides_at_once(self) -> bool:
+        """A robot that has halted for a ride is within the tolerance, give or take its jitter."""
+        there = self._length <= 1.2 * self._doorways.settings.mission.arrival_tolerance
+        return there and self._count < len(self._plan.legs)
+
     def _clear_of(self, doorway: Doorway, there: float) -> float:
         return self._first(doorway, there, 0.0, doorway.clear) or 0.0
 
@@ -139,7 +151,8 @@ class _Finder:
             last += 1
         name, floor = legs[last].lift, self._world.floor(index[legs[last].place])
         by = self._doorways.worked.lifts[name]
-        return [Gate("ride", name, by, self._length, self._length, self._rides(name), floor)]
+        hold = 0.0 if self._rides_at_once else self._length
+        return [Gate("ride", name, by, hold, self._length, self._rides(name), floor)]
 
     def operations(self) -> Iterator[Gate]:
         plan, declared = self._plan, self._world.known_building.operations

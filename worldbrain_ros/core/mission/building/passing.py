@@ -44,7 +44,7 @@ def _advance(reaction: Reaction, plan: Plan, metres: float) -> bool:
     mission, tolerance = reaction.mission, reaction.settings.mission.arrival_tolerance
     reached, due = mission.reached, list(mission.due)
     for gate in plan.gates[reached:]:
-        aboard = bool(plan.legs[mission.leg].lift)
+        aboard = bool(plan.legs[mission.leg].lift) or gate.hold == 0
         if not (aboard if gate.kind == "ride" else metres >= gate.hold - tolerance):
             break
         done = gate.kind == "operation" and gate.name in mission.operated and gate.hold <= tolerance
@@ -58,7 +58,8 @@ def _advance(reaction: Reaction, plan: Plan, metres: float) -> bool:
 
 def _is_behind(plan: Plan, index: int, due: list[int], metres: float) -> bool:
     gate = plan.gates[index]
-    if gate.kind == "board" and any(plan.gates[n].key == gate.key for n in due if n > index):
+    later = {plan.gates[n].kind for n in due if n > index and plan.gates[n].key == gate.key}
+    if (gate.kind == "board" and later) or "ride" in later:
         return True
     return gate.kind not in ("ride", "operation") and metres >= gate.past
 
