@@ -88,3 +88,16 @@ def test_it_does_not_drive_in_a_cabin_between_floors(site, x):
     assert bot.stays_put(10)
     bot.fail("main=ok")
     assert (ending(bot.finish()), bot.status["floor"]) == (ARRIVED, "L2")
+
+
+def test_a_door_is_let_go_for_good_while_a_change_of_floor_hangs(site):
+    bot = site(ONE_LIFT)
+    bot.building.change_floor = lambda *_: None
+    bot.execute("UP2")
+    bot.run_to(4.5)
+    bot.fail("front=silent")
+    assert ending(bot.finish()) == ("failed", "floor_change")
+    assert bot.status["holding"] == ["door front", "lift main"]
+    bot.fail("front=ok")
+    bot.run(2)
+    assert bot.status["holding"] == ["lift main"]

@@ -245,8 +245,7 @@ def _acted(reaction: Reaction, event: ActionReport) -> None:
 def _take_readings(reaction: Reaction, event: Sensed) -> None:
     if event.readings.battery_low != reaction.state.battery_low:
         reaction.state = replace(reaction.state, battery_low=event.readings.battery_low)
-    if not reaction.state.relocation:  # Until that is over, the pose says nothing of any doorway.
-        claims.tend(reaction, event)
+    claims.tend(reaction, event)
     floors.watch(reaction, event)
     (_sensed if reaction.state.running else idle)(reaction, event)
 

@@ -67,6 +67,8 @@ def tend(reaction: Reaction, event: Sensed) -> None:
             if not signal.answer.held:
                 drop(reaction, claim)
             continue
+        if reaction.state.relocation:  # Until that is over, the pose says nothing of any doorway.
+            continue
         # Without a pose, a robot that was let in may be anywhere in there.
         inside = signal.where == "inside" if signal.where else claim.inside or claim.granted
         inside &= claim.granted or claim.kind == "lift"
