@@ -101,3 +101,14 @@ def test_a_door_is_let_go_for_good_while_a_change_of_floor_hangs(site):
     bot.fail("front=ok")
     bot.run(2)
     assert bot.status["holding"] == ["lift main"]
+
+
+def test_a_point_is_not_reached_on_the_floor_to_which_a_lift_is_recalled(site):
+    bot = site(ONE_LIFT | {"docks": ["DOCK", "UP2"]}, QUICK, at=(8, 0))
+    bot.go("CAB2")
+    bot.fail("main=fire")
+    bot.run(1)
+    mission = bot.call("execute", at=[5, 0])
+    bot.run(40)
+    assert ending(bot.runner.find(mission["id"])) == ("failed", "lift_unavailable")
+    assert bot.status["floor"] == "L1"

@@ -26,6 +26,11 @@ def watch(reaction: Reaction, event: Sensed) -> None:
         if claim.inside and signal.pose_there and floor and floor != event.floor:
             _note_ride(reaction, floor, signal.cabin)
             claims.change(reaction, claim, floor=floor)
+            if (mission := reaction.state.running) and mission.order.at:
+                reason = (
+                    f"The point is on {event.floor}, and lift {claim.name} has gone to {floor}."
+                )
+                reaction.end("failed", Cause(Code.LIFT_UNAVAILABLE, reason))
             _begin(reaction, floor, signal.pose_there, f"Lift {claim.name} has opened")
             return
 
