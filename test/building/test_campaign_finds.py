@@ -112,3 +112,12 @@ def test_a_point_is_not_reached_on_the_floor_to_which_a_lift_is_recalled(site):
     bot.run(40)
     assert ending(bot.runner.find(mission["id"])) == ("failed", "lift_unavailable")
     assert bot.status["floor"] == "L1"
+
+
+def test_the_next_floors_route_is_not_looked_up_on_this_floors_grid(site):
+    upstairs = {"UP2": [-10, 0], "HALL2": [-6, 0], "CAB2": [0, 0], "STAIR2": [-6, -10]}
+    bot = site(ONE_LIFT | {"coord": ONE_LIFT["coord"] | upstairs}, QUICK, at=(8, 0))
+    bot.go("CAB1")
+    bot.put(13.4, 0)
+    bot.show((3.9, -1, 4.1, 1))
+    assert ending(bot.go("HALL2")) == ARRIVED

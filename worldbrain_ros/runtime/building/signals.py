@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -70,7 +71,8 @@ def _blocked(mission: Mission, situation: Situation, sensors: SensorState) -> bo
     # A later door is shut until it has been asked for.
     gate = mission.gate or gates[0]
     beyond = situation.settings.building.doorway * (gate.kind != "board" and gate is gates[-1])
-    if not (legs := plan.stretch(mission.leg, gate.past + beyond)):
+    ahead = plan.stretch(mission.leg, gate.past + beyond)
+    if not (legs := list(takewhile(lambda leg: not leg.lift, ahead))):
         return False
     starts = np.array([pose.point, *(leg.start for leg in legs[1:])])
     ends, docks = np.array([leg.end for leg in legs]), situation.world.named(situation.world.docks)
