@@ -1,7 +1,7 @@
 """Ways past a door, a floor or a speed limit that the campaign's building shifts have taken."""
 
 import pytest
-from building_rig import ONE_DOOR, ONE_LIFT, WAY_ROUND
+from building_rig import ONE_DOOR, ONE_LIFT, TWO_LIFTS, WAY_ROUND
 from mission_rig import AGENT, ARRIVED, block, ending
 
 from worldbrain_ros.core.errors import BrainError
@@ -121,3 +121,15 @@ def test_the_next_floors_route_is_not_looked_up_on_this_floors_grid(site):
     bot.put(13.4, 0)
     bot.show((3.9, -1, 4.1, 1))
     assert ending(bot.go("HALL2")) == ARRIVED
+
+
+def test_an_obstacle_on_a_floor_that_it_has_left_does_not_keep_it_riding(site):
+    bot = site(TWO_LIFTS, QUICK, at=(8, 0))
+    bot.go("CAB2")
+    bot.show(block(11, 0))
+    bot.execute("HALL2")
+    bot.until(lambda: not bot.runner.state.running, 200)
+    assert (ending(bot.mission), "STAIR2" in bot.mission["visited"]) == (ARRIVED, True)
+    bot.go("HALL")
+    bot.step()
+    assert bot.call("reason", goal="HALL2")["path"] == ["HALL", "CAB1", "CAB2", "HALL2"]

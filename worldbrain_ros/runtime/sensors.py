@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import get_args
 
 from worldbrain_ros.core.building.doorways import Key
 from worldbrain_ros.core.constraints.keepouts import lanes_of
@@ -39,6 +40,7 @@ from worldbrain_ros.runtime.rules.shown import ShownRules
 from worldbrain_ros.runtime.world_store import ActiveWorld
 
 logger = logging.getLogger(__name__)
+_LEFT = "left "  # before a floor's name, it is the key of what that floor's grids last closed
 _NOTHING_LEARNED = Travel({}, Tally())
 
 
@@ -85,6 +87,7 @@ class SensorState:
         self._arrived_at: dict[str, float] = {}
         self.problems: dict[str, str] = {}  # by input: why its last message could not be used
         self._outages: Mapping[Key, str] = {}
+        self._mission = ""
         self._other_floors: dict[str, Mapping[GridSource, Grid]] = {}
         self.surroundings = self._bare(active, {})
 
@@ -197,6 +200,19 @@ class SensorState:
         """A costmap that lagged behind a change of floor has left marks of the old one."""
         self._marks = Marks(self._settings.occupancy)
 
+    def see_mission(self, mission: str) -> None:
+        """What closed a floor holds for the rest of that mission, or it would ride to and fro.
+
+        It never waits, so call it often.
+        """
+        if mission == self._mission or not self._lock.acquire(blocking=False):
+            return
+        try:
+            self._mission, sensed = mission, self.surroundings.sensed
+            self._publish(self.surroundings, {key: () for key in sensed if key.startswith(_LEFT)})
+        finally:
+            self._lock.release()
+
     def see_outages(self, outages: Mapping[Key, str]) -> None:
         """The doors and lifts that are out of service. It never waits, so call it often."""
         if outages is self._outages or not self._lock.acquire(blocking=False):
@@ -258,6 +274,10 @@ class SensorState:
                     s: g for s, g in grids.items() if s not in live
                 }
                 grids = self._other_floors.pop(active.floor, {})
+                left = {key: r for key, r in before.sensed.items() if key.startswith(_LEFT)}
+                seen = (before.sensed.get(source, ()) for source in get_args(GridSource))
+                left |= {_LEFT + before.active.floor: sum(seen, ()), _LEFT + active.floor: ()}
+                self._publish(self.surroundings, left)
             for source, grid in grids.items() if same_frame else ():
                 self.see_grid(source, grid)
             if kept := {n: v for n, v in before.density.items() if n in active.world.names.exact}:

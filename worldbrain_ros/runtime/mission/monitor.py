@@ -63,6 +63,7 @@ class MissionMonitor:
         if mission and mission.moving:
             self._sensors.motors_run()
         self._sensors.measure_drain(mission is not None)
+        self._sensors.see_mission(mission.order.id if mission else "")
         if not self._settings.occupancy.costmap:
             return
         plan = mission.plan if mission and mission.driving else None
