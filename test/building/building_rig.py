@@ -39,6 +39,15 @@ TWO_LIFTS = {
         "spare": {"stops": ["STAIR1", "STAIR2"], "size": [2, 2]},
     },
 }
+_TOWER = {f"{kind}{floor}": [x, 0] for floor in "123" for kind, x in (("ROOM", 0), ("CAB", 5))}
+TOWER = {
+    "nodes": [*_TOWER],
+    "coord": _TOWER,
+    "floor": {name: name[-1] for name in _TOWER},
+    "edges": both_ways("ROOM1 CAB1", "ROOM2 CAB2", "ROOM3 CAB3"),
+    "docks": ["ROOM1"],
+    "lifts": {"main": {"stops": ["CAB1", "CAB2", "CAB3"], "size": [2, 2]}},
+}
 ONE_LIFT = TWO_LIFTS | {"lifts": {"main": TWO_LIFTS["lifts"]["main"]}}
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 from building_rig import FRONT, ONE_DOOR, WAY_ROUND, ByHand
-from mission_rig import ARRIVED, corridor, ending
+from mission_rig import AGENT, ARRIVED, corridor, ending
 
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.jobs.actions import Performed
@@ -142,3 +142,35 @@ def test_the_base_stands_until_a_cancelled_operation_has_had_time_to_end(equippe
     bot.execute("P0", replace=True)
     assert bot.stays_put(14)
     assert ending(bot.finish()) == ARRIVED
+
+
+def test_a_stop_just_before_an_operation_is_sent_keeps_it_from_being_sent(equipped, monkeypatch):
+    bot, actions = equipped(with_operations({"name": "beep", "at": "P1"}))
+    bot.execute("P3")
+    with monkeypatch.context() as patch:
+        patch.setattr(bot.brain.runtime.building, "tend", lambda *_: None)
+        bot.until_phase("operating")
+    bot.call("stop")
+    assert (bot.has_given_back(), actions.log) == (True, [])
+
+
+def test_under_an_estop_the_door_is_closed_only_after_the_release(equipped):
+    bot, actions = equipped(ONE_DOOR | BY_ACTIONS)
+    bot.execute("ROOM")
+    bot.run_to(3.1)
+    bot.runner.see_estop(True)
+    bot.run(5)
+    assert [name for name, _ in actions.log] == ["open_front"]
+    bot.runner.see_estop(False)
+    bot.call("release")
+    assert (bot.has_given_back(), actions.log[-1][0]) == (True, "shut_front")
+
+
+def test_an_operation_outlasts_an_agents_redrawing_of_its_edge(equipped):
+    entering = {"name": "beep", "at": "P1", "to": "P2"}
+    bot, actions = equipped(
+        with_operations(entering, entering | {"name": "wink", "trigger": "ON_EXIT"})
+    )
+    bot.call("connect_places", AGENT, **{"from": "P0", "to": "P3", "w": 1})
+    assert bot.go("P3")["visited"] == ["P0", "P3"]
+    assert actions.log == [("beep", 4), ("wink", 8)]

@@ -240,9 +240,11 @@ def test_a_building_file_says_what_works_a_door(site, tmp_path):
     assert bot.status["approval"]["kind"] == "door"
 
 
-def test_edits_from_a_release_without_doors_get_those_of_the_file(site, tmp_path):
+@pytest.mark.parametrize("docks", [["DOCK"], ["DOCK", "OFFICE"]])
+def test_edits_from_a_release_without_doors_get_those_of_the_file(site, tmp_path, docks):
     first = site({k: v for k, v in ONE_DOOR.items() if k != "doors"}, state=tmp_path)
     first.call("rename_place", place="ROOM", to="OFFICE")
+    first.call("set_world", **first.call("export_world") | {"docks": docks})
     table = KeyValueTable(first.brain.runtime.storage.db, "atlas")
     ((scope, edits),) = table.by_world("edits").items()
     del edits["building"]

@@ -95,6 +95,8 @@ class WorldEditor:
         if site is None and world.building != self.world.building:
             summary += " The doors, lifts and speed limits stay as the operator has them."
             world = replace(world, building=self.world.building)
+        elif self.world.building and not world.building:
+            summary += " Warning: it has none of the doors, lifts and speed limits of the last."
         active = self._world_store.edited(self.active, world, site or self.active.site, drawn)
         if (harm := self._harm(active)) and caller.role == "agent" and not site:
             raise BrainError(Code.FORBIDDEN, f"That edit {harm}. Only the operator can make it.")

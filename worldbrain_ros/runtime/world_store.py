@@ -19,7 +19,7 @@ from worldbrain_ros.core.constraints.keepouts import (
     places_at,
     sized,
 )
-from worldbrain_ros.core.constraints.rules import Rule, door_lane_rules
+from worldbrain_ros.core.constraints.rules import Rule, agents_edge_rules
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.core.geometry import Ints
 from worldbrain_ros.core.search.router import Router
@@ -179,7 +179,7 @@ class WorldStore:
             + closed_edge_rules(world, closures.edges, layout.by_agents)
         )
         if doorways := self._lay(world):
-            rules += door_lane_rules(doorways, layout.by_agents)
+            rules += agents_edge_rules(doorways, layout.by_agents)
         adrift = closures.adrift(world)
         docks = layout.site.docks if self._anchored else ()
         lost = [d.name for d, at in zip(docks, places_at(world, docks), strict=True) if at is None]
@@ -277,7 +277,10 @@ def _edited_world(edits: dict[str, Any], configured: World) -> World:
                 values[name] = now.get(name)
         spec[key] = {name: value for name, value in values.items() if value}
     # Edits that say nothing of a building keep the file's, unless they laid out another site.
-    if (own := edits.get("building", {} if edits["site"] else None)) is not None:
+    filed = {name: configured.position(place) for place, name in enumerate(configured.places)}
+    unmoved = sum(filed.get(name) == tuple(at) for name, at in coord.items())
+    elsewhere = edits["site"] and 2 * unmoved < len(coord)
+    if (own := edits.get("building", {} if elsewhere else None)) is not None:
         return world_from_spec(parse_spec(spec | own))
     if "building" not in edits and configured.building:
         spec["notes"] = list(configured.notes)  # The stored ones say that it is not honoured.

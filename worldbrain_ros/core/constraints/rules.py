@@ -105,9 +105,13 @@ def outage_rules(doorways: Doorways, outages: Mapping[Key, str]) -> tuple[Rule, 
     return rules
 
 
-def door_lane_rules(doorways: Doorways, by_agents: Ints) -> tuple[Rule, ...]:
-    """Where a door is known only by its edge, nothing tells whether another edge passes it."""
-    rules: tuple[Rule, ...] = ()
+def agents_edge_rules(doorways: Doorways, by_agents: Ints) -> tuple[Rule, ...]:
+    """Close an agent's edges where they could get round a door, or a rule on a ride.
+
+    Where a door is known only by its edge, nothing tells whether another edge passes it.
+    """
+    rides = np.intersect1d(by_agents, list(doorways.rides))
+    rules = rule("closed", "building", "only the operator can add a ride to a lift", rides)
     for doorway in (each for each in doorways.every if each.is_lane and len(by_agents)):
         reason = f"it was drawn where door {doorway.name} may be, which has no line"
         rules += rule("closed", "building", reason, doorways.on_lane(doorway, by_agents))

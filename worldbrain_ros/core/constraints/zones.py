@@ -41,6 +41,12 @@ class RuleZone:
         optional: dict[str, Source] = {"ask": "ask_rule", "avoid": "avoid_rule"}
         return "agent_rule" if self.rule.by_agent else optional.get(self.rule.kind, "rule")
 
+    def covers(self, world: World, place: int) -> bool:
+        """Whether the robot would be in it, if it stopped at the place."""
+        if place in world.on_the_way and self.rule.area and world.on_floor(self.rule.floor)[place]:
+            return place in self.places or bool(Area(self.rule.area).contains(world.xy[[place]])[0])
+        return place in self.places
+
     def in_force(self, wall: float) -> bool:
         return self.spell[0] <= wall < self.spell[1]
 
@@ -137,8 +143,14 @@ def zone_of(site_rule: SiteRule, world: World, floor: str, by_agents: Ints) -> R
         whole[each.targets] = True
     if site_rule.area:
         area, here = Area(site_rule.area), world.on_floor(site_rule.floor)
-        places |= here & area.contains(world.xy)
-        edges |= here[world.src] & area.touches(*world.lines())
+        inside, on_it = (
+            here & area.contains(world.xy),
+            here[world.src] & area.touches(*world.lines()),
+        )
+        # An area keeps the robot off a floor, and not from riding past it.
+        passed = world.on_the_way
+        inside[passed], on_it[[e for e in world.rides if world.src[e] in passed]] = False, False
+        places, edges = places | inside, edges | on_it
     edges |= whole | places[world.dst]
     return RuleZone(
         site_rule, floor, np.flatnonzero(places), np.flatnonzero(edges), np.flatnonzero(whole)

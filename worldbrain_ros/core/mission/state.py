@@ -116,6 +116,11 @@ class Claim:
         return self.kind, self.name
 
     @property
+    def is_action(self) -> bool:
+        """Whether one of the operator's actions works it."""
+        return self.kind == "operation" or self.by == "action"
+
+    @property
     def label(self) -> str:
         return label_of(self.kind, self.name)
 
@@ -296,8 +301,8 @@ class State:
 
     @property
     def unsettled(self) -> bool:
-        """Whether no plan may be made yet: the floor is changing, or an operation may still run."""
-        return bool(self.relocation) or any(claim.kind == "operation" for claim in self.claims)
+        """Whether no plan may be made yet: the floor is changing, or an action may still run."""
+        return bool(self.relocation) or any(c.is_action and not c.granted for c in self.claims)
 
     @property
     def running(self) -> Mission | None:

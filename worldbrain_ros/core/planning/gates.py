@@ -9,13 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from worldbrain_ros.core.building.doorways import Doorway, Doorways
-from worldbrain_ros.core.geometry import Floats, Point
+from worldbrain_ros.core.geometry import Floats, Point, distance_to_segment
 from worldbrain_ros.core.planning.corners import CORNER_CUT
 from worldbrain_ros.core.planning.plan import Gate, Plan
 from worldbrain_ros.core.planning.situation import Situation
+from worldbrain_ros.core.world.building import RouteOperation
 from worldbrain_ros.core.world.graph import Transition
 
-_STEP = 0.05  # metres
+_STEP, _SAME_SPOT = 0.05, 0.25  # metres
 
 
 def with_gates(situation: Situation, plan: Plan, at: Point, stops: Collection[int]) -> Plan:
@@ -88,6 +89,9 @@ class _Finder:
 
     def _entering(self, doorway: Doorway, leg: int, there: float) -> Iterator[Gate]:
         hold, name, by = self._clear_of(doorway, there), doorway.name, doorway.by
+        way = self._plan.legs[leg].transition
+        if way and not self._world.edges_of(way[::-1]):  # There would be no backing away.
+            hold = min(hold, self._plan.marks[leg])
         if doorway.kind == "door":
             past = min(there + doorway.depth, self._length) or _STEP
             yield Gate("door", name, by, hold, past, self._ways_through(doorway, leg))
@@ -148,6 +152,8 @@ class _Finder:
         if last == len(legs):
             return []
         while last + 1 < len(legs) and legs[last + 1].lift and index[legs[last].place] not in stops:
+            if self._world.edges_of((legs[self._count].origin, legs[last + 1].place)):
+                break  # The route has avoided that ride.
             last += 1
         name, floor = legs[last].lift, self._world.floor(index[legs[last].place])
         by = self._doorways.worked.lifts[name]
@@ -160,16 +166,26 @@ class _Finder:
             operation = declared[index]
             if self._world.floors and operation.floor != plan.floor:
                 continue
-            (start, end), trigger = operation.lane, operation.trigger
-            spots = (
-                {0.0} if trigger == "NODE" and plan.start and plan.legs[0].start == end else set()
+            label, spots = f"{index}:{operation.name}", sorted(set(self._triggers(operation)))
+            yield from (Gate("operation", label, action, spot, spot) for spot in spots)
+
+    def _triggers(self, operation: RouteOperation) -> Iterator[float]:
+        """By the ground, so that it outlasts a place that moves a little or a redrawn edge."""
+        plan, (start, end) = self._plan, operation.lane
+        if operation.trigger == "NODE":
+            places = [(0.0, plan.start, plan.legs[0].start)]
+            places += [(plan.marks[n + 1], leg.place, leg.end) for n, leg in enumerate(self._legs)]
+            yield from (s for s, place, at in places if place and math.dist(at, end) <= _SAME_SPOT)
+            return
+        way = 1 if operation.trigger == "ON_ENTER" else -1  # Leaving is entering, backwards.
+        here, there = operation.lane[::way]
+        for index, leg in enumerate(self._legs):
+            near, far = (leg.start, leg.end)[::way]
+            reach = min(_SAME_SPOT, leg.metres / 2, math.dist(start, end) / 2)
+            on_it = distance_to_segment(here, near, far) < reach <= math.dist(here, far)
+            along = min(
+                distance_to_segment(far, here, there), distance_to_segment(there, near, far)
             )
-            for number, leg in enumerate(self._legs):
-                ahead = np.dot(np.subtract(leg.end, leg.start), np.subtract(end, start))
-                along = leg.edge is not None and ahead > 0.99 * leg.metres * math.dist(start, end)
-                if trigger == "ON_ENTER" and along and leg.start == start:
-                    spots.add(plan.marks[number])
-                elif trigger != "ON_ENTER" and leg.end == end and (along or trigger == "NODE"):
-                    spots.add(plan.marks[number + 1])
-            label = f"{index}:{operation.name}"
-            yield from (Gate("operation", label, action, spot, spot) for spot in sorted(spots))
+            ahead = np.dot(np.subtract(far, near), np.subtract(there, here)) > 0
+            if on_it and along < reach and ahead:
+                yield plan.along(index, here)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -113,6 +114,11 @@ class Situation:
     @property
     def doorways(self) -> Doorways | None:
         return self.costs.doorways
+
+    @property
+    def lifts(self) -> Collection[str]:
+        """Those that are worked."""
+        return self.doorways.worked.lifts if self.doorways else ()
 
     @property
     def lane_limits(self) -> Floats:

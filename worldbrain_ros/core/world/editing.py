@@ -129,9 +129,13 @@ def _without(by_place: Mapping[int, T], place: int) -> dict[int, T]:
 def edges_unlike(world: World, other: World, edges: Ints) -> Ints:
     """The edges of `world` whose line on the ground is that of none of `other`'s `edges`."""
 
+    both = bool(world.floors and other.floors)
+    floors = np.unique([*world.floors, *other.floors])
+
     def lines(of: World) -> NDArray[np.void]:
-        ends = np.nan_to_num(np.hstack((of.xy[of.src], of.xy[of.dst])), nan=np.inf) + 0.0
-        return ends.view("V32").ravel()
+        level = np.searchsorted(floors, of.floors) if both else np.zeros(len(of.places))
+        spots = np.nan_to_num(np.column_stack((of.xy, level)), nan=np.inf) + 0.0
+        return np.hstack((spots[of.src], spots[of.dst])).view("V48").ravel()
 
     return np.flatnonzero(~np.isin(lines(world), lines(other)[edges]))
 

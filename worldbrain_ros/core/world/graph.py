@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections import namedtuple
+from collections import Counter, namedtuple
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -122,6 +122,12 @@ class World:
             for edge in range(self.first_edge[place], self.first_edge[place + 1])
             if self.changes_floor[edge] and self.cabins.get(int(self.dst[edge])) is lift
         }
+
+    @cached_property
+    def on_the_way(self) -> list[int]:
+        """The cabins that a ride between two other floors passes, with its doors shut."""
+        ends = {(int(self.src[edge]), int(self.dst[edge])) for edge in self.rides}
+        return [place for place, count in Counter(a for a, _ in ends).items() if count > 1]
 
     def place_at(self, point: Point, floor: str) -> int | None:
         gaps = np.where(self.on_floor(floor), self.metres_from(point), np.nan)

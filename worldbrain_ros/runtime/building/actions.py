@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from worldbrain_ros.core.building.states import Answer
 from worldbrain_ros.core.jobs.actions import DeclaredAction, Performed
-from worldbrain_ros.core.mission.state import Claim
+from worldbrain_ros.core.mission.state import Claim, State
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.runtime.carrier import Carrier
 from worldbrain_ros.runtime.jobs.setup import JobSetup
@@ -36,16 +36,17 @@ class GateActions:
         self._report: Performed | None = None
         self._outcomes: dict[str, tuple[Performed, float]] = {}  # and when each came
 
-    @staticmethod
-    def works(claim: Claim) -> bool:
-        return claim.kind == "operation" or claim.by == "action"
-
     def performed(self, report: Performed) -> None:
         if (run := self._run) and run.token == report.token:
             self._report = report
 
-    def tend(self, claims: Sequence[Claim]) -> None:
-        wanted = {_token(claim): action for claim in claims if (action := self._action(claim))}
+    def tend(self, claims: Sequence[Claim], state: State) -> None:
+        """Only a running mission opens or operates, and under an e-stop nothing closes either."""
+        due = {gate.key for gate in state.running.due_gates} if state.running else set()
+        live = (
+            c for c in claims if c.is_action and (not state.estop if c.returned else c.key in due)
+        )
+        wanted = {_token(claim): action for claim in live if (action := self._action(claim))}
         if self._run:
             self._follow(self._run, self._run.token in wanted)
         self._outcomes = {token: each for token, each in self._outcomes.items() if token in wanted}
@@ -69,9 +70,6 @@ class GateActions:
         return Answer(age <= self._valid_s, reason="it was opened too long ago", held=False)
 
     def _action(self, claim: Claim) -> DeclaredAction | None:
-        """A claim from before a restart has the number 0. It is only given back."""
-        if not (claim.number or claim.returned):
-            return None
         if claim.kind == "operation":
             return None if claim.returned else self._declared.get(claim.by)
         door = self._sensors.world.building.door(claim.name)

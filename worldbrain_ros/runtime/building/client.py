@@ -90,7 +90,7 @@ class BuildingClient:
             on_disk = {(claim.key, claim.number) for claim in stored.claims}
             claims = [c for c in state.claims if c.returned or (c.key, c.number) in on_disk]
             self._requests = {claim.key: self._send(claim) for claim in claims}
-            self.actions.tend([claim for claim in claims if GateActions.works(claim)])
+            self.actions.tend(claims, state)
             if relocation := state.relocation:
                 self._relocate(relocation, stored.relocation)
         finally:
@@ -100,7 +100,7 @@ class BuildingClient:
         request = self._requests.get(claim.key)
         if request is None or request.version != (claim.number, claim.returned):
             return Answer(reason="the request could not be stored, and so was not sent")
-        if GateActions.works(claim):
+        if claim.is_action:
             return self.actions.answer(claim)
         if claim.kind == "lift":
             state = self._fresh(self._lifts.get(claim.name), request)
@@ -126,7 +126,7 @@ class BuildingClient:
         now, request = self._carrier.now(), self._requests.get(claim.key)
         if request is None or request.version != (claim.number, claim.returned):
             request = _Request((claim.number, claim.returned), now)
-        if claim.by == "person" or GateActions.works(claim) or now - request.sent < _REPEAT_S:
+        if claim.by == "person" or claim.is_action or now - request.sent < _REPEAT_S:
             return request
         link, request.sent = self._carrier.building, now
         if claim.kind == "door":

@@ -101,7 +101,8 @@ class MissionMonitor:
             floor=situation.floor,
         )
         sensed = with_signals(sensed, state, situation, self._sensors, self._building)
-        if mission and mission.driving:
+        outside = mission and mission.gate and mission.gate.kind in ("door", "board")
+        if mission and (mission.driving or outside):
             return self._ahead(sensed, situation, mission)
         if mission and mission.request and not mission.gate:
             needless = permit_is_needless(situation, mission.request.permit)

@@ -44,11 +44,9 @@ def _latches(state: State) -> dict[str, Any]:
     }
 
 
-def _in_the_building(latches: dict[str, Any], parameter: str, now: float) -> State:
-    """The claims are still to be given back. A changed parameter `floor` outranks the latch."""
+def _in_the_building(latches: dict[str, Any], now: float) -> State:
+    """The claims are still to be given back."""
     claims = tuple(replace(load(Claim, claim), number=0) for claim in latches["claims"])
-    if latches.get("floor_parameter", parameter) != parameter:
-        return State(claims=claims)
     relocation = latches["relocation"] and load(Relocation, latches["relocation"])
     relocation = relocation and Relocation(relocation.floor, relocation.pose, since=now)
     return State(claims=claims, floor=latches["floor"], relocation=relocation)
@@ -83,7 +81,11 @@ class MissionRecorder:
                 )
                 self._latches.put("", "latches", latches)
         hold = latches["hold"] and load(Hold, latches["hold"])
-        state = _in_the_building(latches, self._floor, now)
+        if latches.get("floor_parameter", self._floor) != self._floor:  # That is the newer word.
+            latches |= {"floor": "", "relocation": None, "floor_parameter": self._floor}
+            with storage.write():
+                self._latches.put("", "latches", latches)
+        state = _in_the_building(latches, now)
         self.stored = state = replace(state, **{n: latches[n] for n in _LATCHES}, hold=hold)
         latest = stored_view(storage.missions.latest())
         foreign = latest and latest["state"] == "running"  # another process is driving it

@@ -126,6 +126,8 @@ def wait(reaction: Reaction, event: Sensed, gate: Gate, waiting: GateWait) -> No
         _go(reaction, gate, claim)
     elif answer.refused and gate.kind != "alight":
         _give_up(reaction, gate, answer.reason)
+    elif event.closed_ahead and event.obstacle_distance is None:
+        reaction.replan(Cause(Code.BLOCKED, event.closed_ahead))
     elif reaction.now >= waiting.deadline and gate.kind != "operation":  # That has its own limit.
         in_the_way = "it is open, but the occupancy grid shows an obstacle in the doorway"
         why = in_the_way if answer.granted and event.doorway_blocked else answer.reason

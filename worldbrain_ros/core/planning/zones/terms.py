@@ -171,7 +171,7 @@ class Trip(Generic[T]):
         """The way out of a zone may pass a place, which makes it no place to go to."""
         for places in self.goals:
             for zone in terms.shut:
-                if places and all(place in zone.places for place in places):
+                if places and all(zone.covers(self.situation.world, place) for place in places):
                     names = listing(self.situation.world.named(places))
                     soon = "" if zone.in_force(self.situation.wall) else _TOO_SOON
                     reason = f"{names} lies in the zone of {zone.label}.{soon}"

@@ -85,6 +85,7 @@ def ways_out(
 
     The strictest kind of zone counts first. `situation` is not bound by `zones`. No way passes a
     place of `shunned` while it is inside, or leads through a zone that the robot is just outside.
+    None rides a lift, or ends in one.
     """
     world, costs = situation.world, situation.drivable
     if isinstance(ways := joins(situation, costs, at), Cause):
@@ -100,6 +101,8 @@ def ways_out(
     inside[np.concatenate([zone.places for zone in zones])] = True
     allowed = np.isfinite(costs.edge_cost + costs.toll[world.dst])
     allowed &= ~(inside[world.dst] & np.isin(world.dst, list(shunned)))
+    allowed[list(world.rides)] = False
+    cabins = {place for place, lift in world.cabins.items() if lift.name in situation.lifts}
     edges = np.flatnonzero(inside[world.src] & allowed)
     lengths = metres(world.xy[world.src[edges]], world.xy[world.dst[edges]], edges)
     length = dict(zip(edges.tolist(), lengths.tolist(), strict=True))
@@ -116,7 +119,7 @@ def ways_out(
         if place in seen:
             continue
         seen.add(place)
-        if not inside[place]:
+        if not (inside[place] or place in cabins):
             found.append(WayOut(ways[index], route, place))
             limit = min(limit, so_far + _AS_SHORT)
         for edge in range(world.first_edge[place], world.first_edge[place + 1]):
