@@ -96,6 +96,17 @@ def test_a_stop_gives_the_door_back_unless_the_robot_is_in_it(site, x, keeps):
     assert bot.has_given_back()
 
 
+def test_a_robot_that_rolls_on_after_a_stop_keeps_the_door(site):
+    bot = site(ONE_DOOR)
+    bot.execute("ROOM")
+    bot.run_to(3.2)
+    bot.call("stop")
+    for x in (3.3, 3.4, 3.5, 3.6):
+        bot.put(x, 0)
+        bot.step()
+    assert not bot.has_given_back()
+
+
 def test_without_a_pose_a_granted_door_is_kept(site):
     bot = site(ONE_DOOR)
     bot.execute("ROOM")

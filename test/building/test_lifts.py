@@ -20,7 +20,7 @@ def test_it_rides_to_another_floor_and_back(site):
     bot.until_phase("awaiting_lift")
     assert 11.6 < bot.at[0] <= 12
     bot.until_phase("riding")
-    assert bot.status["floor"] is None
+    assert (bot.status["floor"], bot.at[0]) == (None, pytest.approx(14, abs=0.06))
     mission = bot.finish()
     assert ending(mission) == ARRIVED
     assert mission["visited"] == mission["path"] == ["DOCK", "HALL", "CAB1", "CAB2", "HALL2", "UP2"]

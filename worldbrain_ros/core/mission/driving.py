@@ -125,9 +125,9 @@ def _leg_is_done(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> b
     distance = math.dist(pose.point, leg.end)
     facing = leg.heading is None or abs(wrap(pose.yaw - leg.heading)) <= limits.heading_tolerance
     there = facing and distance <= limits.arrival_tolerance
-    if index + 1 < len(plan.legs):
+    if index + 1 < len(plan.legs) and not plan.legs[index + 1].lift:
         return there or _rounded(pose, plan, index)
-    # At the goal, let the driver finish its approach.
+    # At the goal, and in a cabin, let the driver finish its approach.
     if not there or attempt is None:
         stays = leg.edge is None and not (leg.approach and index)
         return there and (stays or distance <= _PROGRESS)

@@ -72,7 +72,8 @@ def tend(reaction: Reaction, event: Sensed) -> None:
         # Without a pose, a robot that was let in may be anywhere in there.
         inside = signal.where == "inside" if signal.where else claim.inside or claim.granted
         inside &= claim.granted or claim.kind == "lift"
-        leaving = claim.granted and signal.where == "near" and bool(mission and mission.driving)
+        moving = reaction.state.braking or (mission and mission.driving)
+        leaving = claim.granted and signal.where == "near" and moving
         if claim.key in wanted or inside or leaving:
             confirmed_at = claim.confirmed_at if mission else None
             change(reaction, claim, inside=inside, confirmed_at=confirmed_at)
