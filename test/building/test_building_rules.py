@@ -1,12 +1,8 @@
 """Where site rules, grids and edits meet doors and lifts."""
 
-import numpy as np
 import pytest
 from building_rig import ONE_LIFT, TOWER, TWO_LIFTS, WAY_ROUND
 from mission_rig import AGENT, ARRIVED, both_ways, ending
-
-from worldbrain_ros.core.geometry import Pose
-from worldbrain_ros.core.maps.grid import Grid
 
 LOBBY = [[9, -2], [16, -2], [16, 2], [9, 2]]
 
