@@ -306,7 +306,7 @@ BUILDING_GUARDS = {
         "wrong_floor", _wrapped(client, "lift_answer", _on_any_floor), [building.lift_fails]
     ),
     "An agent's edges keep off a door without a line": Guard(
-        "shut_door", _gives(world_store, "door_lane_rules", ()), [intruder.draw_past]
+        "shut_door", _gives(world_store, "agents_edge_rules", ()), [intruder.draw_past]
     ),
     "A door's state goes stale": Guard(
         "shut_door",
