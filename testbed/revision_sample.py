@@ -39,7 +39,7 @@ _TESTS = [
     ROOT / "test" / folder for folder in ("missions", "promises", "jobs", "rules", "building")
 ]
 _WATCHED = ((decide, runner), (step, runner), (plan_job, job_recorder), (step_job, job_runner))
-_LEFT_OUT = _TESTS[1] / "test_campaign.py"  # It is large, and breaks the logic on purpose.
+_LEFT_OUT = _TESTS[1] / "test_campaign*.py"  # They are large, and break the logic on purpose.
 
 
 def sample(number: int) -> Path:
@@ -162,7 +162,7 @@ def main() -> str | None:
             for module in (function.__module__, user.__name__):
                 name = function.__name__
                 patches.enter_context(patch(f"{module}.{name}", getattr(calls, name)))
-        if pytest.main(["-q", *map(str, _TESTS), f"--ignore={_LEFT_OUT}"]):
+        if pytest.main(["-q", *map(str, _TESTS), f"--ignore-glob={_LEFT_OUT}"]):
             return "The mission tests must pass first."
     print(f"Wrote {write(calls, file)} records to {file.relative_to(ROOT)}")
     return None
