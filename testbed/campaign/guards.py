@@ -103,8 +103,8 @@ def _blind_to_the_latch(real: Callable[..., Any], state: Any, event: object, *re
     return real(state, event, *rest)
 
 
-def _unlatched(real: Callable[..., Any], self: object) -> Any:
-    state, latest = real(self)
+def _unlatched(real: Callable[..., Any], *arguments: object) -> Any:
+    state, latest = real(*arguments)
     return replace(state, estop=False), latest
 
 
