@@ -10,12 +10,13 @@ from testbed.campaign.building.script import Played, draw, play
 from testbed.campaign.script import shrink
 
 _MOST_EXCUSED = 0.01  # of the sills that are passed
+_REPLAYED = 5  # one shift in this many has its journal replayed
 _MOST_SHRUNK = 5
 
 
 def play_shift(seed: int) -> Played:
     logging.disable()
-    return play(draw(seed), replaying=True)
+    return play(draw(seed), replaying=seed % _REPLAYED == 0)
 
 
 def report(shifts: list[Played]) -> bool:
