@@ -79,4 +79,4 @@ def test_a_report_has_the_whole_map_and_the_obstacle_that_came_later():
         mission = site.brain.call("execute", {"goal": "P2_0"})
         story = read_story(site.brain.runtime.storage.journal, mission)
     points = np.array([(5.05, 3.0), (3.05, 0.0), (1.05, 0.0)])
-    assert story.map.under(points).tolist() == [100, 100, 0] and not story.problems
+    assert story.floors[""].map.under(points).tolist() == [100, 100, 0] and not story.problems
