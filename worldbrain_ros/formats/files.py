@@ -51,19 +51,23 @@ def load_world(path: str | os.PathLike[str]) -> World:
     path = Path(os.path.expanduser(path))  # noqa: PTH111  (Path's raises on an unknown user)
     try:
         with _without_gc():
-            data = _read_spec(path)
-            details = data.pop("tags", {}), data.pop("description", {})
-            building = data.pop("building", {})
-            spec = parse_spec(data)
-            spec.find_maps_in(path.parent)
-            del data  # It is as large as the spec.
-            world = world_from_spec(spec, path.stem.removesuffix(".tmap2"))
-            return with_details(with_usable_building(world, building, path.parent), *details)
+            return world_as_read(_read_spec(path), path)
     except BrainError as error:
         problem = _IMAGE if is_image(path) else error.message
     except MemoryError:
         problem = "is too large for the memory that is free."
     raise invalid(str(path), problem)
+
+
+def world_as_read(data: Fields, path: Path) -> World:
+    """The world from what a reader made of that file. It empties `data`, to free its memory."""
+    details = data.pop("tags", {}), data.pop("description", {})
+    building = data.pop("building", {})
+    spec = parse_spec(data)
+    spec.find_maps_in(path.parent)
+    data.clear()
+    world = world_from_spec(spec, path.stem.removesuffix(".tmap2"))
+    return with_details(with_usable_building(world, building, path.parent), *details)
 
 
 @contextmanager

@@ -108,6 +108,7 @@ def test_the_doctor_warns_of_what_nothing_works_and_fails_what_is_set_up_wrongly
     """None of these needs the graph."""
     unworked = BuildingReport(unworked="Nothing is set up.")
     assert check_building(None, unworked)[:2] == ("warning", "Nothing is set up.")
+    assert check_building(None, replace(unworked, out_of_service="x"))[:2] == ("warning", "x")
     for key in ("missing_packages", "silent", "unserved_floors"):
         assert check_building(None, replace(unworked, **{key: key}))[:2] == ("failed", key)
     assert check_floors(None, BuildingReport(missing_files="L2.yaml"))[:2] == ("failed", "L2.yaml")

@@ -12,16 +12,14 @@ from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import fold, listing
 from worldbrain_ros.formats import fields
-from worldbrain_ros.formats.details import with_details
 from worldbrain_ros.formats.fields import invalid, shown
-from worldbrain_ros.formats.files import is_graph_or_map
+from worldbrain_ros.formats.files import is_graph_or_map, world_as_read
 from worldbrain_ros.formats.graphs.draft import Draft
 from worldbrain_ros.formats.map_server import is_image
 from worldbrain_ros.formats.places.entry import MAX_PLACES, NAMES, Entry
 from worldbrain_ros.formats.places.keys import words
 from worldbrain_ros.formats.places.poses import YawUnit, read_poses
 from worldbrain_ros.formats.places.source import entries, read_source
-from worldbrain_ros.formats.spec import parse_spec, world_from_spec
 
 _DOCK_TYPES = {"dock", "charger", "charging", "charging station", "charging dock"}
 # A spreadsheet saves TRUE and FALSE in its own language.
@@ -49,9 +47,7 @@ def load_places(path: Path, name: str, yaw_unit: YawUnit | None = None) -> World
         if len(found) > MAX_PLACES:
             raise invalid("", f"lists more than the limit of {MAX_PLACES:,} places.")
         _add_places(draft, found, yaw_unit)
-        spec = draft.spec()
-        details = spec.pop("tags"), spec.pop("description")
-        return with_details(world_from_spec(parse_spec(spec)), *details)
+        return world_as_read(draft.spec(), path)
     except BrainError as error:
         raise invalid(str(path), error.message) from None
 

@@ -28,6 +28,7 @@ class BuildingReport:
     silent: str = ""
     unserved_floors: str = ""
     missing_files: str = ""
+    out_of_service: str = ""
     # The supervisors' topics, under each way that is in use
     doors_rmf: str = ""
     doors_rmf_direct: str = ""
@@ -41,7 +42,7 @@ class BuildingReport:
     @property
     def trouble(self) -> str:
         sentences = self.missing_packages, self.silent, self.unserved_floors, self.missing_files
-        return " ".join(filter(None, (*sentences, self.unworked)))
+        return " ".join(filter(None, (*sentences, self.out_of_service, self.unworked)))
 
 
 def report_on(node: Node, link: RosBuildingLink, runtime: Runtime) -> BuildingReport | None:
@@ -53,12 +54,14 @@ def report_on(node: Node, link: RosBuildingLink, runtime: Runtime) -> BuildingRe
         for port in (link.doors, link.lifts)
         for by in port.worked.values()
     }
+    outages = [rule.reason for rule in runtime.sensors.surroundings.sensed.get("building", ())]
     report = BuildingReport(
         link.robot_id,
         " ".join(runtime.editor.unworked),
         " ".join(filter(None, (link.doors.missing, link.lifts.missing))),
         _silent(link, runtime.settings.building.state_timeout_s),
         _unserved(link.lifts, runtime),
+        out_of_service=f"Out of service: {listing(outages)}." if outages else "",
         **topics,
     )
     if link.simulator or not (maps := link.floors.maps):

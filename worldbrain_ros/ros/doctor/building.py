@@ -30,6 +30,8 @@ def check_building(graph: GraphInspector, report: BuildingReport) -> CheckResult
         if direct and (supervisor := _listener(graph, direct)):
             message = f"{supervisor} subscribes to {direct}, and undoes requests that bypass it."
             return "failed", message, f"Work the {kind}s by rmf, and not by rmf_direct."
+    if report.out_of_service:
+        return "warning", report.out_of_service, "No route uses them until they say otherwise."
     if report.unworked:
         return "warning", report.unworked, "Set that up, or give `by: none` where none is needed."
     return "ok", f"Nothing is wrong with the doors and lifts. It asks as {report.robot_id}.", ""
