@@ -193,7 +193,7 @@ def test_the_wait_counts_in_cost_and_time_and_is_not_learned_as_the_edges(site):
     assert site(slow).call("reason", goal="ROOM")["path"] == ["DOCK", "SIDE", "ROOM"]
     bot = site(WAY_ROUND)
     answer = bot.call("reason", goal="ROOM")
-    assert (answer["cost"], answer["steps"][0]["wait"]) == (9.5, 1.5)
+    assert answer["cost"] == answer["steps"][0]["w"] == 8 + 1.5
     assert answer["eta_s"] == pytest.approx(8 / 0.3 + 5, abs=0.1)
     bot.go("ROOM")
     assert bot.call("reason", goal="DOCK")["eta_s"] == pytest.approx(answer["eta_s"], abs=0.2)

@@ -277,7 +277,7 @@ class SensorState:
                 left = {key: r for key, r in before.sensed.items() if key.startswith(_LEFT)}
                 seen = (before.sensed.get(source, ()) for source in get_args(GridSource))
                 left |= {_LEFT + before.active.floor: sum(seen, ()), _LEFT + active.floor: ()}
-                self._publish(self.surroundings, left)
+                self._publish(self.surroundings, left if self._mission else {})
             for source, grid in grids.items() if same_frame else ():
                 self.see_grid(source, grid)
             if kept := {n: v for n, v in before.density.items() if n in active.world.names.exact}:

@@ -39,7 +39,7 @@ class ReasonRequest(RouteRequest):
 
 
 class Step(TypedDict):
-    """One move. Its cost is w + wait + soft + risk."""
+    """One move. Its cost is w + soft + risk."""
 
     seq: int
     state: Annotated[str, Field(description="The place it leaves.")]
@@ -48,8 +48,7 @@ class Step(TypedDict):
     reason: str
     confidence: float
     evidence: str
-    w: float
-    wait: Annotated[float, Field(description="The price of waiting for a door or a lift.")]
+    w: Annotated[float, Field(description="With the price of any wait for a door or a lift.")]
     soft: float
     risk: Annotated[float, Field(description="The expected cost of failing here.")]
     cost: float
@@ -81,7 +80,7 @@ def steps_of(costs: Costs, knowledge: Knowledge, route: Route) -> list[Step]:
     terms = zip(
         route.edges,
         entered.tolist(),
-        world.w[edges].tolist(),
+        costs.w[edges].tolist(),
         costs.toll[entered].tolist(),
         strict=True,
     )
@@ -89,7 +88,9 @@ def steps_of(costs: Costs, knowledge: Knowledge, route: Route) -> list[Step]:
     here = world.places[route.start]
     for seq, (edge, place, w, soft) in enumerate(terms, start=1):
         there, risk = world.places[place], costs.risk.get(edge, 0.0)
-        why, wait = "on the cheapest allowed route", costs.waits.get(edge, 0.0)
+        why = "on the cheapest allowed route"
+        if wait := costs.waits.get(edge):
+            why += f", with {wait:g} of its w for a door or a lift"
         if soft or risk:
             why += f", although it {'enters a soft place' if soft else 'has a record of failure'}"
         confidence, evidence = NEUTRAL, "edge weight only; no experience"
@@ -105,10 +106,9 @@ def steps_of(costs: Costs, knowledge: Knowledge, route: Route) -> list[Step]:
                 "confidence": confidence,
                 "evidence": evidence,
                 "w": w,
-                "wait": wait,
                 "soft": soft,
                 "risk": risk,
-                "cost": w + wait + risk + soft,
+                "cost": w + risk + soft,
             }
         )
         here = there

@@ -16,7 +16,6 @@ from worldbrain_ros.cli.commands.operator.robot import (
     sentence,
 )
 from worldbrain_ros.cli.commands.operator.rule import say_rules
-from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.terminal import say
 
 _DOING = {
@@ -114,7 +113,7 @@ def _changes_floor(status: Json) -> bool:
 
 
 def _holding(status: Json) -> str:
-    return f"It holds {listing(held)}." if (held := status.get("holding")) else ""
+    return f"It holds {', '.join(held)}." if (held := status.get("holding")) else ""
 
 
 def _battery(status: Json) -> str:
