@@ -21,6 +21,7 @@ HALF_WIDTH = 0.9  # of a door
 _SHAFTS = {"east": (6.0, -5.5), "west": (0.0, -5.5)}
 _DOORS_BY = ("rmf", "rmf", "rmf_direct", "rmf_direct", "person", "action")
 _MARGIN = 0.3  # metres by which a way that is surely open misses forbidden ground
+_POST = 0.2  # metres from a doorpost within which the grid may show it on a line
 
 
 class Spot(NamedTuple):
@@ -183,6 +184,9 @@ class Site:
 
         def is_open(floor: str, line: Line) -> bool:
             forbidden = (disc for on, disc in (*self.keepouts, *discs) if on == floor)
+            posts = (post for door in self.doors if floor in door.floors for post in door.line)
+            if any(gap(post, *line) < _POST for post in posts):
+                return False
             shut = [each for each in self.on(floor) if each.name in failed]
             along = [beside(line, n / 50) for n in range(51)] if shut else []
             return all(gap(at, *line) > size + _MARGIN for at, size in forbidden) and all(
