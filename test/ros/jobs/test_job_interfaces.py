@@ -22,6 +22,12 @@ from worldbrain_ros.ros.support.qos import LATCHED
 RELEASED_S = 1.5  # The node takes presses under 1 s apart for a button that is held.
 
 
+@pytest.fixture(scope="module", autouse=True)
+def snapshot(shared):
+    """It starts with the node. A server that has only just started can lose its first reply."""
+    shared.rig.start("snapshot", {"folder": shared.rig.folder / "pictures"}, ["image:=camera"])
+
+
 def test_a_goal_gives_feedback_and_then_the_job_with_a_services_reply(site):
     goal = Goal(
         site,
@@ -117,7 +123,6 @@ def test_an_earlier_press_confirms_nothing_even_if_it_is_latched(site):
 
 def test_a_photo_at_a_stop_is_saved_and_named_in_the_job(site):
     rig, node = site.rig, site.probe.node
-    rig.start("snapshot", {"folder": rig.folder / "pictures"}, ["image:=camera"])
     frame = Image(encoding="mono8", width=2, height=1, step=2, data=[7, 9])
     camera = node.create_publisher(Image, "camera", 1)
     shutter = node.create_timer(0.05, lambda: camera.publish(frame))
