@@ -48,6 +48,7 @@ setup(
     # colcon picks pytest as the test runner when it finds it in the `test` extra.
     extras_require={
         "fast": ["numba"],
+        "fleet": ["paho-mqtt>=2.1"],
         "test": [
             "hypothesis",
             "jsonschema",
@@ -67,6 +68,7 @@ setup(
             "nav2_watchdog = worldbrain_ros.cli.executables:nav2_watchdog",
             "sim_battery = worldbrain_ros.cli.executables:sim_battery",
             "snapshot = worldbrain_ros.cli.executables:snapshot",
+            "vda5050_bridge = worldbrain_ros.cli.executables:vda5050_bridge",
         ],
     },
     zip_safe=False,

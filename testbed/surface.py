@@ -17,6 +17,7 @@ from worldbrain_ros.operations.table import OPERATIONS
 from worldbrain_ros.ros import settings
 from worldbrain_ros.sim.robot import CellSettings
 from worldbrain_ros.sim.sight import SightSettings
+from worldbrain_ros.vda5050.settings import BridgeSettings
 
 Schema = dict[str, Any]
 
@@ -35,6 +36,7 @@ PARAMETERS = {
     "sim_battery": (settings.DockSettings, CellSettings, settings.InputSettings),
     "nav2_watchdog": (settings.Nav2Settings,),
     "snapshot": (settings.SnapshotSettings,),
+    "vda5050_bridge": (BridgeSettings,),
 }
 
 

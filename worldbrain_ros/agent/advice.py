@@ -19,12 +19,17 @@ _BY_ADVICE = {
         Code.HELD,
         Code.ESTOP,
         Code.DENIED,
+        Code.RECALLED,
+        Code.TAKEN_OVER,
     ),
     "It stands still, and goes on by itself if the operator approves in time. Tell the user.": (
         Code.AWAITING_APPROVAL,
     ),
     "Ask the user to get the operator's attention, then order it again.": (Code.NOT_APPROVED,),
-    "Wait with status and wait_s. It goes on by itself.": (Code.AWAITING_BUILDING,),
+    "Wait with status and wait_s. It goes on by itself.": (
+        Code.AWAITING_BUILDING,
+        Code.AWAITING_RELEASE,
+    ),
     "Wait with status and wait_s, then repeat. Replace or stop work only if the user wants that.": (
         Code.BUSY,
     ),

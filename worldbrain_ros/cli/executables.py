@@ -43,6 +43,11 @@ def snapshot() -> int:
     return _host(_parser("Saves a camera's next frame when asked."), "snapshot", "Snapshot")
 
 
+def vda5050_bridge() -> int:
+    parser = _parser("Joins the node to a fleet, by VDA 5050 over MQTT.")
+    return _host(parser, "vda5050_bridge", "Vda5050Bridge")
+
+
 def _parser(description: str) -> argparse.ArgumentParser:
     epilog = "Parameters and remappings follow --ros-args, as for any ROS 2 node."
     return argparse.ArgumentParser(description=description, epilog=epilog)

@@ -84,6 +84,10 @@ class Code(str, Enum):
     DOOR_SHUT = "door_shut", "A door did not open, and no other way was left."
     LIFT_UNAVAILABLE = "lift_unavailable", "A lift could not be used, and no other way was left."
     IN_DOORWAY = "in_doorway", "The robot stands in a doorway or a lift, and keeps it from others."
+    # A fleet
+    AWAITING_RELEASE = "awaiting_release", "The robot waits for its master to release the way on."
+    RECALLED = "recalled", "The fleet's master paused or cancelled its order."
+    TAKEN_OVER = "taken_over", "The operator, or the robot's own rules, ended the master's order."
     # Jobs
     DONE = "done", "Every stop of the job was served, apart from any that it reports otherwise."
     UNKNOWN_JOB = "unknown_job", "No job has that id."

@@ -38,7 +38,7 @@ FOLDERS = {"service": "srv", "action": "action", "topic": "msg"}
 _KEYS = (
     *FOLDERS,
     *("type", "description", "arguments", "fixed", "places"),
-    *("timeout_s", "duration_s", "on_failure"),
+    *("timeout_s", "duration_s", "on_failure", "blocking"),
 )
 _BOUNDS = {
     "number": ("min", "max"),
@@ -110,6 +110,7 @@ def _action(name: str, value: object) -> DeclaredAction:
         _seconds(given, "timeout_s", 0.1, where),
         _seconds(given, "duration_s", 0, where),
         one_of(policy, get_args(OnFailure), f"{where}.on_failure", "policy"),
+        bool(scalar("boolean", given.get("blocking", "false"), f"{where}.blocking")),
     )
     if action.duration_s > action.timeout_s:
         raise invalid(where, f"duration_s is more than timeout_s ({action.timeout_s:g}).")

@@ -12,7 +12,9 @@ from typing import Any, Literal
 
 from worldbrain_ros.core.errors import BrainError, Code
 
-Queue = Literal["query", "slow", "watch", "mission", "urgent", "hold", "release", "immediate"]
+Queue = Literal[
+    "query", "slow", "watch", "mission", "fleet", "urgent", "hold", "release", "immediate"
+]
 Work = Callable[[], dict[str, Any]]
 Prepare = Callable[[], Work]  # the part of a call that never waits. It gives the rest.
 
@@ -36,6 +38,7 @@ POLICIES: dict[Queue, Policy] = {
     "slow": Policy(8),  # for what takes seconds, so that no question waits behind it
     "watch": Policy(32),  # for a live display, which must wait behind nothing
     "mission": Policy(32, may_wait=True),
+    "fleet": Policy(8, in_order=True),  # A cancel must not overtake its order.
     "urgent": Policy(1000, in_order=True),  # Each closure replaces the one before.
     "hold": Policy(100, in_order=True),  # so that it waits for no closure or rule
     "release": Policy(1, in_order=True),  # One that waited could clear a later e-stop.

@@ -55,11 +55,17 @@ _TABLE = (
     Operation("operator.approval:deny", "operator", "destroys", queue="mission"),
     Operation("operator.floor:set_floor", "operator", "destroys"),
     Operation("operator.rules:list_rules", "operator", "reads"),
+    Operation("operator.fleet:set_fleet", "operator", "destroys", queue="mission"),
     Operation("worlds:set_closures", "operator", "destroys", queue="urgent"),
     Operation("worlds:choose_world", "operator", "destroys"),
     Operation("worlds:export_world", "operator", "reads"),
     Operation("audit:audit_bundle", "operator", "reads"),
     Operation("missions:release", "operator", "destroys", queue="release"),
+    # What a fleet's bridge calls
+    Operation("operator.fleet:fleet_message", "operator", "destroys", queue="fleet", size=4 * MB),
+    Operation("operator.fleet:fleet_halt", "operator", "adds", queue="urgent"),
+    Operation("operator.fleet:fleet_state", "operator", "adds", queue="mission"),
+    Operation("operator.fleet:fleet_factsheet", "operator", "reads"),
     # What the console reads
     Operation("console.overview:overview", "operator", "reads", queue="watch"),
     Operation("console.layers:world_layer", "operator", "reads"),

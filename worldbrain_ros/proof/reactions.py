@@ -6,6 +6,7 @@ import math
 
 from worldbrain_ros.proof.building import check_drive
 from worldbrain_ros.proof.checker import Json, require
+from worldbrain_ros.proof.given_routes import check_release
 
 _SETS_OFF = {"Act", "Drive", "GoHome", "Leave", "StepOut", "RequestPlan"}
 
@@ -33,6 +34,8 @@ def check_reaction(reaction: Json) -> None:
     if after := reaction.get("next"):
         require(after["estop"] == latched, "The e-stop latch is not as it was set.")
         require(not ((stops or latched) and _running(after)), "A mission runs on after a stop.")
+        if _running(after):
+            check_release(reaction["event"], running, _running(after))
 
     _check_hold(reaction)
     _check_approval(reaction, running, bool(types & {"Act", "Drive"}))
@@ -96,7 +99,7 @@ def _check_arrival(reaction: Json, running: Json, readings: Json, succeeded: boo
     leg = running["plan"]["legs"][-1 if succeeded else running["leg"]]
     is_stop = succeeded or leg["place"] in order["via"]
     rounding = 0 if is_stop else 2 * min(leg.get("rounding", 0), limits["corridor"])
-    reach = max(limits["arrival_tolerance"], rounding)
+    reach = max(leg.get("tolerance") or limits["arrival_tolerance"], rounding)
     there = pose and math.dist((pose["x"], pose["y"]), leg["end"]) <= reach
     require(there, f"It arrived at {leg['place']}, but the measured pose is not there.")
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from worldbrain_ros.proof.building import check_gates, lift_stops
 from worldbrain_ros.proof.checker import MALFORMED, Json, Problem, RejectedError, require
+from worldbrain_ros.proof.given_routes import check_given
 from worldbrain_ros.proof.jobs.plans import check_job_plan
 from worldbrain_ros.proof.jobs.reactions import check_job_reaction
 from worldbrain_ros.proof.names import PlaceNames
@@ -32,7 +33,7 @@ class RecordChecker:
         self._resolve = resolve
         self._graph: tuple[object, _Graph] | None = None  # the last world, by its reference
         self.proved = self.uncertified = 0  # plans so far, with and without a certificate
-        self.job_plans = self.best_orders = 0
+        self.job_plans = self.best_orders = self.given = 0
 
     def check(self, data: Json) -> None:
         """Check the data of a decision or reaction record. Raises RejectedError."""
@@ -55,6 +56,7 @@ class RecordChecker:
         older = f" Older plans, stored without a certificate: {self.uncertified}."
         jobs = f" Job plans checked: {self.job_plans}, of which {self.best_orders} proved optimal."
         more = older * bool(self.uncertified) + jobs * bool(self.job_plans)
+        more += f" Plans that keep to a master's route: {self.given}." * bool(self.given)
         return f"Plans proved optimal: {self.proved}.{more}"
 
     def _world(self, reference: object) -> _Graph:
@@ -91,6 +93,7 @@ class RecordChecker:
             moves = up_to_last_place(graph.index.get(plan["start"]), moves)[0]
         if order.get("leaving"):
             require(order["caller"] == "robot", "Only the robot's own trip can be one of leaving.")
+        if exempt := bool(order.get("leaving") or order.get("toward")):
             inputs["rules"] = [rule for rule in inputs["rules"] if rule["source"] != "battery"]
         zones = self._resolve(situation.get("zones"))
         constraints, forbidden = _under_rules(graph, zones, inputs, order, plan)
@@ -110,10 +113,20 @@ class RecordChecker:
                 trip.check_way_home(plan["home"]["lead_in"], graph.index)
         battery, noise = inputs["readings"]["battery"], inputs["settings"]["battery"]["noise"]
         charges = [] if battery is None else [(battery - noise, battery + noise), *plan["levels"]]
-        check_safe(problem, moves, charges, bool(order.get("leaving")))
+        check_safe(problem, moves, charges, exempt)
         _check_start(inputs, plan)
         _check_legs(graph, plan["legs"])
         _check_cost(graph, problem, plan)
+        if order.get("route"):
+            check_given([node["place"] for node in order["route"]], plan["legs"])
+            self.given += 1
+        else:
+            self._check_certificate(data, graph, problem, order, moves)
+
+    def _check_certificate(
+        self, data: Json, graph: _Graph, problem: Problem, order: Json, moves: Sequence[Move]
+    ) -> None:
+        require(not order.get("toward"), "Only a master's route can lead on toward a dock.")
         if data["version"] == 1:
             self.uncertified += 1
             return
@@ -186,6 +199,7 @@ def _under_rules(
     to_dock = (
         not (order["via"] or order.get("at")) and graph.index[legs[-1]["place"]] in graph.docks
     )
+    to_dock = bool(order["toward"]) if order.get("route") else to_dock
     zones = Zones(stored, order["caller"], to_dock, terms)
     tolerance = inputs["settings"]["mission"]["arrival_tolerance"]
     zones.check_legs(plan, graph.index, graph.floors, inputs["floor"], tolerance)

@@ -37,7 +37,8 @@ class Zones:
             zip(stored["laid"], stored["spells"], strict=True) if stored else ()
         ):
             rule = zone["rule"]
-            if not _is_agent(rule["by"]) or (_is_agent(caller) and not to_dock):
+            bound = _is_agent(caller) or caller.partition(":")[0] == "fleet"
+            if not _is_agent(rule["by"]) or (bound and not to_dock):
                 self._zones[rule["id"]] = zone
                 wall = stored["wall"] if stored else 0.0
                 in_force = (begins is None or begins <= wall) and (ends is None or wall < ends)

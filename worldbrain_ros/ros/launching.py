@@ -19,6 +19,7 @@ from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.ros.params_files import ParamsFile, as_ros_arguments, parameters_for
 from worldbrain_ros.ros.support.graph_names import full_name, is_namespace
 from worldbrain_ros.store.folders import default_secrets_file, default_state_dir
+from worldbrain_ros.vda5050.settings import refuse_secrets
 
 PACKAGE = "worldbrain_ros"
 CONFIG = Path(get_package_share_directory(PACKAGE), "config")
@@ -33,6 +34,12 @@ _ARGUMENTS = {
     "console": ("false", "true also serves the operator's web page, and prints its links."),
     "console_host": ("", "The address that the console listens on. Empty: 127.0.0.1."),
     "console_port": ("", "The console's port. Empty: 8470. 0 picks a free one."),
+    "broker": ("", "An MQTT broker, such as mqtt://127.0.0.1:1883, through which to join a fleet."),
+    "manufacturer": (
+        "",
+        "As the fleet's master knows the robot. Empty: as the parameter files say.",
+    ),
+    "serial_number": ("", "The same. If they are silent too, it is the namespace."),
 }
 
 
@@ -51,7 +58,8 @@ def describe(
 
     def start(context: Any) -> Sequence[Any]:
         robot = RobotLaunch(context.launch_configurations, settings, default_world, simulator)
-        return [*processes(robot), *([robot.console()] if robot.flag("console") else [])]
+        console = [robot.console()] if robot.flag("console") else []
+        return [*processes(robot), *console, *robot.fleet_bridge()]
 
     declared = [
         DeclareLaunchArgument(name, default_value=default, description=description)
@@ -121,9 +129,18 @@ class RobotLaunch:
             ros_arguments=as_ros_arguments({**(parameters or {}), **values}),
             remappings=list({**(remappings or {}), **self._remappings()}.items()),
             output="screen",
-            on_exit=end_launch,
-            **options,
+            **{"on_exit": end_launch, **options},
         )
+
+    def fleet_bridge(self) -> list[Any]:
+        """If a broker is named, here or in the user's file. The robot goes on if it ends."""
+        bridge = "vda5050_bridge"
+        for name in ("broker", "manufacturer", "serial_number"):
+            self.override(bridge, name)
+        if not (given := parameters_for(self._files, self.namespace, bridge)).get("broker"):
+            return []
+        refuse_secrets(given)
+        return [self.node(bridge, on_exit=None)]
 
     def console(self) -> Any:
         """The robot goes on if this process ends. Its links go to the screen, and to no log."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from worldbrain_ros.core.jobs.actions import Performed
 from worldbrain_ros.core.learning.knowledge import Knowledge
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.settings import Access, Settings
@@ -14,6 +15,8 @@ from worldbrain_ros.core.world.graph import World, default_world
 from worldbrain_ros.runtime.building.client import BuildingClient
 from worldbrain_ros.runtime.building.setup import Means
 from worldbrain_ros.runtime.carrier import Carrier, MapBound
+from worldbrain_ros.runtime.fleet.inbox import FleetInbox
+from worldbrain_ros.runtime.fleet.runner import FleetRunner
 from worldbrain_ros.runtime.jobs.board import JobBoard
 from worldbrain_ros.runtime.jobs.orders import JobOrders
 from worldbrain_ros.runtime.jobs.recorder import JobRecorder
@@ -90,6 +93,7 @@ class Runtime:
                 worlds, storage, self.sensors, learned, book, carrier, self.runner
             )
             self._add_jobs(setup, carrier)
+            self._add_fleet(setup, carrier)
         except BaseException:
             db.close()
             raise
@@ -110,6 +114,20 @@ class Runtime:
             setup.zone,
             settings.battery.noise,
         )
+
+    def _add_fleet(self, setup: JobSetup, carrier: Carrier | None) -> None:
+        self.fleet = self.fleet_inbox = None
+        if carrier and (runner := self.runner) and self.jobs:
+            self.fleet = FleetRunner(
+                carrier, runner, self.jobs, self.sensors, self.storage, setup, self.settings
+            )
+            self.fleet_inbox = FleetInbox(self.fleet, runner, self.situation, setup, self.storage)
+
+    def performed(self, report: Performed) -> None:
+        """For the carrier's performer. Each runner knows its own tokens."""
+        if self.jobs and self.fleet:
+            self.jobs.performed(report)
+            self.fleet.performed(report)
 
     def _situation_at(self, wall: float | None) -> Situation:
         """With the rules that will be in force at an instant, or else now."""
@@ -134,9 +152,9 @@ class Runtime:
 
     def stop(self) -> None:
         """For good. Until `close`, the runner's `poll` still gives back doors and lifts."""
-        if self.jobs:
+        if self.fleet and self.jobs and self.runner:
+            self.fleet.close()
             self.jobs.close()
-        if self.runner:
             self.runner.close()
 
     def close(self) -> None:
@@ -153,6 +171,8 @@ PARTS: dict[object, Callable[[Runtime], object]] = {
     Situation: lambda runtime: runtime.situation(),
     World: lambda runtime: runtime.world,
     # Live objects
+    FleetInbox | None: lambda runtime: runtime.fleet_inbox,
+    FleetRunner | None: lambda runtime: runtime.fleet,
     JobBoard: lambda runtime: runtime.job_board,
     JobOrders | None: lambda runtime: runtime.job_orders,
     JobRecorder: lambda runtime: runtime.job_recorder,

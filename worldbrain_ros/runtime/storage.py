@@ -15,6 +15,7 @@ from worldbrain_ros.core import revision
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.runtime.recording.records import VERSION
 from worldbrain_ros.store.database import Database
+from worldbrain_ros.store.fleet import FleetTable
 from worldbrain_ros.store.journal.journal import Journal
 from worldbrain_ros.store.owners import Owners
 from worldbrain_ros.store.tables import Jobs, Missions, Runs
@@ -34,6 +35,7 @@ class Storage:
         self.db = db
         self.journal, self.runs, owners = Journal(db), Runs(db), Owners(db)
         self.missions, self.jobs = Missions(db, owners), Jobs(db, owners)
+        self.fleet = FleetTable(db)
         self.fault = ""  # why the backlog cannot be written, while that lasts
         self._backlog: deque[Callable[[], None]] = deque()
         self._lock = threading.RLock()

@@ -124,8 +124,8 @@ class Simulation:
             self.sense()
         if report:
             self.runner.send(report)
-        if (performed := self.performer.update()) and (jobs := self.brain.runtime.jobs):
-            jobs.performed(performed)
+        if performed := self.performer.update():
+            self.brain.runtime.performed(performed)
         self.runner.poll()
 
     def move(self, seconds: float) -> None:

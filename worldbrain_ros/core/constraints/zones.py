@@ -51,8 +51,8 @@ class RuleZone:
         return self.spell[0] <= wall < self.spell[1]
 
     def binds(self, role: str, to_dock: bool) -> bool:
-        """An agent's rule binds only agents' orders, and never a direct trip to a dock."""
-        return not self.rule.by_agent or (role == "agent" and not to_dock)
+        """An agent's rule binds agents and a fleet's master, and never a direct trip to a dock."""
+        return not self.rule.by_agent or (role in ("agent", "fleet") and not to_dock)
 
     @cached_property
     def area(self) -> Area | None:

@@ -73,6 +73,7 @@ class DeclaredAction:
     timeout_s: float = 30.0
     duration_s: float = 0.0  # how long it is expected to take
     on_failure: OnFailure = "ask"
+    blocking: bool = False  # the robot stands for it, whatever a fleet's master says
 
     def accept(self, given: Mapping[str, Value | None], where: str) -> dict[str, Value]:
         """A caller's arguments, with the default for None. Raises BrainError, naming `where`."""

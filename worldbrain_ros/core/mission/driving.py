@@ -13,7 +13,7 @@ from worldbrain_ros.core.mission import docking, holdups
 from worldbrain_ros.core.mission.building import passing
 from worldbrain_ros.core.mission.messages import Drive, Learn, Note, Sensed
 from worldbrain_ros.core.mission.reaction import Reaction
-from worldbrain_ros.core.mission.rules import permission, speed
+from worldbrain_ros.core.mission.rules import permission, release, speed
 from worldbrain_ros.core.mission.state import Attempt, Conditions
 from worldbrain_ros.core.planning.plan import Leg, Plan
 from worldbrain_ros.core.world.graph import arrow
@@ -68,6 +68,7 @@ def _depart(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> None:
     reaction.update(attempt=attempt, began=reaction.mission.began or began)
     reaction.state = replace(reaction.state, dock="")
     reaction.commands.append(Drive(reaction.new_token(), reaction.mission.next_hold))
+    release.plan_ahead(reaction)
 
 
 def _follow(reaction: Reaction, event: Sensed, leg: Leg, pose: Pose, attempt: Attempt) -> None:
@@ -123,8 +124,9 @@ def _leg_is_done(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> b
     limits, index = reaction.settings.mission, reaction.mission.leg
     leg, attempt = plan.legs[index], reaction.mission.attempt
     distance = math.dist(pose.point, leg.end)
-    facing = leg.heading is None or abs(wrap(pose.yaw - leg.heading)) <= limits.heading_tolerance
-    there = facing and distance <= limits.arrival_tolerance
+    turn = 0.0 if leg.heading is None else abs(wrap(pose.yaw - leg.heading))
+    facing = turn <= (leg.heading_tolerance or limits.heading_tolerance)
+    there = facing and distance <= (leg.tolerance or limits.arrival_tolerance)
     if index + 1 < len(plan.legs) and not plan.legs[index + 1].lift:
         return there or _rounded(pose, plan, index)
     # At the goal, and in a cabin, let the driver finish its approach.
@@ -158,6 +160,7 @@ def _finish_leg(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> No
         _learn(reaction, leg, success=True, battery=battery)
     if leg.place:
         reaction.reach(leg.place)
+        release.pass_node(reaction, leg.place)
     if reached:
         reaction.commands.append(Note("arrival", mission.order.id, f"Reached {reached}."))
     reaction.update(leg=mission.leg + 1, attempt=None)
@@ -170,7 +173,7 @@ def _finish_leg(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> No
             reaction.replan(Cause(Code.CONTRACT_BROKEN, broken))
     elif plan.to_dock and reaction.settings.docking.type != "none":
         docking.dock(reaction, event, leg.place)
-    else:
+    elif not release.goes_on(reaction):
         reaction.state = replace(reaction.state, dock=leg.place * plan.to_dock)
         reaction.update(arrived_at=pose.point if leg.place else None)
         reaction.arrive(f"Arrived at {reached}.", broken)

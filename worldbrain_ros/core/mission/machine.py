@@ -18,6 +18,7 @@ from worldbrain_ros.core.mission.messages import (
     Event,
     Note,
     Planned,
+    Release,
     ReloadFloor,
     Ruling,
     Sensed,
@@ -27,7 +28,7 @@ from worldbrain_ros.core.mission.messages import (
     Stop,
 )
 from worldbrain_ros.core.mission.reaction import Reaction
-from worldbrain_ros.core.mission.rules import leaving, permission, speed
+from worldbrain_ros.core.mission.rules import leaving, permission, release, speed
 from worldbrain_ros.core.mission.state import Mission, MissionState, State
 from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.situation import Order
@@ -37,6 +38,10 @@ _RETRY_S = 1.0  # between planning attempts while waiting
 MAY_CLEAR = (Code.BLOCKED, Code.NO_WAY_HOME)
 _NO_OTHER_WAY = (Code.NO_PROGRESS, Code.FLOOR_CHANGE)
 _ESTOP = Cause(Code.ESTOP, "The e-stop is latched. Only the operator can release it.")
+MASTER_IN_CHARGE = Cause(
+    Code.FORBIDDEN, "A fleet's master is in charge. An agent can watch and stop, but not drive."
+)
+_OWN_ORDER_ONLY = (Code.CALL_CANCELLED, Code.RECALLED)  # Such a stop voids no other order.
 
 
 def step(state: State, event: Event, now: float, settings: Settings) -> tuple[State, list[Command]]:
@@ -67,12 +72,25 @@ def _react(reaction: Reaction, event: Event) -> None:
             (passing.ruled if reaction.mission.gate else permission.ruled)(reaction, event)
         case Sensed():
             _take_readings(reaction, event)
-        case Planned() if state.running and event.token == state.token:
-            _planned(reaction, event.decision)
-        case DriverReport() if state.running and event.token == state.token:
-            _reported(reaction, event)
-        case ActionReport() if state.running and event.token == state.token:
-            _acted(reaction, event)
+        case Release() if state.running and event.mission == state.running.order.id:
+            release.released(reaction, event)
+        case Planned() | DriverReport() | ActionReport() if state.running:
+            _answered(reaction, event)
+
+
+def _answered(reaction: Reaction, event: Planned | DriverReport | ActionReport) -> None:
+    mission = reaction.mission
+    if event.token != reaction.state.token:
+        return
+    if isinstance(event, DriverReport):
+        _reported(reaction, event)
+    elif isinstance(event, ActionReport):
+        _acted(reaction, event)
+    elif not mission.order.route or mission.phase in ("planning", "waiting"):
+        _planned(reaction, event.decision)
+    elif isinstance(event.decision, Plan) and release.can_switch_to(reaction, event.decision):
+        reaction.update(attempt=None)
+        _adopt(reaction, event.decision)
 
 
 def objection_to(state: State, order: Order, replacing: bool) -> Cause | None:
@@ -86,6 +104,9 @@ def objection_to(state: State, order: Order, replacing: bool) -> Cause | None:
     running = state.running.order
     replacing |= bool(running.job) and not order.job  # A plain order pauses a job.
     replacing |= bool(running.leaving)  # Any plan starts by the shortest way out.
+    replacing |= (order.role, running.role) == ("operator", "fleet")
+    if (order.role, running.role) == ("agent", "fleet"):
+        return MASTER_IN_CHARGE
     if (order.role, running.role) == ("agent", "operator"):
         reason = f"Mission {running.id} is the operator's. An agent can wait for it, or stop it."
         return Cause(Code.FORBIDDEN if replacing else Code.BUSY, reason)
@@ -128,7 +149,7 @@ def _stop(reaction: Reaction, event: Stop) -> None:
         state.running and state.running.order.id == event.mission
     ):
         return
-    voids = event.cause.code is not Code.CALL_CANCELLED  # That takes back its own order alone.
+    voids = event.cause.code not in _OWN_ORDER_ONLY
     reaction.state = replace(state, parked=True, stops=state.stops + voids)
     if state.running:
         reaction.end("stopped", event.cause)
@@ -175,7 +196,7 @@ def _planned(reaction: Reaction, decision: Plan | Cause) -> None:
     elif decision.code in MAY_CLEAR:
         since = reaction.now if mission.blocked_since is None else mission.blocked_since
         wait = reaction.settings.mission.blocked_wait_s
-        if reaction.now - since >= wait:
+        if reaction.now - since >= wait and not mission.order.route:  # Its master decides.
             cause = Cause(decision.code, f"{decision.reason} Waited {wait:g} s.")
             if first := mission.turned_back:
                 cause = Cause(first.code, f"{first.reason} {cause.reason}")
@@ -206,6 +227,8 @@ def _adopt(reaction: Reaction, plan: Plan) -> None:
     reaction.update(order=replace(mission.order, underway=True))
     if plan.start and not plan.from_dock:
         reaction.reach(plan.start)
+        if plan.legs[0].whole:
+            release.pass_node(reaction, plan.start)
 
 
 def _trail_to(mission: Mission, plan: Plan) -> tuple[str, ...]:

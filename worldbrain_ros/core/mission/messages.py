@@ -11,7 +11,7 @@ from worldbrain_ros.core.geometry import Pose
 from worldbrain_ros.core.learning.runs import Run
 from worldbrain_ros.core.mission.state import Action, Hold, Mission
 from worldbrain_ros.core.planning.plan import Plan
-from worldbrain_ros.core.planning.situation import Order, Readings
+from worldbrain_ros.core.planning.situation import Order, Readings, RouteNode
 from worldbrain_ros.core.world.graph import Transition
 
 Outcome = Literal["arrived", "failed", "preempted", "unavailable"]
@@ -131,6 +131,16 @@ class Ruling:
 
 
 @dataclass(frozen=True)
+class Release:
+    """A fleet's master lets a mission go further. The fields are as in its order."""
+
+    mission: str
+    nodes: tuple[RouteNode, ...]
+    held: bool
+    toward: str
+
+
+@dataclass(frozen=True)
 class SetFloor:
     """The operator's word on where an idle robot is."""
 
@@ -155,6 +165,7 @@ Event = (
     | Estop
     | SetHold
     | Ruling
+    | Release
     | SetFloor
     | ReloadFloor
 )
@@ -243,6 +254,7 @@ class Note:
         "hold",
         "approval",
         "building",
+        "release",
     ]
     mission: str
     summary: str

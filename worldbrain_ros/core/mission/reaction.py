@@ -123,6 +123,8 @@ class Reaction:
         then = "Returning to a dock." if has_dock else "There is no dock, so the robot stays here."
         if self.state.hold:
             then, has_dock = "The hold keeps the robot here.", False
+        elif self.mission.order.role == "fleet":
+            then, has_dock = "Its master is to send it to a dock.", False
         self.end("failed", Cause(cause.code, f"{cause.reason} {then}"))
         if has_dock:
             self.commands.append(GoHome(cause))

@@ -14,6 +14,7 @@ from worldbrain_ros.core.building.speed_limits import LanesNear
 from worldbrain_ros.core.constraints.rules import Costs
 from worldbrain_ros.core.geometry import Floats, Point, distance_to_segment, nearest_on_segment
 from worldbrain_ros.core.mission.rules.zone_monitor import ZoneMonitor
+from worldbrain_ros.core.planning.given_route import marks_along, obstacle_in_sight
 from worldbrain_ros.core.planning.graph_entry import AS_NEAR, barred, rest_obstructed
 from worldbrain_ros.core.planning.ground import against_leg, against_point
 from worldbrain_ros.core.planning.plan import Leg, Plan, WayHome
@@ -42,6 +43,7 @@ class RouteMonitor:
         stops = {*order.via, order.goal} - set(world.named(world.docks))
         on_this_floor = takewhile(lambda leg: not leg.lift, ahead)
         self._stops = {leg.place: leg.end for leg in on_this_floor if leg.place in stops}
+        self._on_route = marks_along(situation, ahead) if order.route else None
 
         self.closed_home = _closed_home(situation, plan.home)
         self._discs = _discs(situation, costs, ahead[0])
@@ -52,6 +54,10 @@ class RouteMonitor:
         """The lowest limit of the slow zones and the lanes here and just ahead, and its source."""
         zone, settings, plan = self.zones.slowest(at), self._situation.settings, self._plan
         limits = [(zone.rule.max_speed or math.inf, zone.label)] if zone else []
+        if plan.sequence is not None:
+            until = plan.along(self._index, at) + settings.rules.braking_distance
+            ordered = (self._leg, *plan.stretch(self._index, until))
+            limits += [(leg.max_speed, "the master's order") for leg in ordered if leg.max_speed]
         if self._situation.world.building.speed_limits:
             # A leg counts as done within the arrival tolerance of its end.
             first = self._index - (
@@ -84,7 +90,9 @@ class RouteMonitor:
         for place, point in () if self._closed else self._stops.items():
             if self._situation.stands_in_the_way(point, at):
                 return f"An obstacle stands on {place}.", math.dist(at, point)
-        return self._closed, None
+        if self._closed or self._on_route is None:
+            return self._closed, None
+        return obstacle_in_sight(self._situation, self._on_route, at) or ("", None)
 
     def too_near(self, at: Point) -> str:
         """What a robot at `at` has strayed toward, or would cross to get back on its leg."""

@@ -25,6 +25,7 @@ Phase = Literal[
     "awaiting_lift",
     "riding",
     "operating",
+    "awaiting_release",
 ]
 _AT_A_GATE = ("awaiting_approval", "awaiting_door", "awaiting_lift", "riding", "operating")
 
@@ -208,7 +209,7 @@ class Mission:
     @property
     def goal(self) -> str:
         """The name of the place or the point. Empty until a trip to the best dock has a plan."""
-        by_plan = self.plan and not self.order.at and self.plan.legs[-1].place
+        by_plan = self.plan and not (self.order.at or self.order.route) and self.plan.legs[-1].place
         return by_plan or self.order.goal or ""
 
     @property
@@ -230,11 +231,12 @@ class Mission:
     def going_home(self) -> bool:
         """Whether all that is left is a direct trip to a dock."""
         to_dock = self.order.goal is None or (self.plan is not None and self.plan.to_dock)
-        return to_dock and not self.order.via
+        return (to_dock and not self.order.via) or bool(self.order.toward)
 
     def eta_s(self, docking_s: float) -> float | None:
         """The expected seconds to its end. Docking and undocking each take `docking_s`."""
-        if self.state != "running" or self.request or (plan := self.plan) is None:
+        plan, open_ended = self.plan, self.request or self.order.held
+        if self.state != "running" or open_ended or plan is None:
             return None
         distance = self.attempt.nearest if self.attempt else math.inf
         manoeuvres = plan.to_dock + (self.phase == "undocking" or plan.from_dock)

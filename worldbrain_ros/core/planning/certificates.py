@@ -17,7 +17,7 @@ from worldbrain_ros.core.planning.plan import Plan
 from worldbrain_ros.core.planning.routes import Measure, NoRoute, Route, length_weights
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.settings import Settings
-from worldbrain_ros.proof import checker
+from worldbrain_ros.proof import checker, given_routes
 from worldbrain_ros.proof.plans import check_optimal, check_safe, contracts_for
 from worldbrain_ros.proof.points import PointTrip, up_to_last_place
 from worldbrain_ros.proof.zones import Ground, require_clear
@@ -98,8 +98,12 @@ def certified(
         problem = checker.Problem(inputs, to_point=order.at is not None)
         if order.at:
             _check_point(situation, order, plan, problem)
-        check_safe(problem, moves, _charges(plan, settings), bool(order.leaving))
+        check_safe(problem, moves, _charges(plan, settings), bool(order.leaving or order.toward))
         _check_areas(situation, plan)
+        if order.route:
+            route = [node.place for node in order.route]
+            given_routes.check_given(route, list(map(vars, plan.legs)))
+            return replace(plan, certificate=given_routes.CERTIFICATE)
         potentials = [
             _packed(costs.router.potentials(start, some, *weights))
             for start, some in zip((joins_at, *stops), goals, strict=False)

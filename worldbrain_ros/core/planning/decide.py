@@ -14,6 +14,7 @@ from worldbrain_ros.core.planning.corners import with_roundings
 from worldbrain_ros.core.planning.energy import guard, guard_trip_home
 from worldbrain_ros.core.planning.from_pose import cheapest_from
 from worldbrain_ros.core.planning.gates import with_gates
+from worldbrain_ros.core.planning.given_route import plan_given_route
 from worldbrain_ros.core.planning.leaving_point import against_leaving
 from worldbrain_ros.core.planning.plan import Passage, Permit, Plan, lay_out
 from worldbrain_ros.core.planning.routes import (
@@ -53,14 +54,11 @@ def _plan(situation: Situation, order: Order) -> Plan:
         stops.append(world.names.resolve(order.goal, "goal"))
     situation.costs_for(order)  # Raises for a misspelt name.
     direct = not order.via if order.goal is None else is_direct_trip(world, stops)
-    direct &= order.at is None
+    direct = bool(order.toward) if order.route else direct and order.at is None
     at, from_dock = _origin(situation, order)
     if readings.battery_low and not (direct or order.leaving):
         raise BrainError(Code.BATTERY_LOW, _low_battery_reason(situation))
-    for stop in set(stops) - set(world.docks):
-        here = world.on_floor(situation.floor)[stop]
-        if here and (point := world.position(stop)) and situation.stands_in_the_way(point, at):
-            raise BrainError(Code.BLOCKED, f"An obstacle stands on {world.places[stop]}.")
+    _require_free(situation, stops, at)
 
     docks = [dock for dock in world.docks if world.places[dock] not in order.spent]
     if order.goal is None and not docks:
@@ -70,7 +68,10 @@ def _plan(situation: Situation, order: Order) -> Plan:
         goals.append(docks)
 
     def trial(bound: Situation) -> Trial[tuple[Plan, Measure]]:
-        if order.at:
+        measure: Measure = "cost"
+        if order.route:
+            plan = plan_given_route(bound, order, at)
+        elif order.at:
             plan, measure = _to_point(bound, order, at, goals)
         else:
             plan, measure = _route(bound, order, at, goals, direct)
@@ -84,10 +85,19 @@ def _plan(situation: Situation, order: Order) -> Plan:
     if isinstance(found, BrainError):
         raise found
     (plan, measure), bound = found.value, terms.bind(situation)
-    costs = bound.costs_for(order)
-    plan = with_roundings(bound, costs, _with_terms(plan, terms, found.track), stops)
+    plan = _with_terms(plan, terms, found.track)
+    if not order.route:  # A master counts on the robot passing over each node.
+        plan = with_roundings(bound, bound.costs_for(order), plan, stops)
     plan = with_gates(bound, plan, at, stops)
     return certified(bound, order, goals, plan, measure)
+
+
+def _require_free(situation: Situation, stops: Sequence[int], at: Point) -> None:
+    world = situation.world
+    for stop in set(stops) - set(world.docks):
+        here = world.on_floor(situation.floor)[stop]
+        if here and (point := world.position(stop)) and situation.stands_in_the_way(point, at):
+            raise BrainError(Code.BLOCKED, f"An obstacle stands on {world.places[stop]}.")
 
 
 def _route(

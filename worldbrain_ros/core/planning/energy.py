@@ -86,6 +86,24 @@ def guard_trip_home(
     return replace(plan, note=f"{note} The charge may not last, and no dock is nearer."), "metres"
 
 
+def guard_given_route(situation: Situation, order: Order, plan: Plan, at: Point) -> Plan:
+    """A master's route may use the reserve only where it is a shortest way to the nearest dock."""
+    goal = situation.world.names.exact[plan.legs[-1].place]
+    if order.toward:
+        keep_on_charge(situation, replace(order, goal=order.toward), at)
+    plan = guard(situation, plan, goal, order.underway, order.avoid)
+    if plan.reserve is not None:
+        return plan
+    if plan.home is None and situation.world.docks:
+        raise BrainError(Code.NO_WAY_HOME, plan.note)
+    best = _trip_home(situation, at) if order.toward else None
+    slack = 2 * situation.settings.mission.arrival_tolerance
+    if not (best and plan.home and plan.metres + plan.home.metres <= best.metres + slack):
+        raise BrainError(Code.INSUFFICIENT_CHARGE, plan.note)
+    note = "The shortest way to a dock is exempt from the reserve."
+    return replace(plan, reserve=0.0 if plan.spare() >= 0 else None, note=note)
+
+
 def keep_on_charge(situation: Situation, order: Order, at: Point) -> None:
     """On a low battery, a robot that is at a working dock is sent to no other."""
     readings, limits = situation.readings, situation.settings

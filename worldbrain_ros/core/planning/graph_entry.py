@@ -49,10 +49,10 @@ def joins(situation: Situation, costs: Costs, at: Point) -> tuple[Join, ...] | C
         reason = f"The robot at ({at[0]:.2f}, {at[1]:.2f}) is farther from every edge than "
         limit = f"mission.join_distance, {limits.join_distance:g} m. Move it nearer."
         return Cause(Code.OFF_GRAPH, reason + limit)
-    found = _join(situation, costs, at, edges, share[edges], gaps[edges])
+    found = join_nearest(situation, costs, at, edges, share[edges], gaps[edges])
     if isinstance(found, Cause) and found.code == Code.OFF_GRAPH:
         aslant = _entries_aslant(situation, costs, at, edges, share[edges])
-        return _join(situation, costs, at, *aslant) if len(aslant[0]) else found
+        return join_nearest(situation, costs, at, *aslant) if len(aslant[0]) else found
     return found
 
 
@@ -105,9 +105,10 @@ def _cut_off_on_a_lane(situation: Situation, costs: Costs, at: Point, places: In
     return found
 
 
-def _join(
+def join_nearest(
     situation: Situation, costs: Costs, at: Point, edges: Ints, share: Floats, gaps: Floats
 ) -> tuple[Join, ...] | Cause:
+    """The ways on along the nearest of `edges`, each joined at that share of its length."""
     world, tolerance = costs.world, situation.settings.mission.arrival_tolerance
     starts, ends = world.xy[world.src[edges]], world.xy[world.dst[edges]]
     points = starts + share[:, None] * (ends - starts)

@@ -35,6 +35,9 @@ class Leg:
     approach: bool = False  # it leads to a point: along part of an edge, or off the graph
     toward: str = ""  # the place which its edge leads to, if it stops short of that
     lift: str = ""  # in which it is ridden, from one floor to another
+    max_speed: float | None = None  # These three are a master's, on top of the robot's own.
+    tolerance: float | None = None
+    heading_tolerance: float | None = None
 
     @property
     def bearing(self) -> float:
@@ -125,6 +128,7 @@ class Plan:
     permit: Permit | None = None
     floor: str = ""  # that it starts on
     gates: tuple[Gate, ...] = ()  # on that floor, in the order that the robot comes to them
+    sequence: int | None = None  # of the node that it ends at, on a master's route
     certificate: dict[str, Any] | None = field(default=None, compare=False, repr=False)
     times: tuple[float, ...] = field(default=(), compare=False)  # seconds to each leg's end
 
@@ -264,13 +268,15 @@ def forecasts(situation: Situation, legs: Sequence[Leg]) -> list[Forecast]:
     """The time and the charge up to each leg's end, speed limits and waits included."""
     metres, edges = [leg.metres for leg in legs], [leg.edge for leg in legs]
     totals = situation.travel.cumulative(metres, edges, situation.settings)
-    if not situation.has_delays:
+    if not (situation.has_delays or any(leg.max_speed for leg in legs)):
         return totals
-    added = situation.delays(
+    usual = np.diff([total.seconds.mean for total in totals], prepend=0.0)
+    slowed = np.maximum([leg.metres / (leg.max_speed or math.inf) for leg in legs] - usual, 0)
+    added = slowed + situation.delays(
         np.array([leg.start for leg in legs]),
         np.array([leg.end for leg in legs]),
         np.array([-1 if edge is None else edge for edge in edges]),
-        np.diff([total.seconds.mean for total in totals], prepend=0.0),
+        usual + slowed,
     )
     return [
         delayed(*each, situation) for each in zip(totals, np.cumsum(added).tolist(), strict=True)

@@ -24,6 +24,18 @@ POSE_FAULTS = (Code.POSE_UNKNOWN, Code.POSE_STALE, Code.FRAME_MISMATCH)
 
 
 @dataclass(frozen=True)
+class RouteNode:
+    """A place on a route that a fleet's master has laid down."""
+
+    place: str  # empty for wherever the robot stands
+    sequence: int  # the master's number for it
+    max_speed: float | None = None  # on the edge that leads to it
+    tolerance: float | None = None  # in metres, if the master's is the tighter
+    heading: float | None = None
+    heading_tolerance: float | None = None
+
+
+@dataclass(frozen=True)
 class Order:
     """Where to go. As a mission advances, its order shrinks to what is left to do."""
 
@@ -45,10 +57,13 @@ class Order:
     stay_s: float = 0.0  # expected at the goal
     leaving: tuple[str, ...] = ()  # the rules whose zones it only takes the robot out of
     at: Point | None = None  # the point to end at, in place of a place
+    route: tuple[RouteNode, ...] = ()  # to keep to: from the last passed to the last released
+    held: bool = False  # more of that route is to be released
+    toward: str = ""  # the dock that it leads to in the end, if it is only a way home
 
     @property
     def role(self) -> str:
-        """Who gave it: operator, agent or robot."""
+        """Who gave it: operator, agent, fleet or robot."""
         return self.caller.partition(":")[0]
 
 
@@ -68,7 +83,7 @@ class Readings:
 
     def on_dock_for(self, order: Order) -> bool:
         """Whether the robot is on a dock that fulfils the order."""
-        elsewhere = order.via or order.at or order.undocked or order.redock
+        elsewhere = order.via or order.at or order.route or order.undocked or order.redock
         return bool(self.docked or self.dock) and not elsewhere and order.goal in (None, self.dock)
 
 

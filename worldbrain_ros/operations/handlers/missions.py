@@ -18,6 +18,8 @@ from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.operations.operation import Request, Wait
 from worldbrain_ros.operations.views import Limits, PoseView, cut_short, limits, pose_view
 from worldbrain_ros.runtime.caller import OPERATOR, ROBOT, Caller
+from worldbrain_ros.runtime.fleet.runner import FleetRunner
+from worldbrain_ros.runtime.fleet.view import FleetView, fleet_view
 from worldbrain_ros.runtime.jobs.board import JobBoard
 from worldbrain_ros.runtime.jobs.runner import JobRunner
 from worldbrain_ros.runtime.jobs.view import JobRow
@@ -74,13 +76,14 @@ class StatusResponse(Limits):
     mission: Annotated[MissionView | None, Field(description="The running one, else the latest.")]
     previous_mission: MissionView | None
     job: Annotated[JobRow | None, Field(description="The first of the queue. jobs has more.")]
+    fleet: Annotated[FleetView | None, Field(description="Null unless it is in a fleet.")]
     agent_access: Access
     unknown: Annotated[list[str], Field(description="Inputs that are missing or stale.")]
     journal: JournalHead
     note: str
 
 
-def status(
+def status(  # noqa: PLR0913, PLR0917  # A handler names each part that it reads.
     request: StatusRequest,
     runner: MissionRunner | None,
     sensors: SensorState,
@@ -88,6 +91,7 @@ def status(
     deployment: Deployment,
     board: JobBoard,
     book: RuleBook,
+    fleet: FleetRunner | None,
     caller: Caller = OPERATOR,
 ) -> StatusResponse:
     """Where the robot is, its battery, the rules, alarms, and its mission, whose reason says why it
@@ -138,6 +142,7 @@ def status(
         "mission": mission,
         "previous_mission": runner.previous if runner else None,
         "job": next(iter(board.rows()), None),
+        "fleet": fleet_view(fleet.state) if fleet else None,
         "agent_access": deployment.agent_access,
         "unknown": sensors.unknowns(readings),
         "journal": {"seq": seq, "hash": head},

@@ -85,7 +85,7 @@ class WorldBrainNode(Process):
         Services(self, dispatcher, self._runner.agents.see)
         self._action = ExecuteAction(self, dispatcher, self._runner)
         self._jobs = JobAction(self, dispatcher, runtime.job_orders, board)
-        self.performer = RosPerformer(self, runtime.job_setup.actions, runtime.jobs.performed)
+        self.performer = RosPerformer(self, runtime.job_setup.actions, runtime.performed)
         self.building = RosBuildingLink(self, own, runtime, subscriptions, self.performer)
         diagnostics.building = partial(report_on, self, self.building, runtime)
         self.building.start()

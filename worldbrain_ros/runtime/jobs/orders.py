@@ -72,6 +72,7 @@ class JobOrders:
             if verb == "resume" and not cause:
                 late = caller.stops_seen not in (None, state.stops)
                 cause = _ESTOP if state.estop else _STOPPED if late else self._held(job, caller)
+                cause = cause or self._runner.supervisor.bars(job.spec.role)
             if cause:
                 raise BrainError(cause.code, cause.reason)
             jobs.send(job.id, control, caller)
@@ -110,6 +111,8 @@ class JobOrders:
             return _ESTOP
         if (hold := self._runner.state.hold) and job.spec.role != "operator":
             return hold.cause
+        if barred := self._runner.supervisor.bars(job.spec.role):
+            return barred
         if (
             sum(each.live and each.spec.role == job.spec.role for each in self.jobs.cached())
             >= MOST_LIVE

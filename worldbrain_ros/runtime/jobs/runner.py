@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import logging
 import math
-from collections import deque
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
-from worldbrain_ros.core.errors import BrainError, Cause, Code
+from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.jobs import queue
 from worldbrain_ros.core.jobs.actions import Performed
 from worldbrain_ros.core.jobs.itinerary import JobQuestion
@@ -26,22 +22,21 @@ from worldbrain_ros.runtime.carrier import Carrier
 from worldbrain_ros.runtime.jobs.recorder import JobRecorder
 from worldbrain_ros.runtime.jobs.setup import JobSetup
 from worldbrain_ros.runtime.jobs.tasks import TaskSender
-from worldbrain_ros.runtime.mission.runner import MissionRunner, Supervisor, new_mission_id
+from worldbrain_ros.runtime.mission.runner import MissionRunner, new_mission_id
+from worldbrain_ros.runtime.mission.supervisors import ESTOP, Supervisor, cause_of_stop
 from worldbrain_ros.runtime.mission.view import view
 from worldbrain_ros.runtime.recording.jobs import JobStep
 from worldbrain_ros.runtime.recording.records import RecordedReaction
 from worldbrain_ros.runtime.sensors import SensorState
 from worldbrain_ros.runtime.storage import Storage
+from worldbrain_ros.runtime.worker import Worker
 
-logger = logging.getLogger(__name__)
 _REMEMBERED = 64  # ended jobs cached, for callers that still wait and for a failing disk
 _REVIEW_S = 0.05  # the least time between two looks at the whole queue
 _DISCOVERY_S = 15.0  # after a start, for which an agent that is not heard may still be there
 _STEPS_AT_ONCE = 8
-_ESTOP = Cause(Code.ESTOP, "The e-stop was pressed.")
 _INTERRUPTED = Cause(Code.INTERRUPTED, "The node ended while the robot was at work.")
 _LOST_STOP = Cause(Code.INTERRUPTED, "The node died before it had stored a stop, pause or cancel.")
-_NO_STOP = (Code.AGENT_LOST, Code.SHUTDOWN)  # They end a mission, but no one asked for a stop.
 
 
 class JobRunner(Supervisor):
@@ -64,8 +59,7 @@ class JobRunner(Supervisor):
         adopted = storage.jobs.adopt_orphans()
         self.live = {job.id: replace(job, planned_at=None, site=None) for job in adopted}
         self._ended: dict[str, Job] = {}
-        self._work: deque[Callable[[], None]] = deque()
-        self._worker = ThreadPoolExecutor(1, "jobs") if carrier.threaded else None
+        self._worker = Worker("job", carrier.threaded, self._failed, self.poll)
         self._site: tuple[int, object] = 0, None
         self._began, self._reviewed = carrier.now(), -math.inf
         acting = self.active is not None and self.active.phase == "acting"
@@ -79,11 +73,11 @@ class JobRunner(Supervisor):
                 self._stop_all(_LOST_STOP, ROBOT)
                 recorder.halted()
             elif runner.state.estop:
-                self._stop_all(_ESTOP, ROBOT)
+                self._stop_all(ESTOP, ROBOT)
             elif runner.state.hold:
                 self._stop_all(runner.state.hold.cause, ROBOT)
         storage.try_flush()
-        runner.supervisor = self
+        runner.supervisor.members += (self,)
 
     @property
     def clock(self) -> Clock:
@@ -142,8 +136,7 @@ class JobRunner(Supervisor):
             self._closed = True
             if self.active:
                 self._stop_all(Cause(Code.SHUTDOWN, "WorldBrain was told to exit."), ROBOT)
-        if self._worker:
-            self._worker.shutdown()
+        self._worker.close()
 
     # What the mission runner asks and tells
 
@@ -177,15 +170,8 @@ class JobRunner(Supervisor):
         before, event, after = reaction.state, reaction.event, reaction.next
         if not self.live or after is None or self._recalling:
             return
-        if after.stops != before.stops:
-            ending = after.mission and after.mission.cause
-            cause = event.cause if isinstance(event, missions.Stop) else None
-            cause = cause or (
-                event.hold.cause if isinstance(event, missions.SetHold) and event.hold else None
-            )
-            cause = cause or (ending if before.running and ending else _ESTOP)
-            if cause.code not in _NO_STOP:
-                self._stop_all(cause, ROBOT)
+        if cause := cause_of_stop(reaction):
+            self._stop_all(cause, ROBOT)
         elif isinstance(event, missions.Start) and after.mission is not before.mission:
             order = event.order
             if (job := self.active) and not order.job and order.caller != ROBOT:
@@ -202,8 +188,7 @@ class JobRunner(Supervisor):
         for _ in range(_STEPS_AT_ONCE if self.live else 0):
             with self.lock:
                 changed = not self._closed and self._tick()
-            while self._work and not self._worker:
-                self._attempt(self._work.popleft())
+            self._worker.catch_up()
             if not changed:
                 break
         self._runner.store()
@@ -220,9 +205,10 @@ class JobRunner(Supervisor):
         job = self.active or (line.pop(0) if line else None)
         if job is None or (job.active and job.phase in ("driving", "planning")):
             return False
-        state = self._runner.state
+        state, above = self._runner.state, self._runner.supervisor
         held = state.hold and job.spec.role != "operator"
-        free = not (state.running or state.estop or held or self._runner.editing)
+        in_a_fleet = above.bars(job.spec.role) or (above.has_robot and not job.active)
+        free = not (state.running or state.estop or held or in_a_fleet or self._runner.editing)
         tick = m.Tick(
             self._sensors.readings(), free, line[0].rank(wall) if line else None, self.site
         )
@@ -303,33 +289,16 @@ class JobRunner(Supervisor):
                 finally:
                     self._recalling = False
             case m.PlanJob(token):
-                self._later(partial(self._plan, job, token))
+                self._worker.later(partial(self._plan, job, token))
             case m.Travel(order):
-                self._later(partial(self._runner.start, order, False, None))
+                self._worker.later(partial(self._runner.start, order, False, None))
             case m.Perform(token, stop):
-                self._later(partial(self._perform, job, token, stop))
+                self._worker.later(partial(self._perform, job, token, stop))
 
-    def _later(self, work: Callable[[], None]) -> None:
-        if self._worker:
-            self._worker.submit(self._attempt, work)
-        else:
-            self._work.append(work)
-
-    def _attempt(self, work: Callable[[], None]) -> None:
-        """A job must not be left waiting for work that has failed."""
-        try:
-            work()
-        except Exception as error:
-            known = isinstance(error, BrainError)
-            logger.error("A step of a job failed: %s", error, exc_info=not known)
-            cause = Cause(
-                error.code if isinstance(error, BrainError) else Code.INTERNAL, str(error)
-            )
-            with self.lock:
-                if job := self.active:
-                    self._step(job, m.Interrupt(cause), ROBOT)
-        if self._worker:
-            self.poll()
+    def _failed(self, cause: Cause) -> None:
+        with self.lock:
+            if job := self.active:
+                self._step(job, m.Interrupt(cause), ROBOT)
 
     def _plan(self, job: Job, token: int) -> None:
         pending, site = job.pending, self.site
@@ -350,7 +319,8 @@ class JobRunner(Supervisor):
     def _perform(self, job: Job, token: str, index: int) -> None:
         """The action goes out only once the disk says that it may have, and no stop has come."""
         stop = job.spec.stops[index]
-        objection = self._tasks.objection_to(stop, self._sensors.world)
+        assert stop.task is not None
+        objection = self._tasks.objection_to(stop.task, stop.at, self._sensors.world, stop.id)
         with self.lock:
             now = self.live.get(job.id)
             if not (now and now.phase == "acting" and now.token == job.token):
@@ -358,4 +328,4 @@ class JobRunner(Supervisor):
             if objection:
                 self.send(job.id, Performed(token, "unavailable", objection))
             else:
-                self._tasks.send(token, stop)
+                self._tasks.send(token, stop.task)

@@ -1,12 +1,13 @@
-"""Sends the actions of stops to the carrier's performer, and knows whether one may still run."""
+"""Sends declared actions to the carrier's performer, and knows whether one may still run."""
 
 from __future__ import annotations
 
 import json
 import math
 
+from worldbrain_ros.core.constraints.keepouts import Anchor
 from worldbrain_ros.core.errors import BrainError
-from worldbrain_ros.core.jobs.spec import JobStop
+from worldbrain_ros.core.jobs.spec import Task
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.runtime.carrier import Carrier
@@ -35,21 +36,17 @@ class TaskSender:
         """An arm may take a while to come back after its goal is cancelled."""
         return self._carrier.now() < self._until
 
-    def objection_to(self, stop: JobStop, world: World) -> str:
+    def objection_to(self, task: Task, at: Anchor, world: World, field: str) -> str:
         """Why it must not be sent: the operator no longer allows it, or it is not on disk."""
-        assert stop.task is not None
         try:
-            self._setup.task(
-                stop.task.name, json.loads(stop.task.arguments), stop.at, world, stop.id
-            )
+            self._setup.task(task.name, json.loads(task.arguments), at, world, field)
             self._storage.flush()
         except BrainError as error:
             return error.message
         return ""
 
-    def send(self, token: str, stop: JobStop) -> None:
-        assert stop.task is not None
-        action, arguments = self._setup.actions[stop.task.name], json.loads(stop.task.arguments)
+    def send(self, token: str, task: Task) -> None:
+        action, arguments = self._setup.actions[task.name], json.loads(task.arguments)
         self._carrier.performer.perform(token, action, arguments)
         self._token, self._until = token, math.inf
 

@@ -62,7 +62,7 @@ class MissionMonitor:
         """Bring what the sensors' state derives from time and motion up to date."""
         if mission and mission.moving:
             self._sensors.motors_run()
-        self._sensors.measure_drain(mission is not None)
+        self._sensors.measure_drain(mission is not None and mission.phase != "awaiting_release")
         self._sensors.see_mission(mission.order.id if mission else "")
         if not self._settings.occupancy.costmap:
             return

@@ -27,6 +27,7 @@ from worldbrain_ros.runtime.knowledge_store import KnowledgeStore
 from worldbrain_ros.runtime.mission.agent_heartbeats import AgentHeartbeats
 from worldbrain_ros.runtime.mission.monitor import MissionMonitor
 from worldbrain_ros.runtime.mission.recorder import MissionRecorder
+from worldbrain_ros.runtime.mission.supervisors import Supervisor
 from worldbrain_ros.runtime.mission.view import MissionView, stored_view, view
 from worldbrain_ros.runtime.recording.records import RecordedReaction
 from worldbrain_ros.runtime.rules.view import ApprovalView, approval_view
@@ -56,37 +57,6 @@ def _own_trip(command: m.GoHome | m.Leave | m.StepOut) -> m.Start:
     cause = Cause(Code.INSIDE_CLOSED_AREA, f"It leaves the zone of {caught.reason}.")
     order = dataclasses.replace(order, goal=caught.way_out, avoid=caught.failed)
     return m.Start(dataclasses.replace(order, leaving=caught.rules), cause=cause)
-
-
-class Supervisor:
-    """What stands above missions, and here does nothing. The job runner fills it in.
-
-    It shares the mission runner's lock, so that a stop is one step for both.
-    """
-
-    @property
-    def has_robot(self) -> bool:
-        return False
-
-    @property
-    def guards_charge(self) -> bool:
-        """Whether an idle robot need not set off for a dock by itself."""
-        return False
-
-    @property
-    def holds_base(self) -> bool:
-        """Whether something is under way during which no mission may set off."""
-        return False
-
-    def objection_to(self, order: Order) -> Cause | None:
-        """Why the order must not start now."""
-        return None
-
-    def noticed(self, reaction: RecordedReaction) -> None:
-        """Called under the lock, once the commands have been carried out."""
-
-    def poll(self) -> None:
-        """Called after each of the runner's own polls."""
 
 
 class MissionRunner:
@@ -155,7 +125,9 @@ class MissionRunner:
         if decision is None and not self.state.unsettled:
             decision, may_clear = self._decide(order)
             closed = isinstance(decision, Cause) and decision.code in MAY_CLEAR
-            if may_clear or (closed and order.job):  # The mission starts, and waits.
+            if may_clear or (
+                closed and (order.job or order.route)
+            ):  # The mission starts, and waits.
                 decision = None
         self.agents.expect(order.agent)
         with self.lock:
@@ -243,7 +215,7 @@ class MissionRunner:
 
     def require_idle(self) -> None:
         if self.state.running or self.supervisor.has_robot:
-            what = "mission" if self.state.running else "job"
+            what = "mission" if self.state.running else "job or order"
             reason = f"The world cannot change under a running {what}. Wait, or stop it."
             raise BrainError(Code.BUSY, reason)
 

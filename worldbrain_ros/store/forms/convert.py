@@ -12,13 +12,13 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 from typing_extensions import NotRequired
 
-from worldbrain_ros.store.forms import jobs, v1
+from worldbrain_ros.store.forms import fleet, jobs, v1
 from worldbrain_ros.store.forms.v1 import Sentence, Tagged
 
 T = TypeVar("T")
 Keep = Callable[[Any], Any]
 
-FORMS = v1.FORMS | jobs.FORMS
+FORMS = v1.FORMS | jobs.FORMS | fleet.FORMS
 _LIVE_BY_TAG = {form.__name__: live for live, form in FORMS.items()}
 _SENTENCES = (Sentence, Sentence | None, NotRequired[Sentence], NotRequired[Sentence | None])
 _ROUNDING = 1e-9  # sum() and libm round differently across Python versions and machines

@@ -201,6 +201,16 @@ class Readings(TypedDict):
     dead_dock: NotRequired[str]
 
 
+@form_of(situation.RouteNode)
+class RouteNode(TypedDict):
+    place: str
+    sequence: int
+    max_speed: float | None
+    tolerance: float | None
+    heading: float | None
+    heading_tolerance: float | None
+
+
 @form_of(situation.Order)
 class Order(TypedDict):
     id: str
@@ -221,6 +231,9 @@ class Order(TypedDict):
     stay_s: NotRequired[float]
     leaving: NotRequired[list[str]]
     at: NotRequired[Pair | None]
+    route: NotRequired[list[RouteNode]]
+    held: NotRequired[bool]
+    toward: NotRequired[str]
 
 
 @form_of(travel.Estimate)
@@ -252,6 +265,9 @@ class Leg(TypedDict):
     approach: NotRequired[bool]
     toward: NotRequired[str]
     lift: NotRequired[str]
+    max_speed: NotRequired[float | None]
+    tolerance: NotRequired[float | None]
+    heading_tolerance: NotRequired[float | None]
 
 
 @form_of(plan.WayHome)
@@ -310,6 +326,7 @@ class Plan(TypedDict):
     permit: NotRequired[Permit | None]
     floor: NotRequired[str]
     gates: NotRequired[list[Gate]]
+    sequence: NotRequired[int | None]
 
 
 # The mission machine's state
@@ -583,6 +600,14 @@ class Ruling(TypedDict):
     by: str
     reason: Sentence
     number: int | None
+
+
+@form_of(messages.Release)
+class Release(TypedDict):
+    mission: str
+    nodes: list[RouteNode]
+    held: bool
+    toward: str
 
 
 @form_of(messages.SetFloor)

@@ -10,6 +10,7 @@ from worldbrain_ros.core.geometry import Pose, point_name, wrap
 from worldbrain_ros.core.mission.building import claims
 from worldbrain_ros.core.mission.messages import Halt, Note, ReloadFloor, Sensed, SetFloor
 from worldbrain_ros.core.mission.reaction import Reaction
+from worldbrain_ros.core.mission.rules import release
 from worldbrain_ros.core.mission.state import Relocation
 
 _METRES, _RADIANS = 0.5, 0.5  # by which the measured pose may differ from the one that was set
@@ -63,6 +64,7 @@ def _note_ride(reaction: Reaction, floor: str, cabin: str) -> None:
         passed = places[: places.index(cabin)]
         reaction.update(trail=(*mission.trail, *passed), leg=mission.leg + len(passed) + 1)
         reaction.reach(cabin)
+        release.pass_node(reaction, cabin, by_lift=True)
 
 
 def _begin(reaction: Reaction, floor: str, pose: Pose | None, why: str) -> None:

@@ -38,11 +38,17 @@ def _was_tried(last: Mission, caught: Caught) -> bool:
 def should_give_up(reaction: Reaction, caught: Caught) -> bool:
     """A mission does not wait for its route to open inside a closed zone that it could leave."""
     mission, allowed = reaction.mission, reaction.settings.rules.leave and not reaction.state.hold
+    if mission.order.route:  # Only its master may send it out.
+        return mission.phase in ("waiting", "awaiting_release")
     blocked = mission.phase == "waiting" and mission.blocked_since is not None
     return allowed and blocked and caught.way_out not in ("", mission.order.goal)
 
 
 def give_up(reaction: Reaction, caught: Caught) -> None:
+    if reaction.mission.order.route:
+        reason = f"The robot stands in the zone of {caught.reason}."
+        reaction.end("failed", Cause(Code.INSIDE_CLOSED_AREA, reason))
+        return
     why = reaction.mission.cause or Cause(Code.BLOCKED, "")
     reaction.end("failed", Cause(why.code, f"{why.reason} The robot leaves the closed zone."))
     reaction.commands.append(Leave(caught))

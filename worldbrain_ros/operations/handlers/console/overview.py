@@ -18,6 +18,7 @@ from worldbrain_ros.core.times import iso
 from worldbrain_ros.operations.handlers.console.floors import Points, RoutePart, floor_names
 from worldbrain_ros.operations.handlers.console.layers import points, unordered_pairs
 from worldbrain_ros.operations.handlers.missions import StatusRequest, StatusResponse, status
+from worldbrain_ros.runtime.fleet.runner import FleetRunner
 from worldbrain_ros.runtime.jobs.board import JobBoard
 from worldbrain_ros.runtime.jobs.view import JobRow, JobView
 from worldbrain_ros.runtime.mission.runner import MissionRunner
@@ -66,9 +67,10 @@ def overview(
     deployment: Deployment,
     board: JobBoard,
     book: RuleBook,
+    fleet: FleetRunner | None,
 ) -> Overview:
     """The status, the queue, the route and the closed edges at once, for a live display."""
-    now = status(StatusRequest(), runner, sensors, storage, deployment, board, book)
+    now = status(StatusRequest(), runner, sensors, storage, deployment, board, book, fleet)
     around, job = sensors.surroundings, board.current()
     grid = around.obstacles.grids.get("occupancy")
     route, *beyond = _route(now, runner.state.running if runner else None, around.active)

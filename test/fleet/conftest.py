@@ -1,0 +1,3 @@
+from fleet_rig import robot
+
+__all__ = ["robot"]
