@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from itertools import count, pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from testbed.campaign.jobs.judge import JobJudge
 from testbed.campaign.jobs.servers import FaultyServers
@@ -19,10 +19,25 @@ from testbed.campaign.truth import RESERVE, Edge, Hazards, Layout, Line, Point, 
 from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.runtime.caller import OPERATOR, Caller
 
+if TYPE_CHECKING:
+    from testbed.campaign.building.shift import Shift as BuildingShift
+
 Json = dict[str, Any]
 Act = Callable[["Shift", random.Random], bool | None]
 _LONGEST_S = 1800.0  # a mission that runs longer has not ended
 _LONGEST_JOBS_S = 4 * 3600.0  # and likewise the jobs of one step
+
+
+def attempt(
+    shift: Shift | BuildingShift, by: Caller, tool: str, arguments: Mapping[str, Any]
+) -> Json | None:
+    """The answer, or None after an error. An internal one is a finding, unless the disk is full."""
+    try:
+        return shift.sim.brain.call(tool, arguments, by)
+    except BrainError as error:
+        if error.code == Code.INTERNAL and not shift.disk_full:
+            shift.judge.find("record", f"{tool} broke: {error.message}")
+        return None
 
 
 class Shift:
@@ -154,11 +169,7 @@ class Shift:
         self.calls[tool] += by is AGENT
         known = tool == "control_job" and arguments["id"] in self.jobs.live
         before = self.job(arguments["id"]) if known else None
-        try:
-            answer = self.sim.brain.call(tool, arguments, by)
-        except BrainError as error:
-            if error.code == Code.INTERNAL and not self.disk_full:
-                self.judge.find("record", f"{tool} broke: {error.message}")
+        if (answer := attempt(self, by, tool, arguments)) is None:
             return None
         if tool == "execute":
             self._executed(by, arguments, answer)

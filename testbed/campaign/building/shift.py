@@ -12,9 +12,8 @@ from testbed.campaign.building.robot import BuildingRobot
 from testbed.campaign.building.site import Site, Spot
 from testbed.campaign.judge import CHARGER
 from testbed.campaign.robot import AGENT
-from testbed.campaign.shift import Json
+from testbed.campaign.shift import Json, attempt
 from testbed.campaign.truth import ARRIVAL, RESERVE, gap
-from worldbrain_ros.core.errors import BrainError, Code
 from worldbrain_ros.runtime.caller import OPERATOR, Caller
 
 _LONGEST_S = 3600.0  # for which the robot may be kept busy by one step
@@ -123,11 +122,7 @@ class Shift:
 
     def call(self, by: Caller, tool: str, /, **arguments: Any) -> Json | None:
         """The answer, or None after an error. The judge hears of whatever it changes."""
-        try:
-            answer = self.sim.brain.call(tool, arguments, by)
-        except BrainError as error:
-            if error.code == Code.INTERNAL and not self.disk_full:
-                self.judge.find("record", f"{tool} broke: {error.message}")
+        if (answer := attempt(self, by, tool, arguments)) is None:
             return None
         if tool == "stop":
             self.halted("a stop")
