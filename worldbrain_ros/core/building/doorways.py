@@ -80,10 +80,11 @@ class Doorway:
             share, gaps = project(self.middle[0], starts, ends)
             outside = np.hypot(*(starts - self.middle[0]).T) >= self.cabin
             return np.where(outside & (gaps < self.cabin), share, np.nan)
-        return _crossing(self.sill, starts, ends)
+        return _share_at_sill(self.sill, starts, ends)
 
 
-def _crossing(sill: Line, starts: Floats, ends: Floats) -> Floats:
+def _share_at_sill(sill: Line, starts: Floats, ends: Floats) -> Floats:
+    """Unlike `geometry.crossing`, it leaves out a line that starts on the sill, within rounding."""
     post, other = np.array(sill) @ (1, 1j)
     a, b = ((points @ (1, 1j) - post) / (other - post) for points in (starts, ends))
     before, after = (np.where(np.abs(z.imag) < _ROUNDING, 0.0, z.imag) for z in (a, b))
@@ -210,7 +211,7 @@ class Doorways:
             )
         for lane in door.lanes:
             ends = np.array(lane)
-            if line and (_crossing(line, ends, ends[::-1]) >= 0).any():
+            if line and (_share_at_sill(line, ends, ends[::-1]) >= 0).any():
                 continue
             half, centre = math.dist(*lane) / 2, ends.mean(axis=0)
             ahead, clear = (ends[1] - centre) / half, min(limits.clearance, half)
