@@ -23,7 +23,7 @@ from worldbrain_ros.core.constraints.rules import (
     outage_rules,
 )
 from worldbrain_ros.core.constraints.zones import RuleZone
-from worldbrain_ros.core.errors import Cause, Code
+from worldbrain_ros.core.errors import Cause
 from worldbrain_ros.core.geometry import Floats, Point, Pose
 from worldbrain_ros.core.learning.knowledge import Travel
 from worldbrain_ros.core.learning.travel import Tally
@@ -32,6 +32,7 @@ from worldbrain_ros.core.planning.situation import Readings, Situation
 from worldbrain_ros.core.robot.battery import BatteryReading, DrainMeter, Gauge
 from worldbrain_ros.core.robot.dock import DockTracker, dock_gaps
 from worldbrain_ros.core.robot.occupancy_filter import Fused, OccupancyFilter
+from worldbrain_ros.core.robot.pose import PoseTracker
 from worldbrain_ros.core.settings import Settings
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
@@ -76,8 +77,7 @@ class SensorState:
         self._book, self._ruled = book, ShownRules()
         self._settings, self._clock = settings, clock or (lambda: 0.0)
         self.attached = clock is not None
-        self._pose: tuple[Pose, float] | None = None
-        self._pose_problem: Cause | None = None
+        self._poses = PoseTracker(settings.pose.timeout_s)
         self._gauge = Gauge(settings.battery)
         self._drain = DrainMeter(settings.battery.noise)
         self._dock, self._marks = DockTracker(settings), Marks(settings.occupancy)
@@ -101,14 +101,11 @@ class SensorState:
 
     def see_pose(self, pose: Pose) -> None:
         """A pose in the world's frame."""
-        if not all(abs(value) < 1e12 for value in (pose.x, pose.y, pose.yaw)):
-            self.refuse_pose(Cause(Code.POSE_UNKNOWN, "The pose is not a finite number."))
-            return
-        self._pose, self._pose_problem = (pose, self._clock()), None
+        self._poses.take(pose, self._clock())
 
     def refuse_pose(self, problem: Cause) -> None:
         """Record why a pose was unusable. It is reported once the last good pose is stale."""
-        self._pose_problem = problem
+        self._poses.problem = problem
 
     def see_battery(self, reading: BatteryReading) -> None:
         with self._brief_lock:
@@ -265,7 +262,9 @@ class SensorState:
                     self.see_grid("occupancy", grid)  # Keep-outs narrow the ways past obstacles.
                 return
             same_frame = active.world.frame == before.active.world.frame
-            self._pose, self._occupancy_filter = self._pose if same_frame else None, None
+            if not same_frame:
+                self._poses.last = None
+            self._occupancy_filter = None
             self.surroundings, self._marks = self._bare(active, {}), Marks(self._settings.occupancy)
             grids, self._outages = before.grids, {}
             if active.world is before.active.world and not same_floor:
@@ -299,7 +298,7 @@ class SensorState:
         """Seconds since each input that has arrived was last usable."""
         times = {
             **self._arrived_at,
-            "pose": self._pose and self._pose[1],
+            "pose": self._poses.last and self._poses.last[1],
             "battery": self._gauge.last_usable_at,
         }
         return {name: self._clock() - time for name, time in times.items() if time is not None}
@@ -307,7 +306,8 @@ class SensorState:
     def readings(self) -> Readings:
         if not self.attached:
             return Readings()
-        now, pose, active = self._clock(), self._fresh_pose(), self.surroundings.active
+        now, active = self._clock(), self.surroundings.active
+        pose = self._poses.fresh(now)
         with self._brief_lock:
             battery, low, drain = self._gauge.percent(now), self._gauge.low, self._drain.rate
             charging = self._gauge.charging(now)
@@ -317,9 +317,9 @@ class SensorState:
             on_dock = self._dock.judge(active.world, active.floor, at, fed, now)
             gaps = dock_gaps(active.world, active.floor, at) if at else {on_dock[1]: 0.0}
             dead_dock = self._dock.dead(gaps, fed, now)
-        faults = [] if pose else [self._pose_problem or self._no_pose()]
+        faults = [] if pose else [self._poses.fault()]
         if battery is None and self._settings.battery.required:
-            faults.append(self._no_battery())
+            faults.append(self._gauge.fault())
         return Readings(pose, battery, low, drain, tuple(faults), charging, *on_dock, dead_dock)
 
     def situation(self) -> Situation:
@@ -343,7 +343,7 @@ class SensorState:
     @property
     def last_pose(self) -> Pose | None:
         """Where the robot was last seen, however long ago."""
-        last = self._pose
+        last = self._poses.last
         return last[0] if last else None
 
     @property
@@ -356,33 +356,9 @@ class SensorState:
         faults = [fault.reason for fault in readings.faults]
         return faults + [f"{name}: {problem}" for name, problem in self.problems.items()]
 
-    def _fresh_pose(self) -> Pose | None:
-        last = self._pose
-        return (
-            last[0] if last and self._clock() - last[1] <= self._settings.pose.timeout_s else None
-        )
-
     def _position(self) -> Point | None:
-        pose = self._fresh_pose()
+        pose = self._poses.fresh(self._clock())
         return pose.point if pose else None
-
-    def _no_pose(self) -> Cause:
-        if self._pose is None:
-            return Cause(Code.POSE_UNKNOWN, "No pose has arrived.")
-        limit = self._settings.pose.timeout_s
-        return Cause(Code.POSE_STALE, f"The pose is stale: no new one came for {limit:g} s.")
-
-    def _no_battery(self) -> Cause:
-        last = self._gauge.unusable
-        hint = f" The last one gave no charge (percentage {last.percentage:g})." if last else ""
-        if self._gauge.last_usable_at is None:
-            remedy = "For a robot without a gauge, set battery.required to false."
-            return Cause(
-                Code.BATTERY_UNKNOWN, f"No usable battery reading has come.{hint} {remedy}"
-            )
-        limit = self._gauge.timeout_s
-        reason = f"The battery reading is stale: no usable one came for {limit:.3g} s.{hint}"
-        return Cause(Code.BATTERY_STALE, reason)
 
     def _bare(self, active: ActiveWorld, grids: Mapping[GridSource, Grid]) -> Surroundings:
         here = tuple(

@@ -1,1 +1,1 @@
-"""Models of the robot and its sensors: battery gauge, occupancy filter and steering."""
+"""Models of the robot and its sensors: pose, battery gauge, dock, occupancy filter and steering."""

@@ -6,6 +6,7 @@ import math
 from collections import deque
 from dataclasses import dataclass, field
 
+from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.geometry import Point
 from worldbrain_ros.core.robot.charging import ChargeDetector
 from worldbrain_ros.core.robot.sag import SagFilter, Sample
@@ -127,6 +128,18 @@ class Gauge:
     def timeout_s(self) -> float:
         """The silence after which every source is stale."""
         return max(map(self._timeout_s, self._sources.values()), default=self._settings.timeout_s)
+
+    def fault(self) -> Cause:
+        """Why there is no charge to give."""
+        last = self.unusable
+        hint = f" The last one gave no charge (percentage {last.percentage:g})." if last else ""
+        if self.last_usable_at is None:
+            remedy = "For a robot without a gauge, set battery.required to false."
+            return Cause(
+                Code.BATTERY_UNKNOWN, f"No usable battery reading has come.{hint} {remedy}"
+            )
+        reason = f"The battery reading is stale: no usable one came for {self.timeout_s:.3g} s."
+        return Cause(Code.BATTERY_STALE, reason + hint)
 
     def _source(self, name: str) -> _ChargeSource:
         if name not in self._sources:
