@@ -227,10 +227,12 @@ class SetWorldRequest(WorldSpec):
 def set_world(
     request: SetWorldRequest, caller: Caller, editor: WorldEditor, deployment: Deployment
 ) -> Changed:
-    """Replace the whole world, all or nothing. It is refused during a mission.
+    """Replace the whole world, all or nothing. It is refused during a mission. The operator's
+    doors, lifts and speed limits stay.
 
     It takes every key of a world file. The operator's keep-outs, and an attached robot's docks,
-    stay where they are on the ground. Experience is kept under the world's name.
+    stay where they are on the ground. Only the operator's own call replaces those, or the building.
+    Experience is kept under the world's name.
     """
     world = world_from_spec(request)
     with editor.editing():
