@@ -11,6 +11,7 @@ from worldbrain_ros.operations.table import OPERATIONS
 
 PAGE = surface.ROOT / "docs" / "reference.md"
 PINNED = surface.ROOT / "test" / "released" / "surface.txt"
+LIMITS = PINNED.with_name("limits.json")
 MARK = "<!-- `make reference` writes everything below from the code. -->\n"
 
 
@@ -119,6 +120,10 @@ def page() -> str:
     return PAGE.read_text().partition(MARK)[0] + MARK + "\n" + "\n\n".join(sections()) + "\n"
 
 
+def pinned_limits() -> dict[str, float]:
+    return dict(json.loads(LIMITS.read_text()))
+
+
 def pinned() -> set[str]:
     return set(PINNED.read_text().splitlines())
 
@@ -126,3 +131,6 @@ def pinned() -> set[str]:
 if __name__ == "__main__":
     PAGE.write_text(page())
     PINNED.write_text("".join(f"{fact}\n" for fact in sorted(pinned() | surface.facts())))
+    limits = pinned_limits()
+    limits |= {name: max(most, limits.get(name, most)) for name, most in surface.limits().items()}
+    LIMITS.write_text(json.dumps(limits, indent=0, sort_keys=True) + "\n")

@@ -83,18 +83,35 @@ def resolved(schema: Schema, root: Schema) -> Schema:
     return root["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
 
 
-def leaves(schema: Schema, root: Schema, path: str = "") -> Iterator[str]:
-    """Each field of a JSON schema, with each type or value that it can have."""
+def parts(schema: Schema, root: Schema, path: str = "") -> Iterator[tuple[str, Schema]]:
+    """Each field of a JSON schema, with each of the schemas that it can have."""
     schema = resolved(schema, root)
+    yield path or ".", schema
     for option in (*schema.get("anyOf", ()), *schema.get("oneOf", ())):
-        yield from leaves(option, root, path)
-    for value in schema.get("enum", [schema["type"]] if "type" in schema else []):
-        yield f"{path or '.'} {value}"
+        yield from parts(option, root, path)
     for name, field in schema.get("properties", {}).items():
-        yield from leaves(field, root, f"{path}.{name}")
+        yield from parts(field, root, f"{path}.{name}")
     for key, step in (("items", "[]"), ("additionalProperties", "{}")):
         if isinstance(schema.get(key), dict):
-            yield from leaves(schema[key], root, path + step)
+            yield from parts(schema[key], root, path + step)
+
+
+def leaves(root: Schema) -> Iterator[str]:
+    """Each field of a JSON schema, with each type or value that it can have."""
+    for path, schema in parts(root, root):
+        for value in schema.get("enum", [schema["type"]] if "type" in schema else []):
+            yield f"{path} {value}"
+
+
+def limits() -> dict[str, float]:
+    """The upper limits of requests. A later release may raise them, and lower none."""
+    found: dict[str, float] = {}
+    for name, operation in OPERATIONS.items():
+        found[f"{name} size"], takes = operation.size, operation.input_schema()
+        for path, schema in parts(takes, takes):
+            for kind in {"maximum", "maxItems", "maxLength", "maxProperties"} & schema.keys():
+                found[f"{name} {path} {kind}"] = schema[kind]
+    return found
 
 
 def facts() -> set[str]:
@@ -104,8 +121,8 @@ def facts() -> set[str]:
     for name, operation in OPERATIONS.items():
         takes, gives = operation.input_schema(), operation.output_schema()
         found.add(f"tool {name} at {operation.level} needs {sorted(takes.get('required', []))}")
-        found |= {f"tool {name} takes {leaf}" for leaf in leaves(takes, takes)}
-        found |= {f"tool {name} gives {leaf}" for leaf in leaves(gives, gives)}
+        found |= {f"tool {name} takes {leaf}" for leaf in leaves(takes)}
+        found |= {f"tool {name} gives {leaf}" for leaf in leaves(gives)}
     for executable in PARAMETERS:
         for name, info in parameters(executable).items():
             found |= {

@@ -12,6 +12,12 @@ def test_everything_public_is_pinned():
     assert sorted(surface.facts() - reference.pinned()) == [], "Run `make reference`."
 
 
+def test_no_limit_of_a_request_has_shrunk():
+    now, then = surface.limits(), reference.pinned_limits()
+    assert sorted(now.keys() - then.keys()) == [], "Run `make reference`."
+    assert [name for name in now if now[name] < then[name]] == []
+
+
 def test_the_reference_is_that_of_the_code():
     assert reference.PAGE.read_text() == reference.page(), "Run `make reference`."
 
