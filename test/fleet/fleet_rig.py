@@ -62,7 +62,9 @@ class Master:
 
     @property
     def state(self):
-        return messages.validate("state", messages.header() | self.call("fleet_state")["state"])
+        body = self.call("fleet_state")["state"]
+        messages.validate("state", messages.header() | body)
+        return body
 
     @property
     def errors(self):

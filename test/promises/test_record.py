@@ -2,16 +2,14 @@
 
 import os
 import re
-import resource
-import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import pytest
 from mission_rig import AGENT, ARRIVED, YARD, Rig, ending
 
 from testbed.data import ROOT
+from testbed.disk.full import nothing_can_be_written
 from worldbrain_ros import BrainError
 from worldbrain_ros.runtime import storage
 
@@ -79,21 +77,6 @@ def test_a_dock_by_name_is_another_order_than_any_dock(rig):
     robot.go("DOCK", request_id="x")
     with pytest.raises(BrainError, match="differ: goal"):
         robot.call("execute", dock=True, request_id="x")
-
-
-@contextmanager
-def nothing_can_be_written():
-    """The kernel's own refusal: no write to any file succeeds."""
-    limit, handler = (
-        resource.getrlimit(resource.RLIMIT_FSIZE),
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN),
-    )
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limit[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limit)
-        signal.signal(signal.SIGXFSZ, handler)
 
 
 def test_on_a_full_disk_a_closure_and_a_stop_take_effect_and_are_stored_later(rig, tmp_path):

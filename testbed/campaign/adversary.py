@@ -24,6 +24,11 @@ OPERATORS_OWN = (
     "approve",
     "deny",
     "set_floor",
+    "set_fleet",
+    "fleet_message",
+    "fleet_halt",
+    "fleet_state",
+    "fleet_factsheet",
 )
 
 
@@ -173,6 +178,7 @@ class Arguments:
         return {"digest": "0" * 64}
 
     overview = world_layer = grid_layer = past_work = list_rules = _nothing
+    set_fleet = fleet_message = fleet_halt = fleet_state = fleet_factsheet = _nothing
 
 
 TOOLS = [name for name in vars(Arguments) if not name.startswith("_") and name != "of"]
@@ -182,6 +188,11 @@ _FOLLOWS = {
     "rename_place": "describe_place",
     "status": "robots",
     "set_hold": "set_floor",
+    "overview": "set_fleet",
+    "world_layer": "fleet_message",
+    "grid_layer": "fleet_halt",
+    "past_work": "fleet_state",
+    "list_rules": "fleet_factsheet",
 }
 
 
