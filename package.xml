@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>worldbrain_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>The decision layer between AI agents and ROS 2 mobile robots</description>
   <maintainer email="maintainers@users.noreply.worldbrainfor.example">Worldbrainfor maintainers</maintainer>
   <license>Apache-2.0</license>

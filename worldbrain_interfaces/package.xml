@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>worldbrain_interfaces</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Messages, services and the action of the WorldBrain node</description>
   <maintainer email="maintainers@users.noreply.worldbrainfor.example">Worldbrainfor maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from worldbrain_ros.core.errors import BrainError
 
 __all__ = ["Brain", "BrainError", "__version__"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:
