@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import logging
 import re
 import sys
@@ -44,7 +45,7 @@ def add_parser(subparsers: Any) -> None:
         return added
 
     parser = action(show, "list the latest records, oldest first")
-    parser.add_argument("--mission", metavar="ID", help="only this mission's")
+    parser.add_argument("--mission", metavar="ID", help="only this mission's, job's or order's")
     parser.add_argument("--kind", metavar="KIND", help="only these, such as replan or outcome")
     parser.add_argument("--before", metavar="SEQ", type=_positive, help="only older ones")
     parser.add_argument("--limit", metavar="N", type=_positive, default=50, help="default: 50")
@@ -57,7 +58,7 @@ def add_parser(subparsers: Any) -> None:
         replay, "derive each decision again from its recorded inputs, and compare", _ROOMY_GIB
     )
     parser.add_argument("file", metavar="FILE", nargs="?", type=Path, help="an export instead")
-    parser.add_argument("--mission", metavar="ID", help="only this mission's")
+    parser.add_argument("--mission", metavar="ID", help="only this mission's, job's or order's")
 
     parser = action(export, "write every record, with its inputs, as JSON Lines", _ROOMY_GIB)
     parser.add_argument(
@@ -122,16 +123,20 @@ def _check_plans(journal: Journal | ExportedJournal) -> bool:
 
 
 def replay(args: argparse.Namespace) -> int:
+    from worldbrain_ros.report.pages.order_story import trip_ids
     from worldbrain_ros.runtime.recording.replay import replay as replay_journal
 
     counts: Counter[str] = Counter()
     with _guarded(args.gib), _journal_or_export(args) as journal:
-        for replayed in replay_journal(journal, args.mission):
+        known = args.mission is None or next(iter(journal.records(args.mission)), None)
+        trips = [] if args.mission is None else list(trip_ids(journal.records(args.mission)))
+        subjects = (replay_journal(journal, each) for each in (args.mission, *trips))
+        for replayed in itertools.chain.from_iterable(subjects):
             counts[replayed.result] += 1
             if replayed.problem:
                 record = replayed.record
                 say(f"record {record.seq} ({record.kind:.80}): {replayed.problem:.1000}")
-    if args.mission is not None and not counts:
+    if not known:
         raise BrainError(Code.INVALID_ARGUMENT, f"The journal has no mission {args.mission!r}.")
     if counts["checked"]:
         logger.warning("Records of another revision are not derived again, and count as checked.")

@@ -1,4 +1,4 @@
-"""`worldbrain report`: one offline HTML file for an audit, a mission or a job."""
+"""`worldbrain report`: one offline HTML file for an audit, a mission, a job or an order."""
 
 from __future__ import annotations
 
@@ -20,11 +20,16 @@ if TYPE_CHECKING:
 
 
 def add_parser(subparsers: Any) -> None:
-    parser = subparsers.add_parser("report", help="write an HTML page for a mission, job or audit")
+    parser = subparsers.add_parser("report", help="write an HTML page for past work, or an audit")
     subject = parser.add_mutually_exclusive_group()
     subject.add_argument(
-        "--mission", metavar="ID", help="default: the latest, or the job that it is a trip of"
+        "id",
+        metavar="ID",
+        nargs="?",
+        help="a mission's, a job's or an order's, or the master's orderId; "
+        "default: the latest mission, or the job or order that it is a trip of",
     )
+    subject.add_argument("--mission", metavar="ID", help="one mission, even if it is such a trip")
     subject.add_argument("--job", metavar="ID", help="a whole job, with its stops and trips")
     subject.add_argument("--goal", metavar="PLACE", help="audit the route to this place instead")
     parser.add_argument(
@@ -61,32 +66,45 @@ def _audit(args: argparse.Namespace) -> str:
 def _recorded(args: argparse.Namespace) -> str:
     refuse(args, "needs --goal", "start", "hard", "soft", "world", "param", "sim_speed")
     with existing_store(args) as db:
-        page, evidence = _mission_or_job(args, db)
+        page, evidence = _past_work(args, db)
     if evidence.problems:
         say(f"The page is marked unverified. {evidence.problems[0]}")
     return page
 
 
-def _mission_or_job(args: argparse.Namespace, db: Database) -> tuple[str, Evidence]:
+def _past_work(args: argparse.Namespace, db: Database) -> tuple[str, Evidence]:
+    from worldbrain_ros.core.fleet.state import key_of
     from worldbrain_ros.report.pages.job_page import job_page
     from worldbrain_ros.report.pages.job_story import read_job_story
-    from worldbrain_ros.report.pages.mission_page import mission_page
+    from worldbrain_ros.report.pages.mission_page import mission_page, order_of
     from worldbrain_ros.report.pages.mission_story import read_story
+    from worldbrain_ros.report.pages.order_page import order_page
+    from worldbrain_ros.report.pages.order_story import read_order_story
+    from worldbrain_ros.store.fleet import FleetTable
     from worldbrain_ros.store.journal.journal import Journal
     from worldbrain_ros.store.tables import Jobs, Missions
 
-    missions = Missions(db)
+    missions, orders = Missions(db), FleetTable(db)
     if args.job is not None:
-        mission, job_id, wanted = None, args.job, f"job {args.job!r}"
+        mission, whole, wanted = None, args.job, f"job {args.job!r}"
     elif args.mission is not None:
-        mission, job_id = missions.get(args.mission), args.mission
-        wanted = f"mission {args.mission!r}"
+        mission, whole = missions.get(args.mission), args.mission
+        wanted = f"mission {whole!r}"
+    elif args.id is not None:
+        mission, whole = missions.get(args.id), args.id
+        wanted = f"mission, job or order {whole!r}"
     else:
         mission = missions.latest()
-        job_id, wanted = mission and mission.get("job"), "mission yet"
-    if job_id and (job := Jobs(db).get(job_id)):
-        whole = read_job_story(Journal(db), missions, job)
-        return job_page(whole), whole.evidence
+        whole, wanted = mission and (mission.get("job") or order_of(mission)), "mission yet"
+    if whole and (job := Jobs(db).get(whole)):
+        of_job = read_job_story(Journal(db), missions, job)
+        return job_page(of_job), of_job.evidence
+    order = orders.order(whole) if whole and args.job is None else None
+    if args.id is not None and not (order or mission):
+        order = orders.order(key_of(args.id))
+    if order:
+        of_order = read_order_story(Journal(db), missions, order)
+        return order_page(of_order), of_order.evidence
     if mission is None:
         remedy = "`worldbrain journal show` lists what it has, and --goal reports on an audit."
         raise BrainError(Code.INVALID_ARGUMENT, f"{db.folder} has no {wanted}. {remedy}")

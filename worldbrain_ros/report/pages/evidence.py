@@ -1,10 +1,11 @@
-"""What the pages of missions and jobs share: their records, and how those stood up to checks."""
+"""What the pages of past work share: its records, and how those stood up to checks."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime, timezone
 from itertools import groupby
 from typing import NamedTuple
 
@@ -37,7 +38,7 @@ class Evidence:
         return cls(head=chain.head, problems=[problem.what for problem in chain.problems])
 
     def add(self, journal: Journal, subject: str) -> None:
-        """Replay the records of a mission or a job, and put them on the timeline."""
+        """Replay the records of a mission, a job or an order, and put them on the timeline."""
         for replayed in replay(journal, subject):
             self.replayed[replayed.result] += 1
             if replayed.problem:
@@ -81,3 +82,7 @@ def timeline(evidence: Evidence, column: str, clock: Callable[[float], str], fol
         rows.append((seq, clock(time), kind, caller, summary + repeats))
     columns = ("Record", column, "Kind", "By", "What happened")
     return html.table(columns, rows, "The journal has no record of it.", fold, stack=True)
+
+
+def utc(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, timezone.utc):%Y-%m-%d %H:%M:%S}"

@@ -8,6 +8,7 @@ from html import escape
 from typing import Literal
 
 Tone = Literal["good", "warn", "bad"]
+Row = Mapping[str, object]
 
 
 class Html(str):
@@ -116,6 +117,22 @@ def table(
     if fold and len(rows) >= _FOLDED_FROM:
         whole = f"<details><summary>{len(rows)} rows</summary>{whole}</details>"
     return Html(whole)
+
+
+def sparse_table(rows: Iterable[Row], otherwise: str, fold: bool = True) -> Html:
+    """Without the columns that are empty throughout."""
+    rows = list(rows)
+    columns = [key for key in next(iter(rows), {}) if any(_filled(row[key]) for row in rows)]
+    cells = [[row[key] if _filled(row[key]) else None for key in columns] for row in rows]
+    return table(columns, cells, otherwise, fold, stack=len(columns) > 2)
+
+
+def sparse_facts(row: Row) -> Html:
+    return facts({key: value for key, value in row.items() if _filled(value)})
+
+
+def _filled(value: object) -> bool:
+    return value not in (None, "")
 
 
 def _cell(column: str, value: object) -> str:

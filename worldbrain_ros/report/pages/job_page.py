@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
-from typing import Any
 
 from worldbrain_ros.core.errors import BrainError
 from worldbrain_ros.core.jobs.eta import Outlook
@@ -15,17 +14,16 @@ from worldbrain_ros.core.jobs.itinerary import Impossible
 from worldbrain_ros.core.jobs.machine.state import Job
 from worldbrain_ros.core.jobs.schedule import Repeat
 from worldbrain_ros.core.times import Zone, iso
-from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
 from worldbrain_ros.report.pages import html
 from worldbrain_ros.report.pages.evidence import checks, headline, timeline
-from worldbrain_ros.report.pages.html import Html, join
+from worldbrain_ros.report.pages.html import Html, Row, join
 from worldbrain_ros.report.pages.job_story import JobPlan, JobStory
-from worldbrain_ros.report.pages.mission_page import floors_visited, passages_section, pictures
+from worldbrain_ros.report.pages.mission_page import passages_section
+from worldbrain_ros.report.pages.trips import floors_of, trip_pictures, trips_table
 from worldbrain_ros.report.picture.snapshot import snapshot
 from worldbrain_ros.runtime.jobs.view import JobView, StopView, job_view
 
-Row = Mapping[str, object]
 _DAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _MOST_SKEW_S = 2.0
 
@@ -36,35 +34,19 @@ def job_page(story: JobStory) -> str:
     sections = {
         "Summary": _summary(story, view),
         "Request": _request(job, story.zone),
-        "Stops": _table(map(_stop, view["stops"]), "It has none.", fold=False),
+        "Stops": html.sparse_table(map(_stop, view["stops"]), "It has none.", fold=False),
         "Skipped or failed": _not_served(view["stops"]),
         "Waits for a person": _needs(story),
         **passages_section(story.passages, with_trips=True),
         "Charging": _charges(view),
-        "Plans": _table((_plan(job, plan) for plan in story.plans), "No plan was made."),
-        "Trips": _table(map(_trip, story.trips), "The robot has not set off."),
+        "Plans": html.sparse_table((_plan(job, plan) for plan in story.plans), "No plan was made."),
+        "Trips": trips_table(story),
         "Evidence": checks(story.evidence, {}),
         "Timeline": _timeline(story),
     }
     badge, lead = headline(story.evidence, job.state, view["reason"])
     title = f"Job: {job.spec.name}" if job.spec.name else f"Job {job.id}"
     return html.page(title, badge, lead, _pictures(story), sections)
-
-
-def _table(rows: Iterable[Row], otherwise: str, fold: bool = True) -> Html:
-    """Without the columns that are empty throughout."""
-    rows = list(rows)
-    columns = [key for key in next(iter(rows), {}) if any(_filled(row[key]) for row in rows)]
-    cells = [[row[key] if _filled(row[key]) else None for key in columns] for row in rows]
-    return html.table(columns, cells, otherwise, fold, stack=len(columns) > 2)
-
-
-def _facts(row: Row) -> Html:
-    return html.facts({key: value for key, value in row.items() if _filled(value)})
-
-
-def _filled(value: object) -> bool:
-    return value not in (None, "")
 
 
 def _time(zone: Zone, at: float | None) -> Html:
@@ -79,15 +61,14 @@ def _duration(since: float | None, until: float | None) -> str:
 
 def _summary(story: JobStory, view: JobView) -> Html:
     job, states = story.job, Counter(stop["state"] for stop in view["stops"])
-    situation, last = story.situation, story.last_trip
-    visited = [place for trip in story.trips for place in trip["visited"]]
-    return _facts(
+    situation = story.situation
+    return html.sparse_facts(
         {
             "Job": job.id,
             "World": situation.world.name if situation else None,
             "Code": view["code"],
             "Stops": ", ".join(f"{count} {state}" for state, count in states.items()),
-            **(floors_visited(last, visited) if last else {}),
+            **floors_of(story),
             "Started": html.time(view["started_at"]),
             "Ended": html.time(view["ended_at"]),
             "Took": _duration(job.started, job.ended),
@@ -124,8 +105,8 @@ def _request(job: Job, zone: Zone) -> Html:
         }
         for index, stop in enumerate(spec.stops)
     )
-    stops = _table(rows, "It was refused before its stops were stored.")
-    return join((_facts(facts), html.heading("The stops, as given"), stops))
+    stops = html.sparse_table(rows, "It was refused before its stops were stored.")
+    return join((html.sparse_facts(facts), html.heading("The stops, as given"), stops))
 
 
 def _repeat(repeat: Repeat, zone: Zone) -> str:
@@ -167,7 +148,7 @@ def _not_served(stops: Sequence[StopView]) -> Html:
         for stop in stops
         if stop["state"] in ("skipped", "failed")
     )
-    return _table(rows, "No stop was skipped, and none failed.")
+    return html.sparse_table(rows, "No stop was skipped, and none failed.")
 
 
 def _needs(story: JobStory) -> Html:
@@ -182,8 +163,8 @@ def _needs(story: JobStory) -> Html:
         for need in story.needs
     )
     if any(passage.by_hand for passage in story.passages):
-        return _table(rows, "Only at doors or lifts, as told below.")
-    return _table(rows, "No one was needed.")
+        return html.sparse_table(rows, "Only at doors or lifts, as told below.")
+    return html.sparse_table(rows, "No one was needed.")
 
 
 def _charges(view: JobView) -> Html:
@@ -197,7 +178,7 @@ def _charges(view: JobView) -> Html:
         }
         for charge in view["charges"]
     )
-    return _table(rows, "It has not stopped to charge.")
+    return html.sparse_table(rows, "It has not stopped to charge.")
 
 
 def _plan(job: Job, plan: JobPlan) -> Row:
@@ -221,17 +202,6 @@ def _plan(job: Job, plan: JobPlan) -> Row:
     }
 
 
-def _trip(trip: Mapping[str, Any]) -> Row:
-    return {
-        "Mission": trip["id"],
-        "To": trip["goal"] or "a dock",
-        "State": trip["state"],
-        "Visited": html.route(trip["visited"]),
-        "Replans": trip["replans"] or None,
-        "Why": trip["reason"] if trip["state"] != "succeeded" else None,
-    }
-
-
 def _timeline(story: JobStory) -> Html:
     rows = timeline(story.evidence, "Time", partial(_time, story.zone), fold=True)
     if abs(story.skew_s) <= _MOST_SKEW_S:
@@ -241,13 +211,8 @@ def _timeline(story: JobStory) -> Html:
 
 
 def _pictures(story: JobStory) -> Html:
-    if trip := story.last_trip:
-        stretches = _stretches(story.trips, trip.decisions[-1].situation.world)
-        parts = [pictures(trip, stretches)]
-        if len(stretches) > 1:
-            words = f"The trips do not join up, so the route has {len(stretches)} parts."
-            parts.insert(0, html.nothing(words))
-        return join(parts)
+    if story.last_trip:
+        return trip_pictures(story)
     if story.situation is None:
         return Html()
     try:
@@ -255,19 +220,3 @@ def _pictures(story: JobStory) -> Html:
     except BrainError as error:
         return html.nothing(error.message)
     return html.picture(png, "The world when the job was planned. Nothing has been driven")
-
-
-def _stretches(trips: Iterable[Mapping[str, Any]], world: World) -> list[list[str]]:
-    """The places driven through, split wherever no edge or lift leads from one to the next."""
-    edges = set(zip(world.named(world.src), world.named(world.dst), strict=True))
-    cabins = {world.places[place]: lift.name for place, lift in world.cabins.items()}
-    stretches: list[list[str]] = [[]]
-    for trip in trips:
-        for place in trip["path" if trip["state"] == "succeeded" else "visited"]:
-            last = stretches[-1][-1] if stretches[-1] else None
-            rode = last != place and last in cabins and cabins[last] == cabins.get(place)
-            if last is None or rode or (last, place) in edges:
-                stretches[-1].append(place)
-            elif last != place:
-                stretches.append([place])
-    return [path for path in stretches if len(path) > 1] or [[]]

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timezone
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from worldbrain_ros.core.jobs.itinerary import Impossible, Itinerary
@@ -15,8 +14,7 @@ from worldbrain_ros.core.jobs.machine.state import Job
 from worldbrain_ros.core.planning.situation import Situation
 from worldbrain_ros.core.times import Zone
 from worldbrain_ros.report.pages.evidence import Evidence
-from worldbrain_ros.report.pages.mission_page import Passage, Story
-from worldbrain_ros.report.pages.mission_story import read_story
+from worldbrain_ros.report.pages.trips import Trips
 from worldbrain_ros.runtime.recording import jobs
 from worldbrain_ros.runtime.recording.reader import RecordReader
 from worldbrain_ros.runtime.recording.replay import UNREADABLE
@@ -42,16 +40,12 @@ class Need:
 
 
 @dataclass
-class JobStory:
+class JobStory(Trips):
     job: Job
-    evidence: Evidence  # of its trips too
     zone: Zone = timezone.utc
     skew_s: float = 0.0  # of the job's clock from the journal's, as in a simulator
     plans: list[JobPlan] = field(default_factory=list)
     needs: list[Need] = field(default_factory=list)
-    trips: list[Mapping[str, Any]] = field(default_factory=list)
-    last_trip: Story | None = None  # of those that were planned, with the floors of them all
-    passages: list[Passage] = field(default_factory=list)
     situation: Situation | None = None  # at the job's last plan
 
 
@@ -59,7 +53,7 @@ def read_job_story(
     journal: Journal, missions: Missions, job: Job, evidence: Evidence | None = None
 ) -> JobStory:
     """`job` is from the table, which the chain does not cover. The records replace it."""
-    story = JobStory(job, evidence or Evidence.of_chain(journal))
+    story = JobStory(job, evidence=evidence or Evidence.of_chain(journal))
     reader = RecordReader(journal.resolve)
     story.evidence.add(journal, job.id)
     for record in filter(jobs.is_of_a_job, journal.records(job.id)):
@@ -73,7 +67,7 @@ def read_job_story(
     if story.job is job:
         story.evidence.problems.append("No record gives the job's state.")
     for number in range(1, story.job.trips + 1):
-        _add_trip(story, journal, missions, f"{job.id}-{number}")
+        story.add_trip(journal, missions, f"{job.id}-{number}")
     return story
 
 
@@ -87,20 +81,6 @@ def _add_step(story: JobStory, record: Record, step: jobs.JobStep) -> None:
         need.until, need.ended_by, need.how = step.clock.wall, record.caller, notes[0].summary
     if step.next.needs_someone and (asks or need is None):
         story.needs.append(Need(step.clock.wall, notes[-1].summary))
-
-
-def _add_trip(story: JobStory, journal: Journal, missions: Missions, mission_id: str) -> None:
-    """A job that is paused as it sets off has counted a trip that never began."""
-    if (mission := missions.get(mission_id)) is None:
-        if next(journal.records(mission_id), None):
-            story.evidence.problems.append(f"Trip {mission_id} has records, but is not stored.")
-        return
-    trip = read_story(journal, mission, story.evidence)
-    story.trips.append(trip.mission)
-    story.passages += trip.passages
-    if trip.decisions:
-        trip.floors = (story.last_trip.floors if story.last_trip else {}) | trip.floors
-        story.last_trip = trip
 
 
 def _zone(name: str) -> Zone:

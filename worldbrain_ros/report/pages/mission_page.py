@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from datetime import datetime, timezone
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.report.pages import html
 from worldbrain_ros.report.pages.audit_page import pose_text, rules_table
 from worldbrain_ros.report.pages.charge_chart import Charge, charge_section
-from worldbrain_ros.report.pages.evidence import Evidence, checks, headline, timeline
+from worldbrain_ros.report.pages.evidence import Evidence, checks, headline, timeline, utc
 from worldbrain_ros.report.pages.floors import floor_alone, has_floors, parts_by_floor
 from worldbrain_ros.report.pages.html import Html, facts, heading, join, table
 from worldbrain_ros.report.picture.draw import Scene, draw
@@ -33,7 +33,16 @@ class Decision(NamedTuple):
     situation: Situation
     order: Order
     outcome: Plan | Cause
-    certified: bool  # it was stored with a certificate of optimality
+    certified: bool  # it was stored with a certificate
+
+    @property
+    def proof(self) -> str:
+        """What the checker shows of its plan. A route that was given is not the robot's choice."""
+        if self.order.route:
+            return "Plans proved safe, and to keep to the master's route"
+        if self.certified:
+            return "Plans proved optimal"
+        return "Older plans, stored without a certificate"
 
     @property
     def costs(self) -> Costs:
@@ -81,6 +90,16 @@ class Story:
     def problems(self) -> list[str]:
         return self.evidence.problems
 
+    @property
+    def plans_by_proof(self) -> Counter[str]:
+        return Counter(each.proof for each in self.decisions if isinstance(each.outcome, Plan))
+
+
+def order_of(mission: Mapping[str, Any]) -> str:
+    """The key of the master's order that it is a trip of. Empty if there is none."""
+    role, _, key = str(mission["caller"]).partition(":")
+    return key if role == "fleet" else ""
+
 
 def mission_page(story: Story) -> str:
     mission, decisions = story.mission, story.decisions
@@ -89,6 +108,7 @@ def mission_page(story: Story) -> str:
             {
                 "Mission": mission["id"],
                 **({"Trip of job": mission["job"]} if mission.get("job") else {}),
+                **({"Trip of order": key} if (key := order_of(mission)) else {}),
                 "World": decisions[0].situation.world.name if decisions else None,
                 "Asked by": mission["caller"],
                 "Code": mission["code"],
@@ -104,7 +124,7 @@ def mission_page(story: Story) -> str:
         "Constraints": _constraints(decisions) or html.nothing("No plan was made."),
         "Unknown": html.bullets(_unknown(story), "Nothing was missing or stale."),
         "Charge": charge_section(story.charges),
-        "Timeline": timeline(story.evidence, "Time, UTC", _utc, fold=False),
+        "Timeline": timeline(story.evidence, "Time, UTC", utc, fold=False),
     }
     badge, lead = headline(story.evidence, mission["state"], mission["reason"])
     title = f"Mission to {mission['goal'] or 'a dock'}"
@@ -213,14 +233,9 @@ def _details(decision: Decision, before: Decision) -> Html:
 def _evidence(story: Story) -> Html:
     read = [(decision.seq, decision.situation.readings) for decision in story.decisions]
     rows = [(seq, r.battery, pose_text(asdict(r.pose) if r.pose else None)) for seq, r in read]
-    plans = [d.certified for d in story.decisions if isinstance(d.outcome, Plan)]
-    counts = {
-        "Plans proved optimal": plans.count(True),
-        "Older plans, stored without a certificate": plans.count(False),
-    }
     return join(
         (
-            checks(story.evidence, counts),
+            checks(story.evidence, story.plans_by_proof),
             heading("Readings at each decision"),
             table(("Record", "Battery, %", "Pose"), rows, "No plan was made."),
         )
@@ -258,7 +273,3 @@ def _unknown(story: Story) -> list[str]:
     if story.mission["state"] == "running":
         unknown.append("The journal has no outcome for it yet.")
     return list(dict.fromkeys(unknown))
-
-
-def _utc(time: float) -> str:
-    return f"{datetime.fromtimestamp(time, timezone.utc):%Y-%m-%d %H:%M:%S}"
