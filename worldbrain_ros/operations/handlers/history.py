@@ -21,7 +21,7 @@ from worldbrain_ros.store.journal.journal import Journal, Record
 
 KINDS = (
     "decision, start, arrival, replan, wait, refusal, stop, outcome, estop, docking, alarm, world, "
-    "closures, knowledge, job, job_plan, hold, rule, approval, building"
+    "closures, knowledge, job, job_plan, hold, rule, approval, building, fleet, release"
 )
 _LONGEST_SUMMARY = 500
 
@@ -58,9 +58,10 @@ def history(request: HistoryRequest, storage: Storage, setup: JobSetup) -> Histo
 
     To learn why the robot turned back or changed course, look for kind outcome or replan, then read
     that mission's records. The other kinds are decision, start, arrival, wait, refusal, stop,
-    estop, docking, alarm, world, closures, knowledge, job, job_plan, hold, rule, approval and
-    building, which tells of doors, lifts and floors. A time of day in since is the latest such, and
-    in until the first after that.
+    estop, docking, alarm, world, closures, knowledge, job, job_plan, hold, rule, approval,
+    building, which tells of doors, lifts and floors, and fleet and release, which tell of a
+    master's orders. For one order, give its id in status as mission. A time of day in since is the
+    latest such, and in until the first after that.
     """
     journal, now, before = storage.journal, time.time(), request.before
     since = instant(request.since, setup.zone, now - DAY_S, "since") if request.since else None

@@ -16,7 +16,6 @@ from worldbrain_ros.core.settings import Access
 from worldbrain_ros.operations.handlers.missions import NO_ROBOT, place_of_robot
 from worldbrain_ros.operations.operation import Name, Request
 from worldbrain_ros.runtime.caller import Caller
-from worldbrain_ros.runtime.jobs.runner import JobRunner
 from worldbrain_ros.runtime.mission.runner import MissionRunner
 from worldbrain_ros.runtime.runtime import Deployment
 
@@ -34,7 +33,9 @@ class RobotRow(TypedDict):
     floor: NotRequired[Annotated[str | None, Field(description="Null while it changes.")]]
     at: NotRequired[list[float] | None]
     battery: NotRequired[float | None]
-    busy: NotRequired[Annotated[bool, Field(description="It has a mission or a job under way.")]]
+    busy: NotRequired[
+        Annotated[bool, Field(description="It has a mission, job or order under way.")]
+    ]
     agent_access: NotRequired[Access]
     eta_s: NotRequired[Annotated[float, Field(description="To the goal, if it set off now.")]]
     battery_on_arrival: NotRequired[Annotated[float, Field(description="Expected percent.")]]
@@ -50,7 +51,6 @@ def robots(
     caller: Caller,
     situation: Situation,
     runner: MissionRunner | None,
-    jobs: JobRunner | None,
     deployment: Deployment,
 ) -> RobotsResponse:
     """List the robots, with place and battery, and which would reach a goal soonest.
@@ -67,7 +67,7 @@ def robots(
         "place": place_of_robot(situation, runner.state.mission if runner else None),
         "at": [round(metres, 2) for metres in pose.point] if pose else None,
         "battery": None if battery is None else round(battery, 1),
-        "busy": bool(runner and jobs and (runner.state.running or jobs.has_robot)),
+        "busy": bool(runner and (runner.state.running or runner.supervisor.has_robot)),
         "agent_access": deployment.agent_access,
     }
     if situation.floor:

@@ -6,6 +6,7 @@ import argparse
 from typing import Any
 
 from worldbrain_ros.cli.commands.operator.approval import needs_help, say_request
+from worldbrain_ros.cli.commands.operator.fleet import say_fleet
 from worldbrain_ros.cli.commands.operator.robot import (
     Json,
     add_command,
@@ -27,6 +28,7 @@ _DOING = {
     "awaiting_approval": "Waiting for approval to go to",
     "awaiting_door": "Waiting for a door on the way to",
     "awaiting_lift": "Waiting for a lift on the way to",
+    "awaiting_release": "Waiting for the master to release the way beyond",
     "riding": "Riding a lift on the way to",
     "operating": "Running an action on the way to",
 }
@@ -40,14 +42,18 @@ def run(args: argparse.Namespace) -> int:
     with reach(args) as connection:
         status = connection.call("status", {})
         queue = connection.call("jobs", {})["queue"] if status["job"] else []
+    fleet = status.get("fleet")
     say_if_stored(args)
     _say_needs(status, queue, args)
     if held := status["held"]:
         reason = sentence(held["reason"]) or "no reason given."
         say(f"On hold since {held['since']}, by {held['by']}: {reason}")
     if is_live(args):
-        _say_mission(status, busy=any(job["state"] == "running" for job in queue))
+        work = [*queue, fleet["order"]] if fleet and fleet["order"] else queue
+        _say_mission(status, busy=any(each["state"] == "running" for each in work))
         say_sentences(_whereabouts(status), _holding(status), _battery(status), *status["unknown"])
+    if fleet:
+        say_fleet(fleet, args)
     for job in queue:
         if not job["needs_someone"]:
             due = f" for {job['start_at']}" if job["state"] == "queued" else ""

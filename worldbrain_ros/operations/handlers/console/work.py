@@ -1,9 +1,9 @@
-"""The missions and jobs of the past, and whether their records verify."""
+"""The missions, jobs and orders of the past, and whether their records verify."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -20,17 +20,21 @@ from worldbrain_ros.operations.operation import Integer, Name, Request
 from worldbrain_ros.report.pages.evidence import Evidence
 from worldbrain_ros.report.pages.floors import parts_by_floor
 from worldbrain_ros.report.pages.job_story import read_job_story
-from worldbrain_ros.report.pages.mission_story import read_story
+from worldbrain_ros.report.pages.mission_page import order_of
+from worldbrain_ros.report.pages.order_story import read_order_story
+from worldbrain_ros.report.pages.trips import Trips, driven
+from worldbrain_ros.runtime.fleet.runner import MASTER
 from worldbrain_ros.runtime.jobs.setup import JobSetup
 from worldbrain_ros.runtime.storage import Storage
+from worldbrain_ros.store.forms.fleet import OrderRow
 
-MOST_RECORDS, MOST_PLACES = 500, 5000  # of one mission or job
+MOST_RECORDS, MOST_PLACES = 500, 5000  # of one mission, job or order
 _LONGEST_SUMMARY = 500
 
 
 class WorkItem(TypedDict):
     id: str
-    type: Literal["mission", "job"]
+    type: Literal["mission", "job", "order"]
     title: str
     caller: str
     purpose: str
@@ -53,11 +57,15 @@ class PastWork(TypedDict):
 
 
 def past_work(request: PastWorkRequest, storage: Storage, setup: JobSetup) -> PastWork:
-    """The missions and jobs so far, the refused ones too. A job's trips count as part of it."""
+    """The missions, jobs and orders so far, the refused ones too. The trips of a job or of a
+    master's order count as part of it."""
 
     def item(subject: str, time: float) -> WorkItem | None:
         if mission := storage.missions.get(subject):
-            return None if mission.get("job") else _mission(mission, iso(time, setup.zone))
+            is_a_trip = mission.get("job") or order_of(mission)
+            return None if is_a_trip else _mission(mission, iso(time, setup.zone))
+        if order := storage.fleet.order(subject):
+            return _order(order, iso(time, setup.zone))
         job = storage.jobs.get(subject)
         return _job(job, iso(time, setup.zone)) if job and job.state != "queued" else None
 
@@ -102,8 +110,22 @@ def _job(job: Job, time: str) -> WorkItem:
     }
 
 
+def _order(order: OrderRow, time: str) -> WorkItem:
+    return {
+        "id": order["id"],
+        "type": "order",
+        "title": f"Order {order['order_id']}",
+        "caller": MASTER,
+        "purpose": "",
+        "state": order["state"],
+        "code": order["code"],
+        "reason": order["reason"],
+        "time": time,
+    }
+
+
 class WorkRecordRequest(Request):
-    id: Name = Field(description="A mission's or a job's.")
+    id: Name = Field(description="A mission's, a job's or an order's.")
 
 
 class WorkEntry(TypedDict):
@@ -127,34 +149,39 @@ class WorkRecord(TypedDict):
 def work_record(
     request: WorkRecordRequest, storage: Storage, setup: JobSetup, world: World
 ) -> WorkRecord:
-    """One mission or job, with its route and its records.
+    """One mission, job or order, with its route and its records.
 
     Each call checks the hash chain and replays those records, so it can take seconds.
     """
-    journal, trips = storage.journal, list[Mapping[str, Any]]()
+    journal = storage.journal
     mission, job = storage.missions.get(request.id), storage.jobs.get(request.id)
-    if not (mission or job):
-        reason = f"id: there is no mission or job {request.id!r}. past_work lists them."
-        raise BrainError(Code.INVALID_ARGUMENT, reason)
+    order = storage.fleet.order(request.id)
+    if not (mission or job or order):
+        reason = f"id: there is no mission or job {request.id!r}, nor such an order."
+        raise BrainError(Code.INVALID_ARGUMENT, f"{reason} past_work lists them.")
     evidence = Evidence.of_chain(journal, since=request.id)
+    story = Trips(evidence=evidence)
     try:
-        if mission:
-            trip = read_story(journal, mission, evidence)
-            trips, planned = [trip.mission], trip.decisions
-        elif job:
-            story = read_job_story(journal, storage.missions, job, evidence)
-            job, trips = story.job, story.trips
-            planned = story.last_trip.decisions if story.last_trip else []
-        world = planned[-1].situation.world if planned else world
+        if job:
+            story = of_job = read_job_story(journal, storage.missions, job, evidence)
+            job = of_job.job
+        elif order:
+            story = read_order_story(journal, storage.missions, order, evidence)
+        else:
+            story.add_trip(journal, storage.missions, request.id)
     except BrainError as error:  # A record is too damaged to be read at all.
         evidence.problems.append(error.message)
+    trips, last = story.trips, story.last_trip
+    world = last.decisions[-1].situation.world if last else world
     if not evidence.timeline:
         evidence.problems.append("The journal has no record of it.")
     timeline = sorted(evidence.timeline)
     time = iso(timeline[-1].time if timeline else setup.wall(), setup.zone)
-    places = [name for name, _ in groupby(n for trip in trips for n in trip["path"])][:MOST_PLACES]
+    paths = [*map(driven, trips[:-1]), *(trip["path"] for trip in trips[-1:])]
+    places = [name for name, _ in groupby(chain.from_iterable(paths))][:MOST_PLACES]
+    whole = _job(job, time) if job else _order(order, time) if order else None
     return {
-        "item": _job(job, time) if job else _mission((trips or [mission or {}])[0], time),
+        "item": whole or _mission((trips or [mission or {}])[0], time),
         "route": positions(world, places),
         "route_parts": [
             {"floor": floor, "points": positions(world, part)}
