@@ -1,5 +1,7 @@
 """What an operator does on the page, beside a real agent, judged by the robot's own state."""
 
+import json
+
 import pytest
 from browser_rig import (
     button,
@@ -15,6 +17,7 @@ from browser_rig import (
 
 from testbed.browser import PHONE
 from testbed.data import ROOT
+from testbed.fleet import messages
 
 pytestmark = pytest.mark.slow
 
@@ -332,3 +335,28 @@ def test_hostile_and_endless_words_stay_text_and_fit_a_phone(page, site):
     assert page.evaluate("window.ran") is None
     site.tidy()
     site.call("rename_place", place=name, to="PACKING")
+
+
+def test_the_operator_resumes_a_masters_order_takes_over_and_hands_back(page, site):
+    trip = site.call("execute", goal="SOUTH_2")
+    site.mission(id=trip["id"], state="succeeded")
+    text = json.dumps(messages.order("SOUTH_2 SOUTH_1 | CHARGE", "<img src=x>"))
+    robot = {"manufacturer": messages.MANUFACTURER, "serial_number": messages.SERIAL_NUMBER}
+    site.call("fleet_message", topic="order", text=text, **robot)
+    shown = page.get_by_role("region", name="Fleet")
+    expect(headline(page)).to_have_text("Waiting at SOUTH_1 for the master")
+    expect(shown).to_contain_text("Order <img src=x>")
+    expect(shown).to_contain_text("Not yet released: CHARGE")
+    expect(panel(page, "Robot")).to_contain_text("takes it from the master")
+
+    site.call("stop")
+    expect(shown).to_contain_text("Halted")
+    button(shown, "Resume order").click()
+    until(lambda: site.call("status")["fleet"]["order"]["code"] == "")
+    button(shown, "Take over…").click()
+    button(shown, "Yes, take over").click()
+    expect(shown).to_contain_text("The operator is in charge")
+    assert site.call("status")["fleet"]["order"]["code"] == "taken_over"
+    button(shown, "Hand back…").click()
+    button(shown, "Yes, hand it back").click()
+    until(lambda: site.call("status")["fleet"] is None)  # since no bridge is there

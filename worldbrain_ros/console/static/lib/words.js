@@ -1,5 +1,6 @@
 // The robot's answers, in words for someone who is no engineer.
 
+import { liveOrder } from "./fleet.js";
 import { isChangingFloor } from "./floors.js";
 import { when } from "./times.js";
 
@@ -10,14 +11,21 @@ export const jobName = (job) => job.name || "Unnamed job";
 
 export function who(caller) {
   const role = (caller ?? "").split(":")[0];
-  const known = { operator: "the operator", agent: "an agent", button: "the robot's button" };
+  const known = {
+    operator: "the operator",
+    agent: "an agent",
+    button: "the robot's button",
+    fleet: "the fleet's master",
+  };
   return known[role] ?? "the robot itself";
 }
 
 const ID = "[0-9a-f]{8,12}(?:-\\d+)?\\b";
 const PLAINER = [
   [`\\b(closed|avoid|slow|ask) rule ${ID}`, (_, kind) => `the rule “${RULE_KINDS[kind].word}”`],
-  [`\\b(Job|Mission|Rule) ${ID}`, (_, noun) => `The ${noun.toLowerCase()}`],
+  [`\\b(Job|Mission|Rule|Trip) ${ID}`, (_, noun) => `The ${noun.toLowerCase()}`],
+  [`'s (job|mission) ${ID}`, "'s $1"],
+  [`\\bfleet:${ID}`, who],
   [`\\b(job|mission|rule) ${ID}`, "a $1"],
   ["\\b(?:the )?((?:operator|agent):[\\w-]+)", (_, caller) => who(caller)],
   ["^(?:operator|agent)(?= )", (caller) => who(caller)],
@@ -33,7 +41,7 @@ const PLAINER = [
 export const plain = (sentence) =>
   PLAINER.reduce((text, [pattern, words]) => text.replace(pattern, words), sentence ?? "");
 
-/** For each state of a job, a mission or a stop: its word, and its colour. */
+/** For each state of a job, an order, a mission or a stop: its word, and its colour. */
 export const STATES = {
   queued: ["Queued", "quiet"],
   pending: ["To do", "quiet"],
@@ -41,6 +49,7 @@ export const STATES = {
   active: ["Now", "busy"],
   waiting: ["Waiting", "warn"],
   paused: ["Paused", "warn"],
+  halted: ["Halted", "warn"],
   succeeded: ["Done", "good"],
   skipped: ["Skipped", "quiet"],
   stopped: ["Stopped", "quiet"],
@@ -80,7 +89,9 @@ export function activity({ status, job, floor }) {
     return { title: "Emergency stop", detail: "Nothing moves until it is released." };
   if (!work) return resting(status, changing);
   const waits =
-    working?.state === "waiting" || /^(awaiting_approval|waiting)$/.test(mission?.phase);
+    working?.state === "waiting" ||
+    /^(awaiting_approval|awaiting_release|waiting)$/.test(mission?.phase) ||
+    liveOrder(status)?.horizon.length > 0;
   return {
     title: mission ? onATrip(mission, status.approval, changing) : atAStop(working, status),
     detail: dotted(`For ${who(work.caller)}`, working?.name, work.purpose),
@@ -97,6 +108,7 @@ function onATrip({ phase, goal }, approval, changing) {
     awaiting_approval: help ?? `Asking to go to ${to}`,
     awaiting_door: `Waiting for a door, to go to ${to}`,
     awaiting_lift: `Waiting for a lift, to go to ${to}`,
+    awaiting_release: `Waiting at ${to} for the master`,
     riding: `Riding a lift, to go to ${to}`,
     operating: `Working, on the way to ${to}`,
     undocking: `Undocking, to go to ${to}`,
@@ -114,11 +126,21 @@ function atAStop(job, status) {
 
 function resting(status, changing) {
   const at = status.place ? ` at ${status.place}` : "";
-  const last = status.mission;
+  const { in_charge: inFleet, paused } = status.fleet ?? {};
+  // A trip that the master called off is no news.
+  const last = inFleet && status.mission?.code === "recalled" ? null : status.mission;
   if (status.carrier === "none") return { title: "No robot is attached", detail: "" };
   if (status.hold) return { title: `On hold${at}`, detail: "Only the operator's orders move it." };
   if (changing) return { title: "Floor not confirmed", detail: "It does not move until it is." };
   if (!status.pose) return { title: "Position unknown", detail: status.unknown[0] ?? "" };
+  const order = liveOrder(status);
+  if (order?.code) return { title: `Order halted${at}`, detail: plain(order.reason) };
+  if (paused) return { title: `Paused${at}`, detail: "By the fleet's master." };
+  if (order) {
+    const acts = order.base.length > 0 || order.horizon.length === 0;
+    const title = acts ? `Working${at}` : `Waiting${at} for the master`;
+    return { title, detail: `For the fleet's master · Order ${order.order_id}` };
+  }
   if (last?.code === "estop") return { title: `Stopped${at}`, detail: "By the emergency stop." };
   if (last?.code === "held") return { title: `Standing by${at}`, detail: "The hold was lifted." };
   if (last?.state === "stopped") return { title: `Stopped${at}`, detail: plain(last.reason) };
@@ -126,8 +148,6 @@ function resting(status, changing) {
     return { title: `Did not reach ${last.goal || "a dock"}`, detail: plain(last.reason) };
   }
   const title = status.charging ? "Charging" : status.docked ? "Docked" : "Standing by";
-  return {
-    title: title + at,
-    detail: status.battery_low ? "The battery is low." : "Ready for work.",
-  };
+  const ready = inFleet ? "Ready for the master's orders." : "Ready for work.";
+  return { title: title + at, detail: status.battery_low ? "The battery is low." : ready };
 }

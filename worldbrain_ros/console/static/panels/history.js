@@ -1,9 +1,10 @@
-// Past jobs and trips, each with its route and its records, and the calls that were refused.
+// Past jobs, orders and trips, each with its route and its records, and the calls that were refused.
 
 import { Button, Outcome } from "../controls/button.js";
 import { Choice, Empty, Heading, Path, State } from "../controls/fields.js";
 import { Icon } from "../controls/icon.js";
 import { ask, useAnswer, useTask } from "../lib/api.js";
+import { liveOrder, orderState } from "../lib/fleet.js";
 import { drawnFloor, linesOn } from "../lib/floors.js";
 import { html, useState } from "../lib/preact.js";
 import { useMapTool, useStore } from "../lib/store.js";
@@ -39,12 +40,14 @@ function Paged({ name, request, field, empty, row }) {
 const about = (item) =>
   dotted(
     capital(when(item.time)),
-    `${item.type === "job" ? "job" : "trip"} for ${who(item.caller)}`,
+    `${item.type === "mission" ? "trip" : item.type} for ${who(item.caller)}`,
   );
+
+const stateOf = (item) => (item.type === "order" ? orderState(item) : item.state);
 
 const workRow = (open) => (item) =>
   html`<li key=${item.id}><button class="item" onClick=${() => open(item)}>
-    <span class="heading"><b>${item.title}</b><${State} state=${item.state} /></span>
+    <span class="heading"><b>${item.title}</b><${State} state=${stateOf(item)} /></span>
     <span class="hint">${dotted(about(item), item.purpose)}</span>
     ${["refused", "failed"].includes(item.state) && html`<span>${plain(item.reason)}</span>`}
   </button></li>`;
@@ -62,7 +65,7 @@ function Record({ listed, close }) {
   const version = useVersion();
   const growing = useStore(
     ({ status, queue }) =>
-      status?.mission?.id === listed.id || queue.some(({ id }) => id === listed.id),
+      [status?.mission, liveOrder(status), ...queue].some((work) => work?.id === listed.id),
   );
   const { answer: record, error } = useAnswer("work_record", { id: listed.id }, growing && version);
   const floor = useStore(drawnFloor);
@@ -93,7 +96,7 @@ function Record({ listed, close }) {
     [record, floor],
   );
   const item = record?.item ?? listed;
-  return html`<${Heading} title=${item.title} back=${close}><${State} state=${item.state} /><//>
+  return html`<${Heading} title=${item.title} back=${close}><${State} state=${stateOf(item)} /><//>
     <p class="hint">${about(item)}</p>
     ${item.purpose && html`<p class="quote">${item.purpose}</p>`}
     ${item.reason && html`<p>${plain(item.reason)}</p>`}

@@ -1,15 +1,17 @@
 // The trip under way, and sending the robot somewhere.
 
-import { Act, Button, Outcome } from "../controls/button.js";
+import { Act, AreYouSure, Button, Outcome } from "../controls/button.js";
 import { Empty, Field, Form, Heading, Path, useDraft } from "../controls/fields.js";
 import { PlaceSearch } from "../controls/place_search.js";
 import { order, useAnswer, useTask } from "../lib/api.js";
+import { liveOrder } from "../lib/fleet.js";
 import { chooseFloor, drawnFloor, floorOf, hasFloors } from "../lib/floors.js";
 import { positions, stretches } from "../lib/layers.js";
 import { html, useState } from "../lib/preact.js";
 import { store, update, useMapTool, useOperator, useStore } from "../lib/store.js";
 import { duration } from "../lib/times.js";
 import { plain, who } from "../lib/words.js";
+import { Fleet } from "./fleet.js";
 import { FloorForm } from "./floor_form.js";
 
 const MOST_SUGGESTED = 16;
@@ -55,11 +57,19 @@ function Forecast({ answer, error }) {
   return html`<p class="hint">${length || "No distance to drive"}</p>`;
 }
 
+/** What sending the robot somewhere means for a fleet's master. Empty if none is in charge. */
+function takesItAway({ status }) {
+  if (!status?.fleet?.in_charge) return "";
+  const ends = liveOrder(status) ? ", and ends its order" : "";
+  return `Sending the robot takes it from the master for that trip${ends}.`;
+}
+
 function Send({ shown }) {
   const [{ goal, purpose }, change, bind] = useDraft({ goal: null, purpose: "" });
   const task = useTask();
   const world = useStore((s) => s.world);
   const replace = useStore((s) => Boolean(running(s)));
+  const takes = useStore(takesItAway);
   const outlook = useStore((s) => [s.versions.world, s.versions.rules, s.status?.place].join());
   const preview = useAnswer("reason", shown && goal ? { goal } : null, outlook);
   function choose(name) {
@@ -84,22 +94,27 @@ function Send({ shown }) {
       <${Heading} key=${goal} title=${title} back=${() => choose("")} />
       <${Forecast} ...${preview} />
       <${Field} label="What for? (optional)" maxlength="500" ...${bind("purpose")} />
+      ${takes && html`<p class="notice warn">${takes}</p>`}
       <${Act} look="primary" icon="robot" type="submit" task=${task}>
-        ${replace ? "Send it here instead" : "Send it here"}
+        ${takes ? "Take it and send it here" : replace ? "Send it here instead" : "Send it here"}
       <//>
       <${Outcome} task=${task} />
       <${Path} names=${preview.answer?.path ?? []} />
     <//>`;
   }
   const suggested = world?.places.length <= MOST_SUGGESTED ? world.places : [];
+  const charge = world?.has_dock && { icon: "bolt", task, does: () => send({ dock: true }) };
   return html`<div class="stack">
     <${Heading} title="Send the robot" focus=${goal === ""}>
-      ${
-        world?.has_dock &&
-        html`<${Act} icon="bolt" task=${task}
-        does=${() => send({ dock: true })}>To charge<//>`
-      }
+      ${charge && !takes && html`<${Act} ...${charge}>To charge<//>`}
     <//>
+    ${takes && html`<p class="hint">${takes}</p>`}
+    ${
+      charge &&
+      takes &&
+      html`<${AreYouSure} question="Take it from the master, and send it to charge?"
+        yes="Yes, send it" ...${charge}>To charge…<//>`
+    }
     <${Outcome} task=${task} />
     <${PlaceSearch} label="Where to?" onPick=${choose} />
     <div class="chips">
@@ -121,6 +136,6 @@ export function Robot({ shown }) {
     Carried to another floor?
   <//>`;
   // The trip comes and goes by itself, so it stands below the buttons and cannot move them.
-  return html`${operator && html`<${Send} shown=${shown} />${withFloors && setFloor}`}
+  return html`<${Fleet} />${operator && html`<${Send} shown=${shown} />${withFloors && setFloor}`}
     <${Trip} /><${Holding} /><${Doubts} />`;
 }
