@@ -36,14 +36,12 @@ function Controls({ manual, live }) {
         yes="Yes, hand it back" task=${task} does=${setFleet(true)}>Hand back…<//>`
     : html`<${AreYouSure} key="over" yes="Yes, take over" task=${task} does=${setFleet(false)}
         question="${ends}The master's orders are refused until you hand it back.">Take over…<//>`;
-  return html`<div class="row">
-      ${handOver}
-      ${
-        live?.code &&
-        html`<${Act} look="primary" icon="play" task=${task}
-          does=${setFleet(true)}>Resume order<//>`
-      }
-    </div>
+  // Resume comes by itself, so it takes no room from the other button.
+  return html`${handOver}
+    ${
+      live?.code &&
+      html`<${Act} look="primary" icon="play" task=${task} does=${setFleet(true)}>Resume order<//>`
+    }
     <${Outcome} task=${task} />`;
 }
 
