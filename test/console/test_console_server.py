@@ -94,8 +94,7 @@ def test_a_wrong_secret_can_do_nothing(operator):
 def test_a_viewer_can_only_read(served, operator):
     operator.call("execute", goal="C")
     for name, operation in OPERATIONS.items():
-        barred = operation.effect != "reads" or name == "fleet_factsheet"
-        assert (served.viewer.post(name).status == 403) == barred, name
+        assert (served.viewer.post(name).status == 403) == (operation.effect != "reads"), name
     assert driving(served.viewer)
     for client, role in ((operator, "operator"), (served.viewer, "viewer")):
         with client.socket() as page:

@@ -24,7 +24,6 @@ MOST_VIEWERS_CALLS = 24  # at once. They share the console's queues, and must no
 _BODY_WITHIN_S = 10.0
 _NAME_S = 0.25  # how long a stop waits to learn which robot it is for. Then it stops them all.
 _SHORT = 4096  # bytes that are parsed on the event loop
-_OF_A_BRIDGE = "fleet_"  # how the operations for a master's bridge begin
 _STATUS = {
     Code.INVALID_ARGUMENT: 400,
     Code.INVALID_WORLD: 400,
@@ -81,7 +80,7 @@ class Calls:
     def _admit(self, name: str, role: Role) -> Operation:
         if (operation := OPERATIONS.get(name)) is None:
             raise BrainError(Code.UNKNOWN_TOOL, f"There is no operation {name[:80]!r}.")
-        if role == "viewer" and (operation.effect != "reads" or name.startswith(_OF_A_BRIDGE)):
+        if role == "viewer" and operation.effect != "reads":
             raise BrainError(Code.FORBIDDEN, f"This link can only view, so it cannot call {name}.")
         if role == "viewer" and self._open[role] > MOST_VIEWERS_CALLS:
             raise BrainError(Code.BUSY, "Too many viewers' requests are waiting. Try again.")
