@@ -27,7 +27,7 @@
   <exec_depend>visualization_msgs</exec_depend>
   <exec_depend>worldbrain_interfaces</exec_depend>
 
-  <!-- pip installs pydantic, mcp and the console's starlette, uvicorn and websockets.
+  <!-- pip installs pydantic, mcp, paho-mqtt and the console's starlette, uvicorn and websockets.
        Ubuntu 22.04 and 24.04 lack them, or have versions that are too old. -->
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
@@ -35,6 +35,7 @@
   <exec_depend>python3-typing-extensions</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
+  <!-- The fleet's tests also use mosquitto. It is left out, as installing it starts a broker. -->
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-jsonschema</test_depend>
   <test_depend>python3-networkx</test_depend>

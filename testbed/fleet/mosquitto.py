@@ -1,6 +1,7 @@
 """A real Mosquitto on loopback."""
 
 import getpass
+import importlib.util
 import os
 import shutil
 import socket
@@ -9,6 +10,8 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
+
 from testbed.processes import running
 
 MISSING = "no mosquitto on PATH. On Debian: apt-get install mosquitto"
@@ -16,6 +19,21 @@ MISSING = "no mosquitto on PATH. On Debian: apt-get install mosquitto"
 
 def find_mosquitto() -> str | None:
     return shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+
+
+def need_mosquitto() -> None:
+    """Skips the test without a broker or its client. In CI it fails."""
+    has_paho = importlib.util.find_spec("paho") and importlib.util.find_spec("paho.mqtt.enums")
+    if not (has_paho and find_mosquitto()):
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(MISSING if has_paho else "paho-mqtt 2 is not installed")
+
+
+def passwords(folder: Path, user: str, password: str) -> str:
+    """The setting that admits this user alone."""
+    (file := folder / "mosquitto.passwords").write_text(f"{user}:{password}\n", encoding="utf-8")
+    subprocess.run(["mosquitto_passwd", "-U", file], check=True)
+    return f"password_file {file}"
 
 
 class Mosquitto(ExitStack):

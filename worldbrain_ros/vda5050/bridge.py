@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 Json = dict[str, Any]
 _LONGEST_WAIT_S = 0.5  # for a change, after which the position and the battery are read anyway
 _LEAST_GAP_S = 0.02  # between two looks at the node
+_EARLY = 0.8  # of state_interval_s, which leaves time to ask the node
 _DROP_SHOWN_S = 10.0
 _DROPPED = error("messagesDropped", f"Over {MOST_WAITING} messages waited. Send the latest again.")
 
@@ -35,7 +36,9 @@ class Bridge:
         self._state: Json = {}  # the node's latest
         self._told: Json = {}  # what was last sent, without what changes all the time
         self._seen: int | None = None
-        self._told_at = self._shown_at = -math.inf
+        self._tell_at = self._show_at = -math.inf  # when a state and a position are next due
+        if not settings.visualization_hz:
+            self._show_at = math.inf
         self._away = False
         self._threads = [
             threading.Thread(target=target, name=name, daemon=True)
@@ -77,8 +80,8 @@ class Bridge:
 
     def _read_state(self) -> Json:
         settings = self._settings
-        period = 1 / settings.visualization_hz if settings.visualization_hz else math.inf
-        wait_s = min(_LONGEST_WAIT_S, period, settings.state_interval_s)
+        due_in = min(self._tell_at, self._show_at) - time.monotonic()
+        wait_s = min(_LONGEST_WAIT_S, max(0.0, due_in))
         asked = {"seen": self._seen, "wait_s": wait_s, "map_id": settings.map_id}
         answer = self._robot.call("fleet_state", asked)
         if not self._state:
@@ -88,10 +91,10 @@ class Bridge:
             self._factsheet_due.set()
         state: Json = answer["state"]
         self._seen, self._state, self._away = answer["changes"], state, False
-        position, now = state.get("agvPosition"), time.monotonic()
-        if position and now - self._shown_at >= period and math.isfinite(period):
-            self._shown_at = now
-            self._broker.publish("visualization", {"agvPosition": position})
+        if (now := time.monotonic()) >= self._show_at:
+            self._show_at = now + 1 / settings.visualization_hz
+            if position := state.get("agvPosition"):
+                self._broker.publish("visualization", {"agvPosition": position})
         return state
 
     def _tell_of_absence(self, failure: BrainError) -> None:
@@ -112,10 +115,9 @@ class Bridge:
             "agvPosition": "agvPosition" in state,
             "batteryState": state["batteryState"]["charging"],
         }
-        overdue = now - self._told_at >= self._settings.state_interval_s - _LONGEST_WAIT_S
-        if overdue or steady != self._told or self._state_due.is_set():
+        if now >= self._tell_at or steady != self._told or self._state_due.is_set():
             self._state_due.clear()
-            self._told, self._told_at = steady, now
+            self._told, self._tell_at = steady, now + _EARLY * self._settings.state_interval_s
             self._broker.publish("state", state)
 
 

@@ -7,6 +7,7 @@ import json
 import logging
 import ssl
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -48,6 +49,8 @@ class Broker:
         self._prefix = f"{settings.interface_name}/v2/{robot}"
         self._header_ids: dict[str, itertools.count[int]] = defaultdict(itertools.count)
         self._trouble = ""  # the latest that was logged
+        self._online = self._closed = self._answered = False
+        self._announcing = threading.Lock()  # or ONLINE could follow OFFLINE, and be retained
         # A clean session, so that the broker keeps no order for a robot that is away.
         self._client = client = Client(
             CallbackAPIVersion.VERSION2, self._prefix, clean_session=True
@@ -57,7 +60,7 @@ class Broker:
         if self._address.tls:
             client.tls_set_context(_tls_context(settings.tls))
         client.reconnect_delay_set(1, _LONGEST_PAUSE_S)
-        client.on_pre_connect = self._set_will
+        client.on_pre_connect = self._before_connecting
         client.on_connect, client.on_connect_fail = self._on_connect, self._on_connect_fail
         client.on_disconnect, client.on_message = self._on_disconnect, self._on_message
         client.on_subscribe = self._on_subscribe
@@ -67,6 +70,8 @@ class Broker:
         self._client.loop_start()
 
     def close(self) -> None:
+        with self._announcing:
+            self._closed = True
         if self._client.is_connected():
             with suppress(RuntimeError):  # The connection has just been lost.
                 self._announce("OFFLINE").wait_for_publish(_FAREWELL_S)
@@ -74,8 +79,8 @@ class Broker:
         self._client.loop_stop()
 
     def publish(self, topic: str, body: Mapping[str, Any]) -> None:
-        """Without a connection it is dropped, since it would be old by the time there is one."""
-        if self._client.is_connected():
+        """Until the robot is online it is dropped, since it would be old by then."""
+        if self._online:
             self._send(topic, body, qos=0)
 
     def _announce(self, state: str) -> MQTTMessageInfo:
@@ -96,15 +101,17 @@ class Broker:
         }
         return json.dumps({**header, **body}, separators=(",", ":"))
 
-    def _set_will(self, client: Client, _: object) -> None:
+    def _before_connecting(self, client: Client, _: object) -> None:
+        self._answered = False
         will = self._with_header("connection", {"connectionState": "CONNECTIONBROKEN"})
         client.will_set(f"{self._prefix}/connection", will, qos=1, retain=True)
 
     def _on_connect(
         self, client: Client, _: object, __: object, code: ReasonCode, *___: object
     ) -> None:
+        self._answered = True
         if code.is_failure:
-            self._complain(f"refuses the robot: {code}. Check credentials_file")
+            self._complain(f"refuses the robot: {code}. Check credentials_file.")
         else:
             client.subscribe([(f"{self._prefix}/{topic}", 0) for topic in _INCOMING])
 
@@ -116,7 +123,10 @@ class Broker:
             return
         self._trouble = ""
         logger.info("Connected to the broker %s as %s.", self._name, self._prefix)
-        self._announce("ONLINE")
+        with self._announcing:
+            if not self._closed:
+                self._announce("ONLINE")
+                self._online = True
         self._connected()
 
     def _on_connect_fail(self, *_: object) -> None:
@@ -125,8 +135,14 @@ class Broker:
     def _on_disconnect(
         self, _: Client, __: object, ___: object, code: ReasonCode, *____: object
     ) -> None:
-        if code.is_failure and not self._trouble:
-            self._complain("has closed the connection. Does another robot have this serial_number?")
+        was_online, self._online = self._online, False
+        if self._closed:
+            return
+        if was_online:
+            self._complain(f"was lost: {code}. If that recurs, is this serial_number in use twice?")
+        elif not self._answered:
+            wanted = "another tls.cert_file" if self._address.tls else "mqtts://"
+            self._complain(f"has not answered the robot. Does it want {wanted}?")
 
     def _on_message(self, _: Client, __: object, message: MQTTMessage) -> None:
         self._heard(message.topic.rpartition("/")[2], bytes(message.payload), bool(message.retain))
@@ -145,6 +161,8 @@ def _credentials(file: str) -> tuple[str, str]:
         problem = f"cannot be read: {error.strerror}"
     except UnicodeError:
         problem = "is not UTF-8 text"
+    except RuntimeError:
+        problem = "is in the home of an unknown user"
     else:
         if len(lines) == 2 and all(0 < len(line) <= 10_000 for line in lines):
             return lines[0], lines[1]
@@ -153,16 +171,17 @@ def _credentials(file: str) -> tuple[str, str]:
 
 
 def _tls_context(tls: TlsSettings) -> ssl.SSLContext:
-    ca, cert, key = (
-        Path(file).expanduser() if file else None
-        for file in (tls.ca_file, tls.cert_file, tls.key_file)
-    )
     which = "tls.ca_file"
     try:
-        context = ssl.create_default_context(cafile=ca)
-        if cert:
+        context = ssl.create_default_context(cafile=_path(tls.ca_file))
+        if cert := _path(tls.cert_file):
             which = "tls.cert_file or tls.key_file"
-            context.load_cert_chain(cert, key, password="")  # or OpenSSL would ask a terminal
-    except OSError as error:
+            # Without a password OpenSSL would ask a terminal for one.
+            context.load_cert_chain(cert, _path(tls.key_file), password="")
+    except (OSError, RuntimeError) as error:
         raise BrainError(Code.INVALID_ARGUMENT, f"{which} cannot be used: {error}") from None
     return context
+
+
+def _path(file: str) -> Path | None:
+    return Path(file).expanduser() if file else None

@@ -92,7 +92,7 @@ class Relay:
             except futures.TimeoutError:
                 continue
             except BrainError as error:
-                if error.code in (Code.NODE_UNREACHABLE, Code.BUSY):
+                if error.code in (Code.NODE_UNREACHABLE, Code.BUSY, Code.SHUTDOWN):
                     return False
                 logger.error("A message on %s was lost: %s", message.topic, error.message)
             break

@@ -34,9 +34,10 @@ def address_of(broker: str) -> Address:
     """No error repeats the text, which may hold a password."""
     try:
         url = urlsplit(broker)
-        port = url.port or _PORTS[url.scheme]
+        port = _PORTS[url.scheme] if url.port is None else url.port
         if (
             url.hostname
+            and port
             and url.scheme in _PORTS
             and not (url.path.strip("/") or url.query or url.fragment)
         ):

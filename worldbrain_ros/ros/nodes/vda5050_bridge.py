@@ -31,8 +31,13 @@ class Vda5050Bridge(Process):
         self._robot.close()
 
     def _settings(self) -> BridgeSettings:
-        given = getattr(self, "_parameter_overrides", {})
-        refuse_secrets({name: parameter.value for name, parameter in given.items()})
+        overrides = getattr(self, "_parameter_overrides", {})
+        given = {name: parameter.value for name, parameter in overrides.items()}
+        refuse_secrets(given)
+        if not isinstance(serial := given.get("serial_number", ""), str):
+            # YAML reads 0042 as 34, and the robot would then take the orders of number 34.
+            reason = f"Parameter serial_number: it was read as {serial!r}. Put it in quotes."
+            raise BrainError(Code.INVALID_ARGUMENT, reason)
         settings = parameters.declare(self, BridgeSettings)
         parameters.refuse_misspellings(self)
         serial_number = settings.serial_number or self.get_namespace().strip("/").replace("/", "_")
