@@ -34,9 +34,10 @@ class Heard:
 
 
 class Master(ExitStack):
-    """Everything that the robot sends is validated on the caller's thread, at the latest on closing.
+    """All that the robot sends is validated on the caller's thread, at the latest on closing.
 
     `when` looks only at what has come since the master last sent something, or since `mark`.
+    It does not reconnect.
     """
 
     def __init__(
@@ -50,15 +51,13 @@ class Master(ExitStack):
         self.serial_number, self._prefix = serial_number, f"uagv/v2/{MANUFACTURER}/{serial_number}"
         self.heard: list[Heard] = []
         self._news, self._since, self._listening = threading.Condition(), 0, False
-        self._client = client = Client(CallbackAPIVersion.VERSION2)
+        self._client = client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
         if login:
             client.username_pw_set(*login)
         if tls:
             client.tls_set_context(tls)
-        client.reconnect_delay_set(1, 1)
         client.on_connect = lambda *_: client.subscribe(f"{self._prefix}/#", qos=2)
-        client.on_subscribe = lambda *_: self._listen(True)
-        client.on_disconnect = lambda *_: self._listen(False)
+        client.on_subscribe = self._on_subscribe
         client.on_message = self._on_message
         client.connect("127.0.0.1", port)
         client.loop_start()
@@ -70,11 +69,11 @@ class Master(ExitStack):
 
     def send(self, topic: str, message: Json | bytes, retain: bool = False) -> None:
         """Returns once the broker has it."""
-        self._wait(lambda: self._listening, "the broker")
         self.mark()
         payload = message if isinstance(message, bytes) else json.dumps(message)
         sent = self._client.publish(f"{self._prefix}/{topic}", payload, 1, retain)
         sent.wait_for_publish(DEADLINE_S)
+        assert sent.is_published()
 
     def order(self, route: str, name: str = "o1", **options: Any) -> None:
         self.send("order", messages.order(route, name, serial_number=self.serial_number, **options))
@@ -122,9 +121,9 @@ class Master(ExitStack):
                 return result
         raise TimeoutError(f"waited for {what}. The last state: {self.all('state')[-1:]}")
 
-    def _listen(self, listening: bool) -> None:
+    def _on_subscribe(self, *_: object) -> None:
         with self._news:
-            self._listening = listening
+            self._listening = True
             self._news.notify_all()
 
     def _on_message(self, _: Client, __: object, message: MQTTMessage) -> None:

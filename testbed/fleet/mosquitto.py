@@ -47,7 +47,11 @@ class Mosquitto(ExitStack):
             self.port = probe.getsockname()[1]
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self._file, self.log = folder / "mosquitto.conf", folder / "mosquitto.log"
-        own = (f"listener {self.port} 127.0.0.1", f"user {getpass.getuser()}")
+        own = (
+            f"listener {self.port} 127.0.0.1",
+            f"user {getpass.getuser()}",
+            "set_tcp_nodelay true",
+        )
         self._file.write_text("\n".join([*own, *(settings or ["allow_anonymous true"]), ""]))
         self.start()
 

@@ -21,6 +21,7 @@ _LONGEST_WAIT_S = 0.5  # for a change, after which the position and the battery 
 _LEAST_GAP_S = 0.02  # between two looks at the node
 _EARLY = 0.8  # of state_interval_s, which leaves time to ask the node
 _DROP_SHOWN_S = 10.0
+_START_S = 15.0  # for which a node that was launched with the bridge may be absent
 _DROPPED = error("messagesDropped", f"Over {MOST_WAITING} messages waited. Send the latest again.")
 
 
@@ -39,7 +40,7 @@ class Bridge:
         self._tell_at = self._show_at = -math.inf  # when a state and a position are next due
         if not settings.visualization_hz:
             self._show_at = math.inf
-        self._away = False
+        self._away, self._started = False, time.monotonic()
         self._threads = [
             threading.Thread(target=target, name=name, daemon=True)
             for name, target in (("relay", self._relay.run), ("state", self._report))
@@ -99,6 +100,8 @@ class Bridge:
 
     def _tell_of_absence(self, failure: BrainError) -> None:
         """The follower, or Nav2's watchdog, stops a robot whose node has gone."""
+        if not self._state and time.monotonic() - self._started < _START_S:
+            return
         if not self._away:
             logger.warning("%s", failure.message)
         self._away, self._seen = True, None

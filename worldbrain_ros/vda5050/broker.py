@@ -72,11 +72,12 @@ class Broker:
     def close(self) -> None:
         with self._announcing:
             self._closed = True
-        if self._client.is_connected():
+        if connected := self._client.is_connected():
             with suppress(RuntimeError):  # The connection has just been lost.
                 self._announce("OFFLINE").wait_for_publish(_FAREWELL_S)
         self._client.disconnect()
-        self._client.loop_stop()
+        if connected:  # A try at connecting can take many seconds, and ends by itself.
+            self._client.loop_stop()
 
     def publish(self, topic: str, body: Mapping[str, Any]) -> None:
         """Until the robot is online it is dropped, since it would be old by then."""
@@ -156,7 +157,7 @@ class Broker:
 def _credentials(file: str) -> tuple[str, str]:
     """No error quotes the file, nor its name, where a password may have been put by mistake."""
     try:
-        lines = Path(file).expanduser().read_text(encoding="utf-8-sig").rstrip("\n").split("\n")
+        text = Path(file).expanduser().read_text(encoding="utf-8-sig")
     except OSError as error:
         problem = f"cannot be read: {error.strerror}"
     except UnicodeError:
@@ -164,6 +165,7 @@ def _credentials(file: str) -> tuple[str, str]:
     except RuntimeError:
         problem = "is in the home of an unknown user"
     else:
+        lines = [line.strip() for line in text.strip().split("\n")]
         if len(lines) == 2 and all(0 < len(line) <= 10_000 for line in lines):
             return lines[0], lines[1]
         problem = "must have two lines, of up to 10,000 characters: the user name, and the password"

@@ -19,6 +19,7 @@ from rclpy.parameter import parameter_value_to_python
 from std_msgs.msg import Float64
 
 from testbed.console import clients, heard
+from testbed.fleet.mosquitto import Mosquitto, need_mosquitto
 from testbed.probe import Probe, until
 from testbed.surface import launch_arguments
 from worldbrain_ros.store.folders import default_secrets_file
@@ -155,6 +156,29 @@ def test_the_console_is_launched_and_its_failure_ends_nothing_else(rig):
     assert own.name.startswith("sim-"), "The simulator's link would drive a real robot."
 
 
+def test_naming_a_broker_joins_the_fleet(rig):
+    need_mosquitto()
+    from testbed.fleet.master import Master
+
+    broker = rig.enter_context(Mosquitto(rig.folder))
+    master = rig.enter_context(Master(broker.port, "0042"))
+    words = (f"broker:={broker.url}", "manufacturer:=Acme", "serial_number:=0042")
+    with launched("sim", rig.folder, 4, f"namespace:={rig.namespace}", *words) as log:
+        master.when("state", lambda state: "agvPosition" in state, errors=[])
+        master.order("CHARGE")
+        master.stands_at("CHARGE", orderId="o1")
+        assert "[WARN" not in log.read_text()
+    master.when("connection", connectionState="OFFLINE")
+
+
+def test_a_password_in_the_brokers_address_starts_nothing_and_is_not_repeated():
+    done = ros2("launch", ROOT / "launch/sim.launch.py", "broker:=mqtt://r:hunter2@127.0.0.1:1")
+    assert done.returncode == 1 and "process started" not in done.stdout
+    assert "credentials_file" in done.stdout and "hunter2" not in done.stdout + done.stderr
+    kept = Path(os.environ["ROS_LOG_DIR"]).rglob("*.log")
+    assert not any("hunter2" in file.read_text() for file in kept)
+
+
 def test_a_bad_parameter_ends_the_launch(tmp_path):
     (tmp_path / "bad.yaml").write_text("worldbrain: {ros__parameters: {battery.low: 120.0}}")
     done = ros2("launch", ROOT / "launch/sim.launch.py", f"params_file:={tmp_path}/bad.yaml")
@@ -169,6 +193,7 @@ def test_a_bad_parameter_ends_the_launch(tmp_path):
         "use_sim_time:=maybe",
         "remap:=odom",
         "console:=maybe",
+        "broker:=127.0.0.1:1",
     ],
 )
 def test_a_bad_argument_is_named_before_anything_starts(argument):
