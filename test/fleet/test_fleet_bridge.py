@@ -140,7 +140,7 @@ def test_a_bad_message_is_refused_with_its_cause_and_the_next_is_obeyed(bridged,
 
 def test_a_cancel_behind_a_flood_halts_the_robot_before_its_turn(bridged, broker, monkeypatch):
     monkeypatch.setattr("worldbrain_ros.vda5050.relay.MOST_WAITING", 10)
-    master = bridged.online(broker)
+    master = bridged.online(broker, state_interval_s=0.2)
     setting_off(master)
     bridged.link.flowing.clear()
     for number in range(30):

@@ -23,6 +23,7 @@ from worldbrain_ros.vda5050.settings import refuse_secrets
 
 PACKAGE = "worldbrain_ros"
 CONFIG = Path(get_package_share_directory(PACKAGE), "config")
+_BRIDGE = "vda5050_bridge"
 
 # Empty means unset, so that a default never overrides the user's file.
 _ARGUMENTS = {
@@ -90,7 +91,8 @@ class RobotLaunch:
         self._files = [ParamsFile([("worldbrain", defaults)]), ParamsFile.read(CONFIG / settings)]
         if arguments["params_file"]:
             self._files.append(theirs := ParamsFile.read(self._file("params_file")))
-            if not theirs.of(self.namespace, "worldbrain"):
+            named = {pattern.rpartition("/")[2] for pattern, _ in theirs.sections}
+            if named != {_BRIDGE} and not theirs.of(self.namespace, "worldbrain"):
                 node = full_name("worldbrain", self.namespace)
                 get_logger().warning(f"params_file sets nothing for the node {node}.")
 
@@ -134,13 +136,12 @@ class RobotLaunch:
 
     def fleet_bridge(self) -> list[Any]:
         """If a broker is named, here or in the user's file. The robot goes on if it ends."""
-        bridge = "vda5050_bridge"
         for name in ("broker", "manufacturer", "serial_number"):
-            self.override(bridge, name)
-        if not (given := parameters_for(self._files, self.namespace, bridge)).get("broker"):
+            self.override(_BRIDGE, name)
+        if not (given := parameters_for(self._files, self.namespace, _BRIDGE)).get("broker"):
             return []
         refuse_secrets(given)
-        return [self.node(bridge, on_exit=None)]
+        return [self.node(_BRIDGE, on_exit=None)]
 
     def console(self) -> Any:
         """The robot goes on if this process ends. Its links go to the screen, and to no log."""

@@ -162,7 +162,8 @@ def test_naming_a_broker_joins_the_fleet(rig):
 
     broker = rig.enter_context(Mosquitto(rig.folder))
     master = rig.enter_context(Master(broker.port, "0042"))
-    words = (f"broker:={broker.url}", "manufacturer:=Acme", "serial_number:=0042")
+    (rig.folder / "own.yaml").write_text("vda5050_bridge: {ros__parameters: {manufacturer: Acme}}")
+    words = (f"broker:={broker.url}", "params_file:=own.yaml", "serial_number:=0042")
     with launched("sim", rig.folder, 4, f"namespace:={rig.namespace}", *words) as log:
         master.when("state", lambda state: "agvPosition" in state, errors=[])
         master.order("CHARGE")
