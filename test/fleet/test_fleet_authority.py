@@ -154,3 +154,13 @@ def test_the_world_cannot_change_under_an_order(robot):
     r.order("DOCK | A")
     with pytest.raises(BrainError, match="cannot change under"):
         r.call("remove_place", name="A")
+
+
+def test_a_stop_that_overtakes_the_operators_go_ahead_holds(robot):
+    r = robot()
+    r.order("DOCK A B")
+    later = r.brain.prepare("set_fleet", {"on": True}, OPERATOR)
+    r.call("stop")
+    with pytest.raises(BrainError, match="stays halted"):
+        later()
+    assert r.stays_put(3)

@@ -27,6 +27,7 @@ from worldbrain_ros.runtime.world_editor import WorldEditor
 T = TypeVar("T")
 MapId = Annotated[Name, Field(description="Of a world without floors. Empty: any, and the frame.")]
 _HALT_WAITS = Cause(Code.PAUSED, "The master has sent a cancel or a pause.")
+_OVERTAKEN = Cause(Code.STOP_REQUESTED, "A stop came meanwhile, so the order stays halted.")
 
 
 def _present(part: T | None) -> T:
@@ -45,13 +46,19 @@ class SetFleetResponse(TypedDict):
 
 
 def set_fleet(
-    request: SetFleetRequest, caller: Caller, fleet: FleetRunner | None, storage: Storage
+    request: SetFleetRequest,
+    caller: Caller,
+    fleet: FleetRunner | None,
+    runner: MissionRunner | None,
+    storage: Storage,
 ) -> SetFleetResponse:
     """Take the robot from its fleet's master, or give it back. Off ends the master's order, tells
     it so, and outlives a restart. On also lets an order go on that a stop or a fault has halted."""
     fleet = _present(fleet)
     with fleet.lock:
-        if request.on and fleet.state.live and (bar := fleet.bar):
+        overtaken = caller.stops_seen not in (None, _present(runner).state.stops)
+        bar = fleet.bar or (_OVERTAKEN if overtaken else None)
+        if request.on and fleet.state.live and bar:
             raise BrainError(bar.code, bar.reason)
         fleet.send(SetMode(manual=not request.on), caller)
     fleet.poll()
