@@ -215,3 +215,11 @@ def test_charging_fails_away_from_a_dock_and_at_one_that_gives_no_charge(robot):
     r.robot.cell.docks = []
     r.order("A DOCK", extra=at("DOCK", action("startCharging", name="a")))
     assert r.to_the_end() == ("DOCK", "failed") and r.actions == {"a": "FAILED"}
+
+
+def test_a_wide_deviation_does_not_carry_an_action_out_of_its_places(robot):
+    r = robot()
+    far = messages.position(8, 0, allowedDeviationXY=50) | {"actions": [action("scan", name="a")]}
+    r.order("B", extra={"B": far})
+    r.to_the_end()
+    assert not r.performed and r.actions == {"a": "FAILED"}

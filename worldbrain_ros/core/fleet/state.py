@@ -31,7 +31,7 @@ class Action:
     sequence: int | None = None  # of its node or its edge. None for an instant action.
     on_edge: bool = False
     task: Task | None = None  # if it is one that the operator declared
-    place: str = ""  # where it runs
+    place: str = ""  # where it begins
     status: ActionStatus = "WAITING"
     result: str = ""
 

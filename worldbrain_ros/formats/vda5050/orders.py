@@ -172,9 +172,8 @@ class OrderReader:
         places = [names[node.target.place] for node in at if node.target.place]
         for each in given.actions:
             name, kind = each.action_id, each.action_type
-            action = Action(
-                name, kind, "HARD", given.sequence_id, on_edge, None, at[-1].target.place
-            )
+            begins_at = at[0].target.place or at[-1].target.place
+            action = Action(name, kind, "HARD", given.sequence_id, on_edge, None, begins_at)
             if kind in CHARGING:
                 if on_edge or not set(places) & set(self._world.docks):
                     raise _refusal("actionId", name, f"{kind} belongs on the node of a dock.")

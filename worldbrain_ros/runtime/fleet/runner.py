@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 
 from worldbrain_ros.core.constraints.keepouts import Anchor
@@ -50,7 +51,7 @@ class FleetRunner(Supervisor):
     ) -> None:
         self._carrier, self._runner, self._jobs = carrier, runner, jobs
         self._sensors, self._settings, self._recorder = sensors, settings, FleetRecorder(storage)
-        self.lock, self.state = runner.lock, storage.fleet.load()
+        self._setup, self.lock, self.state = setup, runner.lock, storage.fleet.load()
         self.changes = 0  # counts what a master would want to hear of
         self._heard, self._closed = carrier.now(), False
         left_running = bool(self.state.acting and self.state.acting.task)
@@ -225,6 +226,7 @@ class FleetRunner(Supervisor):
         token, world = m.token_of(action), self._sensors.world
         at = Anchor.of(world, world.names.resolve(action.place, "node"))
         objection = self._tasks.objection_to(action.task, at, world, action.type)
+        objection = objection or self._out_of_place(action)
         with self.lock:
             acting = self.state.acting
             if self._closed or self.state.cancelling or not (acting and acting.id == action.id):
@@ -234,3 +236,15 @@ class FleetRunner(Supervisor):
             else:
                 self._blocking = action.blocking != "NONE"
                 self._tasks.send(token, action.task)
+
+    def _out_of_place(self, action: Action) -> str:
+        """A node can count as passed from afar, but the operator's `places` go by the pose."""
+        situation = self._sensors.situation()
+        world, readings = situation.world, situation.readings
+        if self._setup.actions[action.type].places is None or readings.dock == action.place:
+            return ""
+        place = world.names.resolve(action.place, "node")
+        point = world.position(place) if world.on_floor(situation.floor)[place] else None
+        gap = math.dist(readings.pose.point, point) if readings.pose and point else math.inf
+        away = gap > 1.2 * self._settings.mission.arrival_tolerance
+        return f"The robot is not at {action.place}, where the operator allows it." * away
