@@ -164,3 +164,10 @@ def test_a_stop_that_overtakes_the_operators_go_ahead_holds(robot):
     with pytest.raises(BrainError, match="stays halted"):
         later()
     assert r.stays_put(3)
+
+
+def test_on_a_low_battery_it_drives_to_a_charge_that_more_of_the_order_follows(robot):
+    r = robot(at=(8, 0), charge=15)
+    r.order("B A DOCK | D", extra={"DOCK": {"actions": [action("startCharging")]}})
+    r.until(lambda: r.state["lastNodeId"] == "DOCK", 20)
+    assert r.replayed() == IDENTICAL

@@ -75,11 +75,7 @@ def against_route(situation: Situation, order: FleetOrder, update: bool) -> Caus
 
     Obstacles are no reason, since they may move. What follows a stop to charge is judged then.
     """
-    charges = (a.sequence for a in order.actions if a.open and a.type == "startCharging")
-    if (until := next(charges, None)) is not None:
-        nodes = tuple(node for node in order.nodes if node.sequence <= until)
-        actions = tuple(a for a in order.actions if (a.sequence or 0) <= until)
-        order = replace(order, nodes=nodes, actions=actions, to_dock=True)
+    order = order.until_charging
     if not order.nodes:
         return None
     route = (order.origin, *(node.target for node in order.nodes))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from worldbrain_ros.core.errors import Cause
@@ -102,11 +102,22 @@ class FleetOrder:
         return [a for a in self.actions if a.open and (a.sequence or 0) <= reached]
 
     @property
+    def until_charging(self) -> FleetOrder:
+        """What the present charge must cover: all up to the next startCharging."""
+        charges = (a.sequence for a in self.actions if a.open and a.type == "startCharging")
+        if (until := next(charges, None)) is None:
+            return self
+        nodes = tuple(node for node in self.nodes if node.sequence <= until)
+        actions = tuple(a for a in self.actions if (a.sequence or 0) <= until)
+        return replace(self, nodes=nodes, actions=actions, to_dock=True)
+
+    @property
     def toward(self) -> str:
-        """The dock that all that is left leads to, with no work and no loop on the way."""
-        places = [self.origin.place, *(node.target.place for node in self.nodes)]
-        work = any(action.open and action.task for action in self.actions)
-        direct = self.to_dock and len(set(places)) == len(places) and not work
+        """The dock that it ends or next charges at, with no work and no loop on the way."""
+        part = self.until_charging
+        places = [self.origin.place, *(node.target.place for node in part.nodes)]
+        work = any(action.open and action.task for action in part.actions)
+        direct = part.to_dock and len(set(places)) == len(places) and not work
         return places[-1] if direct else ""
 
     def stretch(self) -> Stretch:
