@@ -265,3 +265,10 @@ def test_a_flood_of_bad_orders_fills_neither_the_state_nor_the_journal(robot):
     records = r.records("fleet")
     assert len(r.state["errors"]) == 10 and len(records) == 202
     assert "Further refusals" in records[-1].summary
+
+
+def test_a_closure_beyond_a_stop_to_charge_refuses_the_order(robot):
+    r = robot()
+    r.call("set_closures", places=["A"])
+    charge = {"DOCK": {"actions": [action("startCharging")]}}
+    assert "A is hard" in r.refuses(order("DOCK A", extra=charge))

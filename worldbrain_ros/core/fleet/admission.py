@@ -73,9 +73,16 @@ def merged(fleet: Fleet, given: FleetOrder) -> FleetOrder:
 def against_route(situation: Situation, order: FleetOrder, update: bool) -> Cause | None:
     """Why the robot's rules or its charge forbid the order, horizon included, or None.
 
-    Obstacles are no reason, since they may move. What follows a stop to charge is judged then.
+    Obstacles are no reason, since they may move. The charge after a stop to charge is judged then.
     """
-    order = order.until_charging
+    part = order.until_charging
+    if (cause := _against_trip(situation, part, update)) or part.nodes == order.nodes:
+        return cause
+    readings = replace(situation.readings, battery=None, battery_low=False)
+    return _against_trip(replace(situation, readings=readings), order, update)
+
+
+def _against_trip(situation: Situation, order: FleetOrder, update: bool) -> Cause | None:
     if not order.nodes:
         return None
     route = (order.origin, *(node.target for node in order.nodes))
