@@ -201,3 +201,12 @@ def test_whenever_updates_and_pauses_come_the_true_track_is_the_released_route(r
         assert math.dist(a, r.at) + math.dist(r.at, b) <= math.dist(a, b) + 0.55
         assert r.brain.runtime.fleet.state.order.last.sequence <= 2 * reached
     assert r.to_the_end() == (route[-1], "succeeded") and r.replayed() == IDENTICAL
+
+
+def test_a_plan_that_begins_near_a_node_keeps_to_its_deviation(robot):
+    r = robot(at=(3.8, 0))
+    extra = {"here": position(3.8, 0), "A": position(4, 0, allowedDeviationXY=0.05)}
+    r.order("here A E", extra=extra)
+    r.until(lambda: r.state["lastNodeId"] == "A")
+    assert math.dist(r.at, (4, 0)) <= 0.05
+    assert r.to_the_end() == ("E", "succeeded") and r.replayed() == IDENTICAL

@@ -31,6 +31,9 @@ def plan_given_route(situation: Situation, order: Order, at: Point) -> Plan:
     edges = [_open_edge(costs, *pair) for pair in pairwise(places)]
     cost = float((costs.edge_cost[edges] + costs.toll[places[1:]]).sum())
     start, legs = legs_of(situation, join, Route(join.place, edges, cost), at)
+    ahead = nodes[0] is not order.route[0] and nodes[0].place == start
+    if ahead and math.dist(at, join.point) > (nodes[0].tolerance or math.inf):
+        start, legs = "", [Leg(at, join.point, start), *legs]
     legs = legs or [Leg(at, join.point, start)]
     ends = [*[nodes[0]] * len(legs), *nodes][-len(legs) :]
     legs = [_as_ordered(leg, node) for leg, node in zip(legs, ends, strict=True)]
