@@ -223,3 +223,11 @@ def test_a_wide_deviation_does_not_carry_an_action_out_of_its_places(robot):
     r.order("B", extra={"B": far})
     r.to_the_end()
     assert not r.performed and r.actions == {"a": "FAILED"}
+
+
+def test_the_first_nodes_action_waits_until_the_robot_is_within_its_deviation(robot):
+    r = robot(at=(3.72, 0))
+    tight = messages.position(4, 0, allowedDeviationXY=0.05) | {"actions": [action("beep")]}
+    r.order("A", extra={"A": tight})
+    assert r.to_the_end() == ("A", "succeeded")
+    assert math.dist(r.performed[0][2], (4, 0)) <= 0.05 and r.replayed() == IDENTICAL

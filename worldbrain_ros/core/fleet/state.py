@@ -48,7 +48,7 @@ class Node:
     released: bool
     target: RouteNode
     edge: str | None = None  # None for the first node of an order
-    turns: bool = False  # the robot must halt there, to face as ordered
+    turns: bool = False  # the robot must halt there, to stand and face as ordered
 
     @property
     def sequence(self) -> int:

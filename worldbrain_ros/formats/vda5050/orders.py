@@ -88,7 +88,8 @@ class OrderReader:
             unknown = "it is no place in this world, and " * temporary
             reason = f"{unknown}the robot is {gap:.2f} m from it. An order must begin at the robot."
             raise _refusal("nodeId", node.id, reason)
-        return replace(node, turns=stays and self._must_turn(target, pose.yaw))
+        amiss = gap > (target.tolerance or math.inf) or self._must_turn(target, pose.yaw)
+        return replace(node, turns=stays and amiss)
 
     def _is_on_this_floor(self, given: incoming.Node, temporary: bool) -> bool:
         floor, position, place = self._situation.floor, given.node_position, self._place(given)
