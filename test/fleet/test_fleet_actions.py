@@ -231,3 +231,10 @@ def test_the_first_nodes_action_waits_until_the_robot_is_within_its_deviation(ro
     r.order("A", extra={"A": tight})
     assert r.to_the_end() == ("A", "succeeded")
     assert math.dist(r.performed[0][2], (4, 0)) <= 0.05 and r.replayed() == IDENTICAL
+
+
+def test_an_edges_action_that_never_answers_its_cancel_has_failed(robot):
+    r = robot()
+    r.performer.update = lambda: None
+    r.order("DOCK A", extra=at("DOCK-A", action("flash", "NONE", "a")))
+    assert r.to_the_end() == ("A", "succeeded") and r.actions == {"a": "FAILED"}

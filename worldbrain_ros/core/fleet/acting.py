@@ -57,7 +57,8 @@ def watch(reaction: Reaction, action: Action, tick: Tick) -> None:
         elif late:
             fail(reaction, action, Cause(Code.NOT_CHARGING, "Nothing shows that it charges."))
     elif late and fleet.cancelling:
-        performed(reaction, Performed(token_of(action), "unknown", "It never said how it ended."))
+        reason = "It may or may not have been carried out. It never said how it ended."
+        fail(reaction, action, Cause(Code.OUTCOME_UNKNOWN, reason))
     elif late or _is_behind(reaction, action):
         reaction.cancel_task()
 
