@@ -238,3 +238,13 @@ def test_an_edges_action_that_never_answers_its_cancel_has_failed(robot):
     r.performer.update = lambda: None
     r.order("DOCK A", extra=at("DOCK-A", action("flash", "NONE", "a")))
     assert r.to_the_end() == ("A", "succeeded") and r.actions == {"a": "FAILED"}
+
+
+def test_a_blocking_action_does_not_begin_while_the_robot_brakes(robot):
+    r = robot()
+    r.order("DOCK A B")
+    r.run_to(3.9)
+    cancel = r.instant("cancelOrder")
+    r.order("A B", "o2", extra=at("A", action("lift", up=True)))
+    r.until(lambda: r.performed)
+    assert r.actions[cancel] == "FINISHED"

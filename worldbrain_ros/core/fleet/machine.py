@@ -89,7 +89,7 @@ def _go_on(reaction: Reaction, tick: m.Tick) -> None:
     order = fleet.live if fleet.live and not fleet.live.cause else None
     due = [*(order.due if order else ()), *(action for action in fleet.instant if action.open)]
     first = due[0] if due and not fleet.acting and due[0].type not in HALTING else None
-    if first and (first.blocking == "NONE" or not fleet.trip):
+    if first and (first.blocking == "NONE" or (tick.still and not fleet.trip)):
         acting.begin(reaction, first, tick)
     if order and (fleet.trip or all(action.blocking == "NONE" for action in due)):
         _drive(reaction, order, tick)
