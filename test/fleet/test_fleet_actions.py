@@ -248,3 +248,14 @@ def test_a_blocking_action_does_not_begin_while_the_robot_brakes(robot):
     r.order("A B", "o2", extra=at("A", action("lift", up=True)))
     r.until(lambda: r.performed)
     assert r.actions[cancel] == "FINISHED"
+
+
+def test_it_charges_at_a_dock_where_the_base_ends(robot):
+    r = robot(settings={"docking.type": "nav2"}, kind=Charging, at=(4, 0))
+    r.order("A DOCK | D")
+    r.until(lambda: r.mission["phase"] == "awaiting_release")
+    start = r.instant("startCharging")
+    r.run(8)
+    assert r.actions[start] == "FINISHED" and r.status["docked"]
+    r.order("DOCK D", update=1, first=2)
+    assert r.to_the_end() == ("D", "succeeded") and r.replayed() == IDENTICAL

@@ -55,8 +55,18 @@ def _begin(reaction: Reaction, action: Action, bar: Cause | None) -> None:
         for pause in (a for a in fleet.instant if a.type == "startPause" and a.open):
             reaction.mark(pause, "FINISHED", "The pause has been lifted.")
         reaction.mark(action, "FINISHED")
-    elif action.type in CHARGING and (fleet.paused or (fleet.trip and fleet.trip.stretch)):
+    elif action.type in CHARGING:
+        _make_way(reaction, action)
+
+
+def _make_way(reaction: Reaction, action: Action) -> None:
+    """For charging. A trip that only waits at the end of the base gives way."""
+    fleet = reaction.fleet
+    on_a_trip = fleet.trip is not None and fleet.trip.stretch is not None
+    if fleet.paused or (on_a_trip and reaction.order.base):
         reaction.mark(action, "FAILED", "The robot is paused, or on its way under an order.")
+    elif on_a_trip:
+        reaction.recall(Cause(Code.RECALLED, f"The master has sent {action.type}."))
 
 
 def _cancel(reaction: Reaction, action: Action) -> None:
