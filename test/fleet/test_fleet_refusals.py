@@ -272,3 +272,11 @@ def test_a_closure_beyond_a_stop_to_charge_refuses_the_order(robot):
     r.call("set_closures", places=["A"])
     charge = {"DOCK": {"actions": [action("startCharging")]}}
     assert "A is hard" in r.refuses(order("DOCK A", extra=charge))
+
+
+def test_an_update_to_a_finished_order_is_refused_once_the_robot_is_elsewhere(robot):
+    r = robot()
+    r.order("DOCK A")
+    r.to_the_end()
+    r.go("E")
+    assert "must begin at the robot" in r.refuses(order("A B", update=1, first=2))

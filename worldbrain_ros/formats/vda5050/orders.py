@@ -68,6 +68,10 @@ class OrderReader:
             to_dock,
         )
 
+    def require_at(self, given: incoming.Node) -> None:
+        """Raises RefusalError unless an order could begin at that node."""
+        self._start(given, stays=False)
+
     def _start(self, given: incoming.Node, stays: bool) -> Node:
         """The robot must be on it. One that the world lacks stands for the robot's own position."""
         readings, position = self._situation.readings, given.node_position

@@ -98,6 +98,8 @@ class FleetInbox:
         ):
             raise RefusalError(problem)
         reader = OrderReader(situation, partial(self._declare, situation.world), robot.map_id)
+        if update and not state.live:  # Since it ended, others may have had the robot.
+            reader.require_at(first)
         given = reader.read(message, state.order.decision_point if state.order and update else None)
         self._check(admission.merged(state, given), situation, update)
         with fleet.lock:
