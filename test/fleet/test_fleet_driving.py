@@ -210,3 +210,13 @@ def test_a_plan_that_begins_near_a_node_keeps_to_its_deviation(robot):
     r.until(lambda: r.state["lastNodeId"] == "A")
     assert math.dist(r.at, (4, 0)) <= 0.05
     assert r.to_the_end() == ("E", "succeeded") and r.replayed() == IDENTICAL
+
+
+@pytest.mark.parametrize("closure", [True, False])
+def test_the_edge_reported_is_the_blocked_one_and_not_the_next(robot, closure):
+    r = robot()
+    r.order("DOCK A B F")
+    r.call("set_closures", edges=[["B", "F"]]) if closure else r.show(block(8, 3))
+    r.until(lambda: r.errors)
+    (error,) = r.state["errors"]
+    assert {"referenceKey": "edgeId", "referenceValue": "B-F"} in error["errorReferences"]

@@ -17,7 +17,7 @@ from worldbrain_ros.core.planning.graph_entry import join_nearest
 from worldbrain_ros.core.planning.plan import Leg, Plan, legs_of, plan_of
 from worldbrain_ros.core.planning.routes import Route, describe_barriers
 from worldbrain_ros.core.planning.situation import Join, Order, RouteNode, Situation
-from worldbrain_ros.core.world.graph import arrow
+from worldbrain_ros.core.world.graph import Transition, arrow
 
 _LEGS_IN_SIGHT = 20
 
@@ -64,6 +64,15 @@ def obstacle_in_sight(situation: Situation, marks: Floats, at: Point) -> tuple[s
     return ("An obstacle stands on the ordered route.", gap) if in_sight else None
 
 
+def is_blamed(way: Transition, cause: Cause) -> bool:
+    """Whether it is that edge, or the place at its end, for which no plan was made."""
+    return cause.reason.startswith((_cannot_take(way), f"An obstacle stands on {way[1]}."))
+
+
+def _cannot_take(way: Transition) -> str:
+    return f"The route cannot take {arrow(way)}."
+
+
 def _as_ordered(leg: Leg, node: RouteNode) -> Leg:
     leg = replace(leg, max_speed=node.max_speed)
     if leg.place != node.place:
@@ -106,14 +115,14 @@ def _enter(
 
 def _open_edge(costs: Costs, start: int, end: int) -> int:
     world = costs.world
-    way = arrow((world.places[start], world.places[end]))
+    way = world.places[start], world.places[end]
     if not (edges := world.edges_between(start, end)):
-        raise BrainError(Code.NO_ROUTE, f"This world has no edge {way}.")
+        raise BrainError(Code.NO_ROUTE, f"This world has no edge {arrow(way)}.")
     edge = min(edges, key=lambda each: float(costs.edge_cost[each]))
     if barriers := costs.barriers([edge]):
         sources = {rule.source for rule, _ in barriers}
         codes = (code for source, code in _CODES.items() if source in sources)
-        reasons = [f"The route cannot take {way}.", *describe_barriers(world, barriers)]
+        reasons = [_cannot_take(way), *describe_barriers(world, barriers)]
         raise BrainError(next(codes, Code.BLOCKED), " ".join(reasons))
     return edge
 

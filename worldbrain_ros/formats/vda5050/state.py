@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 from pydantic.alias_generators import to_camel
@@ -12,6 +13,7 @@ from worldbrain_ros.core.fleet.reaction import references
 from worldbrain_ros.core.fleet.state import Action, Fleet, Node
 from worldbrain_ros.core.geometry import wrap
 from worldbrain_ros.core.mission.state import State
+from worldbrain_ros.core.planning.given_route import is_blamed
 from worldbrain_ros.core.planning.situation import Readings
 
 Json = dict[str, Any]
@@ -73,7 +75,9 @@ def _errors(fleet: Fleet, robot: State, readings: Readings) -> Iterator[Json]:
     waits = mission.cause if mission and fleet.trip and mission.phase in _WAITS else None
     held_up = order and (order.cause or waits)
     if order and held_up:
-        ahead = [("edgeId", n.edge) for n in order.nodes[:1] if n.edge is not None]
+        ways = pairwise([order.origin.place, *(node.target.place for node in order.base)])
+        shut = [n for n, way in zip(order.base, ways, strict=True) if is_blamed(way, held_up)]
+        ahead = [("edgeId", n.edge) for n in (shut or order.nodes)[:1] if n.edge is not None]
         about = (*references(order.id, order.update), *ahead)
         yield error(to_camel(held_up.code.value), held_up.reason, about)
     conditions = [*readings.faults, *[_LOW] * readings.battery_low]
