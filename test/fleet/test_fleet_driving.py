@@ -220,3 +220,15 @@ def test_the_edge_reported_is_the_blocked_one_and_not_the_next(robot, closure):
     r.until(lambda: r.errors)
     (error,) = r.state["errors"]
     assert {"referenceKey": "edgeId", "referenceValue": "B-F"} in error["errorReferences"]
+
+
+def test_obstacles_on_earlier_laps_do_not_count_against_this_one(robot):
+    r = robot(corridor(2), {"mission.max_replans": 1})
+    r.order("P0 P1 " * 4)
+    for _ in range(4):
+        r.until(lambda: 1 < r.at[0] < 1.5 and abs(r.robot.pose.yaw) < 1)
+        r.show(block(2.5, 0))
+        r.run(2)
+        r.show()
+        r.run_to(3)
+    assert r.to_the_end() == ("P1", "succeeded")

@@ -56,6 +56,8 @@ def pass_node(reaction: Reaction, place: str, by_lift: bool = False) -> None:
             order=replace(mission.order, route=route[1 + ahead.index(place) :]),
             visited=mission.visited[-_REMEMBERED:],
             trail=mission.trail[-_REMEMBERED:],
+            setbacks=0,  # On a master's route, a place that it has been to is an advance too.
+            closest=(),
         )
 
 
