@@ -232,3 +232,11 @@ def test_obstacles_on_earlier_laps_do_not_count_against_this_one(robot):
         r.show()
         r.run_to(3)
     assert r.to_the_end() == ("P1", "succeeded")
+
+
+def test_a_node_just_round_a_corner_is_passed_facing_as_ordered(robot):
+    coord = {"P0": [0, 0], "P1": [2, 0], "P2": [2, 0.2], "P3": [2, 2]}
+    r = robot(corridor(4) | {"coord": coord})
+    r.order("P0 P1 P2 P3", extra={"P2": position(2, 0.2, theta=1.57)})
+    r.until(lambda: r.state["lastNodeId"] == "P2")
+    assert r.robot.pose.yaw == pytest.approx(1.57, abs=0.3)

@@ -31,6 +31,7 @@ Raises BrainError unless the operator allows it.
 
 SAME_SPOT = 0.1  # metres by which the master's position of a node may differ from the place's
 LEAST_DEVIATION, LEAST_TURN = 0.05, 0.02  # metres and radians that a driver can be held to
+_ROOM_TO_TURN = 4  # arrival tolerances. On a shorter edge the robot may not come to face along it.
 _UNSUPPORTED = ("max_height", "min_height", "max_rotation_speed", "direction")
 
 
@@ -112,7 +113,10 @@ class OrderReader:
         bearing = math.atan2(end[1] - start[1], end[0] - start[0])
         if reason := self._against(edge, start, end, bearing):
             raise _refusal("edgeId", edge.edge_id, reason)
-        return replace(node, turns=self._must_turn(target, bearing))
+        turns, came = self._must_turn(target, bearing), before.target.heading
+        if math.dist(start, end) < _ROOM_TO_TURN * self._limits.arrival_tolerance:
+            turns |= target.heading is not None and (came is None or self._must_turn(target, came))
+        return replace(node, turns=turns)
 
     def _against(self, edge: incoming.Edge, start: Point, end: Point, bearing: float) -> str:
         for name in _UNSUPPORTED:
