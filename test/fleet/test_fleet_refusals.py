@@ -280,3 +280,12 @@ def test_an_update_to_a_finished_order_is_refused_once_the_robot_is_elsewhere(ro
     r.to_the_end()
     r.go("E")
     assert "must begin at the robot" in r.refuses(order("A B", update=1, first=2))
+
+
+def test_a_dock_in_the_horizon_does_not_lift_an_agents_rule(robot):
+    r = robot(at=(8, 0))
+    r.call("add_rule", AGENT, kind="closed", area=AREA, reason="a spill", for_s=600)
+    r.order("B A | DOCK")
+    assert r.stays_put(5) and "a spill" in r.errors["blocked"]
+    r.order("A DOCK", update=1, first=2)
+    assert r.to_the_end() == ("DOCK", "succeeded") and r.replayed() == IDENTICAL

@@ -199,7 +199,10 @@ def _under_rules(
     to_dock = (
         not (order["via"] or order.get("at")) and graph.index[legs[-1]["place"]] in graph.docks
     )
-    to_dock = bool(order["toward"]) if order.get("route") else to_dock
+    if order.get("route"):
+        to_dock = bool(order["toward"]) and (
+            order["goal"] == order["toward"] or inputs["readings"]["battery_low"]
+        )
     zones = Zones(stored, order["caller"], to_dock, terms)
     tolerance = inputs["settings"]["mission"]["arrival_tolerance"]
     zones.check_legs(plan, graph.index, graph.floors, inputs["floor"], tolerance)

@@ -14,7 +14,7 @@ from worldbrain_ros.core.planning.corners import with_roundings
 from worldbrain_ros.core.planning.energy import guard, guard_trip_home
 from worldbrain_ros.core.planning.from_pose import cheapest_from
 from worldbrain_ros.core.planning.gates import with_gates
-from worldbrain_ros.core.planning.given_route import plan_given_route
+from worldbrain_ros.core.planning.given_route import leads_home, plan_given_route
 from worldbrain_ros.core.planning.leaving_point import against_leaving
 from worldbrain_ros.core.planning.plan import Passage, Permit, Plan, lay_out
 from worldbrain_ros.core.planning.routes import (
@@ -54,7 +54,7 @@ def _plan(situation: Situation, order: Order) -> Plan:
         stops.append(world.names.resolve(order.goal, "goal"))
     situation.costs_for(order)  # Raises for a misspelt name.
     direct = not order.via if order.goal is None else is_direct_trip(world, stops)
-    direct = bool(order.toward) if order.route else direct and order.at is None
+    direct = leads_home(situation, order) if order.route else direct and order.at is None
     at, from_dock = _origin(situation, order)
     if readings.battery_low and not (direct or order.leaving):
         raise BrainError(Code.BATTERY_LOW, _low_battery_reason(situation))

@@ -45,8 +45,13 @@ def plan_given_route(situation: Situation, order: Order, at: Point) -> Plan:
         raise BrainError(Code.BLOCKED, blocked[0])
     joining = 0.0 if join.edge is None else join.share * float(world.w[join.edge])
     plan = plan_of(situation, start, legs, cost + joining)
-    plan = replace(plan, direct=bool(order.toward), sequence=nodes[-1].sequence)
+    plan = replace(plan, direct=leads_home(situation, order), sequence=nodes[-1].sequence)
     return plan if plan.battery is None else guard_given_route(situation, order, plan, at)
+
+
+def leads_home(situation: Situation, order: Order) -> bool:
+    """Whether it is a direct trip to a dock. A horizon can change, so it counts only in need."""
+    return bool(order.toward) and (order.goal == order.toward or situation.readings.battery_low)
 
 
 def marks_along(situation: Situation, legs: Sequence[Leg]) -> Floats:
