@@ -289,3 +289,12 @@ def test_a_dock_in_the_horizon_does_not_lift_an_agents_rule(robot):
     assert r.stays_put(5) and "a spill" in r.errors["blocked"]
     r.order("A DOCK", update=1, first=2)
     assert r.to_the_end() == ("DOCK", "succeeded") and r.replayed() == IDENTICAL
+
+
+@pytest.mark.parametrize("charge", [15, 90])
+def test_an_agents_rule_never_keeps_an_order_from_its_stop_to_charge(robot, charge):
+    r = robot(at=(8, 0), charge=charge)
+    r.call("add_rule", AGENT, kind="closed", area=AREA, reason="a spill", for_s=600)
+    r.order("B A DOCK | D", extra={"DOCK": {"actions": [action("startCharging")]}})
+    r.until(lambda: r.state["lastNodeId"] == "DOCK", 20)
+    assert r.replayed() == IDENTICAL

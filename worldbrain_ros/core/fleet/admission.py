@@ -78,7 +78,8 @@ def against_route(situation: Situation, order: FleetOrder, update: bool) -> Caus
     part = order.until_charging
     if (cause := _against_trip(situation, part, update)) or part.nodes == order.nodes:
         return cause
-    readings = replace(situation.readings, battery=None, battery_low=False)
+    # As if low, where that is what frees the way to the dock from agents' rules.
+    readings = replace(situation.readings, battery=None, battery_low=bool(order.toward))
     return _against_trip(replace(situation, readings=readings), order, update)
 
 
