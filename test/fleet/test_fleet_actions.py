@@ -198,6 +198,16 @@ def test_it_docks_only_when_told_to_charge_and_undocks_when_told_to_stop(robot, 
     assert not r.state["batteryState"]["charging"] and r.replayed() == IDENTICAL
 
 
+def test_docking_that_a_pause_cuts_short_begins_again(robot):
+    r = robot(settings={"docking.type": "nav2"}, kind=Charging)
+    r.order("DOCK", extra=at("DOCK", action("startCharging", name="a")))
+    r.until(lambda: r.mission and r.mission["phase"] == "docking")
+    r.instant("startPause")
+    assert r.stays_put(5) and r.actions["a"] == "WAITING"
+    r.instant("stopPause")
+    assert r.to_the_end() == ("DOCK", "succeeded") and r.status["docked"]
+
+
 def test_an_order_undocks_a_docked_robot(robot):
     r = robot(settings={"docking.type": "nav2"}, kind=Charging, at=(4, 0))
     r.order("A DOCK D", extra=at("DOCK", action("startCharging")))

@@ -106,6 +106,7 @@ def test_a_driver_that_could_pass_an_obstacle_is_not_sent_past_it(robot):
     r.order("DOCK A B")
     r.run(30)
     assert r.at[0] < 5.8 and list(r.errors) == ["blocked"]
+    assert r.state["errors"][0]["errorReferences"][-1]["referenceValue"] == "A-B"
 
 
 def test_an_edge_that_the_robot_fails_on_halts_the_order_until_the_master_says_go(robot):

@@ -9,6 +9,7 @@ from mission_rig import IDENTICAL, YARD
 
 from testbed.disk.full import nothing_can_be_written
 from testbed.fleet.messages import action, order
+from worldbrain_ros import BrainError
 from worldbrain_ros.core.fleet.state import key_of
 from worldbrain_ros.proof.checker import RejectedError
 from worldbrain_ros.proof.packed import unpack
@@ -134,3 +135,13 @@ def test_the_checker_rejects_a_plan_off_the_route_and_a_route_that_was_not_relea
         check(forged(record, lambda _: None))
         with pytest.raises(RejectedError, match=reason):
             check(forged(record, forge))
+
+
+def test_a_cancel_that_comes_as_the_node_exits_is_not_acknowledged(robot, tmp_path):
+    r = robot(state=tmp_path / "state")
+    r.order("DOCK | A")
+    r.brain.runtime.stop()
+    for call in (lambda: r.instant("cancelOrder"), lambda: r.order("A", "o2"), lambda: r.state):
+        with pytest.raises(BrainError, match="exiting"):
+            call()
+    assert r.brain.runtime.fleet.state.live and not r.brain.runtime.fleet.state.seen

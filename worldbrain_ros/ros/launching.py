@@ -200,3 +200,6 @@ def end_launch(event: Any, context: Any) -> Any:
     if event.returncode:  # Only an exception makes `ros2 launch` exit with a failure.
         raise RuntimeError(f"{event.process_name} failed. Its last lines above say why.")
     return Shutdown(reason=f"{event.process_name} exited")
+
+
+Robot, require = RobotLaunch, require_package  # Users' copies of 0.1's launch files import these.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.fleet.messages import Instant, Tick
 from worldbrain_ros.core.fleet.reaction import Reaction
-from worldbrain_ros.core.fleet.state import CHARGING, HALTING, INSTANT, Action, Problem
+from worldbrain_ros.core.fleet.state import CHARGING, HALTING, INSTANT, REQUESTS, Action, Problem
 
 MOST_INSTANT = 50  # in one message, and shown in the state
 _MOST_SEEN = 200
@@ -40,13 +40,15 @@ def _begin(reaction: Reaction, action: Action, bar: Cause | None) -> None:
         reaction.mark(action, "FAILED", f"The instant actions are {', '.join(INSTANT)}.")
     elif action.type == "cancelOrder":
         _cancel(reaction, action)
-    elif action.type.endswith("Request"):
+    elif action.type in REQUESTS:
         reaction.mark(action, "FINISHED")
     elif bar and (action.type != "startPause" or bar.code is Code.TAKEN_OVER):
         reaction.mark(action, "FAILED", bar.reason)
     elif action.type == "startPause":
         reaction.update(paused=True)
         reaction.mark(action, "RUNNING")
+        if fleet.acting and fleet.acting.type in CHARGING:
+            reaction.mark(fleet.acting, "WAITING", "It begins again after the pause.")
         reaction.recall(_PAUSED)
     elif action.type == "stopPause":
         reaction.update(paused=False)

@@ -66,7 +66,9 @@ def _refuse(reaction: Reaction, event: m.Refused) -> None:
     if problem not in reaction.fleet.problems:
         what = "A message" if order_id is None else f"Order {order_id}"
         key = "" if order_id is None else key_of(order_id)
-        reaction.commands.append(m.Note(f"{what} refused ({problem.type}): {problem.reason}", key))
+        summary = f"{what} refused ({problem.type}): {problem.reason}"
+        data = ("refusal", problem.type), ("reason", problem.reason)
+        reaction.commands.append(m.Note(summary, key, data))
         reaction.warn(problem)
 
 

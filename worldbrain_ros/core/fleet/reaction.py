@@ -8,6 +8,7 @@ from typing import Any
 from worldbrain_ros.core.errors import Cause, Code
 from worldbrain_ros.core.fleet.messages import CancelTask, FleetCommand, Note, Recall
 from worldbrain_ros.core.fleet.state import (
+    REQUESTS,
     Action,
     ActionStatus,
     Fleet,
@@ -59,8 +60,14 @@ class Reaction:
             self.update(instant=marked(self.fleet.instant))
         else:
             self.update_order(actions=marked(self.order.actions))
-        if not action.type.endswith("Request"):
-            self.note(f"Action {action.type} ({action.id}): {status.lower()}. {result}".strip())
+        if action.type not in REQUESTS:
+            order = self.fleet.order
+            ended_it = (action.type, action.status) == ("cancelOrder", "RUNNING")
+            of_it = self.fleet.live or ended_it or action.sequence is not None
+            key = order.key if order and of_it else ""
+            data = {"action": action.id, "type": action.type, "status": status, "result": result}
+            summary = f"Action {action.type} ({action.id}): {status.lower()}. {result}".strip()
+            self.commands.append(Note(summary, key, tuple(data.items())))
 
     def recall(self, cause: Cause) -> None:
         """End the trip, if there is one. Docking and undocking then fail."""

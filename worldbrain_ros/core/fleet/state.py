@@ -15,7 +15,8 @@ ActionStatus = Literal["WAITING", "RUNNING", "FINISHED", "FAILED"]
 OrderState = Literal["refused", "running", "succeeded", "failed", "cancelled"]
 CHARGING = ("startCharging", "stopCharging")
 HALTING = ("cancelOrder", "startPause")
-INSTANT = (*HALTING, "stopPause", *CHARGING, "stateRequest", "factsheetRequest")
+REQUESTS = ("stateRequest", "factsheetRequest")
+INSTANT = (*HALTING, "stopPause", *CHARGING, *REQUESTS)
 
 
 def key_of(order_id: str) -> str:

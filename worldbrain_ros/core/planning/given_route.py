@@ -17,7 +17,8 @@ from worldbrain_ros.core.planning.graph_entry import join_nearest
 from worldbrain_ros.core.planning.plan import Leg, Plan, legs_of, plan_of
 from worldbrain_ros.core.planning.routes import Route, describe_barriers
 from worldbrain_ros.core.planning.situation import Join, Order, RouteNode, Situation
-from worldbrain_ros.core.world.graph import Transition, arrow
+from worldbrain_ros.core.planning.zones.terms import as_shown
+from worldbrain_ros.core.world.graph import arrow
 
 _LEGS_IN_SIGHT = 20
 
@@ -69,13 +70,19 @@ def obstacle_in_sight(situation: Situation, marks: Floats, at: Point) -> tuple[s
     return ("An obstacle stands on the ordered route.", gap) if in_sight else None
 
 
-def is_blamed(way: Transition, cause: Cause) -> bool:
-    """Whether it is that edge, or the place at its end, for which no plan was made."""
-    return cause.reason.startswith((_cannot_take(way), f"An obstacle stands on {way[1]}."))
-
-
-def _cannot_take(way: Transition) -> str:
-    return f"The route cannot take {arrow(way)}."
+def first_closed(situation: Situation, route: Sequence[RouteNode]) -> int | None:
+    """The sequence id of the node that the first closed or obstructed edge leads to."""
+    world, costs, obstacles = situation.world, as_shown(situation).drivable, situation.obstacles
+    here = world.on_floor(situation.floor)
+    for start, end in pairwise(route):
+        if not (edges := world.edges_of((start.place, end.place))):
+            continue
+        a, b = int(world.src[edges[0]]), int(world.dst[edges[0]])
+        passable = obstacles.bypass_width and here[a] and here[b]
+        marked = passable and len(obstacles.marks_on(tuple(world.xy[a]), tuple(world.xy[b])))
+        if marked or np.isinf(costs.edge_cost[edges] + costs.toll[b]).all():
+            return end.sequence
+    return None
 
 
 def _as_ordered(leg: Leg, node: RouteNode) -> Leg:
@@ -120,14 +127,14 @@ def _enter(
 
 def _open_edge(costs: Costs, start: int, end: int) -> int:
     world = costs.world
-    way = world.places[start], world.places[end]
+    way = arrow((world.places[start], world.places[end]))
     if not (edges := world.edges_between(start, end)):
-        raise BrainError(Code.NO_ROUTE, f"This world has no edge {arrow(way)}.")
+        raise BrainError(Code.NO_ROUTE, f"This world has no edge {way}.")
     edge = min(edges, key=lambda each: float(costs.edge_cost[each]))
     if barriers := costs.barriers([edge]):
         sources = {rule.source for rule, _ in barriers}
         codes = (code for source, code in _CODES.items() if source in sources)
-        reasons = [_cannot_take(way), *describe_barriers(world, barriers)]
+        reasons = [f"The route cannot take {way}.", *describe_barriers(world, barriers)]
         raise BrainError(next(codes, Code.BLOCKED), " ".join(reasons))
     return edge
 

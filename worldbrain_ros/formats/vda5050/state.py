@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from typing import Any
 
 from pydantic.alias_generators import to_camel
@@ -13,8 +12,8 @@ from worldbrain_ros.core.fleet.reaction import references
 from worldbrain_ros.core.fleet.state import Action, Fleet, Node
 from worldbrain_ros.core.geometry import wrap
 from worldbrain_ros.core.mission.state import State
-from worldbrain_ros.core.planning.given_route import is_blamed
-from worldbrain_ros.core.planning.situation import Readings
+from worldbrain_ros.core.planning.given_route import first_closed
+from worldbrain_ros.core.planning.situation import Situation
 
 Json = dict[str, Any]
 LONGEST_TEXT = 1000
@@ -23,8 +22,9 @@ _WAITS = ("waiting", "awaiting_approval")
 _LOW = Cause(Code.BATTERY_LOW, "The battery is low. Only an order to a dock is accepted.")
 
 
-def state_body(fleet: Fleet, robot: State, readings: Readings, map_id: str, manual: bool) -> Json:
+def state_body(fleet: Fleet, robot: State, situation: Situation, map_id: str, manual: bool) -> Json:
     """`map_id` is empty while the robot's map is not known. `manual`: others have the robot."""
+    readings = situation.readings
     order, mission, pose = fleet.order, robot.running, readings.pose
     nodes, last = order.nodes if order else (), order.last if order else None
     halted = bool(fleet.live and fleet.live.cause)
@@ -46,7 +46,7 @@ def state_body(fleet: Fleet, robot: State, readings: Readings, map_id: str, manu
             "batteryCharge": round(readings.battery or 0.0, 1),
             "charging": bool(readings.charging),
         },
-        "errors": list(_errors(fleet, robot, readings)),
+        "errors": list(_errors(fleet, robot, situation)),
         "safetyState": {"eStop": "MANUAL" if robot.estop else "NONE", "fieldViolation": False},
     }
     if pose and map_id:
@@ -67,17 +67,18 @@ def _action(action: Action) -> Json:
     return state | ({"resultDescription": action.result[:LONGEST_TEXT]} if action.result else {})
 
 
-def _errors(fleet: Fleet, robot: State, readings: Readings) -> Iterator[Json]:
+def _errors(fleet: Fleet, robot: State, situation: Situation) -> Iterator[Json]:
     """The refusals, and then whatever keeps the robot from its work now."""
     for problem in fleet.problems:
         yield error(problem.type, problem.reason, problem.references)
-    order, mission = fleet.live, robot.running
+    order, mission, readings = fleet.live, robot.running, situation.readings
     waits = mission.cause if mission and fleet.trip and mission.phase in _WAITS else None
     held_up = order and (order.cause or waits)
     if order and held_up:
-        ways = pairwise([order.origin.place, *(node.target.place for node in order.base)])
-        shut = [n for n, way in zip(order.base, ways, strict=True) if is_blamed(way, held_up)]
-        ahead = [("edgeId", n.edge) for n in (shut or order.nodes)[:1] if n.edge is not None]
+        route = [order.origin, *(node.target for node in order.base)]
+        shut = first_closed(situation, route) if held_up.code is Code.BLOCKED else None
+        nodes = [node for node in order.nodes if shut in (None, node.sequence)]
+        ahead = [("edgeId", node.edge) for node in nodes[:1] if node.edge is not None]
         about = (*references(order.id, order.update), *ahead)
         yield error(to_camel(held_up.code.value), held_up.reason, about)
     conditions = [*readings.faults, *[_LOW] * readings.battery_low]

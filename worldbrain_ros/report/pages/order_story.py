@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,10 +14,6 @@ from worldbrain_ros.runtime.recording.replay import UNREADABLE
 from worldbrain_ros.store.forms.fleet import OrderRow
 from worldbrain_ros.store.journal.journal import Journal, Record
 from worldbrain_ros.store.tables import Missions
-
-# The records of actions and refusals have only their sentences.
-_ACTION = re.compile(r"Action (.*?\)): (running|finished|failed)\. ?(.*)", re.DOTALL)
-_REFUSAL = re.compile(r" refused \((\w+)\): (.*)", re.DOTALL)
 
 
 class Update(NamedTuple):
@@ -81,13 +76,14 @@ def read_order_story(
 
 
 def _add_record(story: OrderStory, record: Record) -> None:
-    if text := record.data["fleet"].get("message"):
-        _add_update(story, record.time, incoming.Order.model_validate_json(text))
-    elif found := _ACTION.fullmatch(record.summary):
-        action = story.actions.setdefault(found[1], OrderAction())
-        action.status, action.result = found[2], found[3]
-    elif found := _REFUSAL.match(record.summary.removeprefix(f"Order {story.order['order_id']}")):
-        story.refusals.append(Refusal(record.time, found[1], found[2]))
+    note = record.data["fleet"]
+    if "message" in note:
+        _add_update(story, record.time, incoming.Order.model_validate_json(note["message"]))
+    elif "action" in note:
+        action = story.actions.setdefault(f"{note['type']} ({note['action']})", OrderAction())
+        action.status, action.result = note["status"].lower(), note["result"]
+    elif "refusal" in note:
+        story.refusals.append(Refusal(record.time, note["refusal"], note["reason"]))
 
 
 def _add_update(story: OrderStory, time: float, message: incoming.Order) -> None:

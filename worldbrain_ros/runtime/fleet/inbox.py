@@ -76,6 +76,7 @@ class FleetInbox:
             actions = tuple(Action(each.action_id, each.action_type) for each in message.actions)
             asked = any(action.type == "factsheetRequest" for action in actions)
             with fleet.lock:
+                fleet.require_open()
                 bar = fleet.bar or (_STOPPED if self._stopped_since(stops_seen) else None)
                 stamp = f"{message.header_id} {message.timestamp}"
                 fleet.send(m.Instant(actions, stamp, bar), MASTER)
@@ -103,6 +104,7 @@ class FleetInbox:
         given = reader.read(message, state.order.decision_point if state.order and update else None)
         self._check(admission.merged(state, given), situation, update)
         with fleet.lock:
+            fleet.require_open()
             self._require(fleet.bar)
             if update and fleet.state.order and fleet.state.order.state == "failed":
                 self._require(fleet.state.order.cause)
@@ -143,7 +145,9 @@ class FleetInbox:
         self, problem: Problem, topic: str, about: tuple[tuple[str, str], ...], order: str | None
     ) -> None:
         about = (("topic", topic), *about, *problem.references)
-        self._fleet.send(m.Refused(replace(problem, references=about), order), MASTER)
+        with self._fleet.lock:
+            self._fleet.require_open()
+            self._fleet.send(m.Refused(replace(problem, references=about), order), MASTER)
 
     def _settle(self) -> None:
         self._fleet.poll()

@@ -6,7 +6,7 @@ import math
 from functools import partial
 
 from worldbrain_ros.core.constraints.keepouts import Anchor
-from worldbrain_ros.core.errors import Cause, Code
+from worldbrain_ros.core.errors import BrainError, Cause, Code
 from worldbrain_ros.core.fleet import messages as m
 from worldbrain_ros.core.fleet.machine import MANUAL, step_fleet
 from worldbrain_ros.core.fleet.state import Action
@@ -81,7 +81,7 @@ class FleetRunner(Supervisor):
     def hear_bridge(self) -> None:
         with self.lock:
             self._heard = self._carrier.now()
-            if not self.state.joined:
+            if not (self.state.joined or self._closed):
                 self.send(m.Joined(True), MASTER)
 
     def wait(self, seen: int | None, seconds: float) -> None:
@@ -110,10 +110,13 @@ class FleetRunner(Supervisor):
     @property
     def bar(self) -> Cause | None:
         """Why the master may not move the robot now."""
-        if self._closed:
-            return Cause(Code.SHUTDOWN, "WorldBrain is exiting.")
         probe = Order("", None, caller=MASTER)
         return self.others_have_it or objection_to(self._runner.state, probe, replacing=True)
+
+    def require_open(self) -> None:
+        """Call it under the lock. What comes as the node exits could not be stored any more."""
+        if self._closed:
+            raise BrainError(Code.SHUTDOWN, "WorldBrain is exiting.")
 
     def close(self) -> None:
         with self.lock:

@@ -56,6 +56,7 @@ def set_fleet(
     it so, and outlives a restart. On also lets an order go on that a stop or a fault has halted."""
     fleet = _present(fleet)
     with fleet.lock:
+        fleet.require_open()
         overtaken = caller.stops_seen not in (None, _present(runner).state.stops)
         bar = fleet.bar or (_OVERTAKEN if overtaken else None)
         if request.on and fleet.state.live and bar:
@@ -128,6 +129,7 @@ def fleet_state(
     fleet.hear_bridge()
     fleet.wait(request.seen, request.wait_s)
     with fleet.lock:
+        fleet.require_open()
         changes, held, robot = fleet.changes, fleet.state, runner.state
         manual = fleet.others_have_it is not None
     storage.try_flush()  # so that a crash takes back nothing that the master was told
@@ -135,7 +137,7 @@ def fleet_state(
     world, floor = situation.world, situation.floor
     map_id = floor if world.floors else request.map_id or world.frame
     known = not robot.between_floors(floor)
-    body = state_body(held, robot, situation.readings, map_id * known, manual)
+    body = state_body(held, robot, situation, map_id * known, manual)
     return {"changes": changes, "state": body}
 
 
