@@ -40,6 +40,7 @@ SECONDS = 0.4
 REAL_GRAPHS = ("nav2/depot.geojson", "nav2/warehouse.geojson", "tmap2/vineyard.tmap2.yaml")
 # How many times faster than the fastest peer, by places: the search, the call, the call with rules.
 TARGETS = {10_000: (None, 2, None), 90_000: (20, 5, 2), 1_000_000: (None, 5, 2)}
+NO_ROUTE_MS, NO_ROUTE_QUERIES, ROOM = 20, 8, 400  # ROOM is the places that are cut off together
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,31 @@ def restrict(brain: Brain, pairs: Pairs) -> None:
     sensors.see_grid("keepout_mask", Grid(mask, cell, Pose(*corner)))
 
 
+def cut_off(brain: Brain, pairs: Pairs) -> Iterator[tuple[str, float]]:
+    """Milliseconds for `reason` to say why a goal has no route, for each way of cutting it off."""
+    world = brain.runtime.world
+
+    def wall(goal: int, places: int) -> list[str]:
+        """The places next to that many nearest the goal."""
+        inside = np.zeros(len(world.places), dtype=bool)
+        inside[np.argpartition(world.metres_from(world.xy[goal]), places)[:places]] = True
+        return world.named(np.unique(world.src[~inside[world.src] & inside[world.dst]]).tolist())
+
+    def reason(hard: dict[int, list[str]], start: int, goal: int) -> float:
+        ends = {"start": world.places[start], "goal": world.places[goal]}
+        if (code := brain.call("reason", {**ends, "hard": hard[goal]})["code"]) != "blocked":
+            raise SystemExit(f"A goal that is cut off gave the code {code!r}")
+        return math.inf
+
+    far = [pair for pair in pairs if math.dist(*world.xy[list(pair)]) > 30][:NO_ROUTE_QUERIES]
+    for how, hard in (
+        ("a hard goal", {goal: [world.places[goal]] for _, goal in far}),
+        ("hard neighbours", {goal: wall(goal, 1) for _, goal in far}),
+        (f"a room of {ROOM} places", {goal: wall(goal, ROOM) for _, goal in far}),
+    ):
+        yield how, timed(partial(reason, hard), far).ms
+
+
 def compare(world: World) -> Iterator[Row]:
     size, pairs = len(world.places), pick_pairs(world)
     label = f"{world.name}, {size:,} places"
@@ -128,14 +154,13 @@ def compare(world: World) -> Iterator[Row]:
             return
         restrict(brain, pairs)
         costs = brain.runtime.situation().costs
-        cut_off = [pair for pair in pairs if search(*pair) == math.inf]
-        pairs = [pair for pair in pairs if pair not in cut_off]
+        pairs = [pair for pair in pairs if search(*pair) < math.inf]
         oracle = with_scipy(replace(world, w=costs.edge_cost + costs.toll[world.dst]))
-        for measure, asked, target in (("", pairs, targets[2]), (", no route", cut_off[:3], None)):
-            if asked:
-                ours = timed(reason, asked)
-                agree(ours, timed(oracle, asked, whole=False), f"scipy and rules on {label}")
-                yield row(f"reason, 1% hard, 5% soft{measure}", ours, target)
+        ours = timed(reason, pairs)
+        agree(ours, timed(oracle, pairs, whole=False), f"scipy and rules on {label}")
+        yield row("reason, 1% hard, 5% soft", ours, targets[2])
+        for how, ms in cut_off(brain, pairs):
+            yield Row(f"{label}: the same with no route, {how}", ms, under=NO_ROUTE_MS)
 
 
 def cost_of_ours(file: Path) -> Figures:

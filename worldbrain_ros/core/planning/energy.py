@@ -18,11 +18,11 @@ from worldbrain_ros.core.planning.routes import (
     NoRoute,
     Route,
     explain_no_route,
-    leading_to,
     shortest,
 )
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.robot.dock import dock_gaps, nearest_dock
+from worldbrain_ros.core.search.backward import Backward
 from worldbrain_ros.core.world.graph import Transition, World
 from worldbrain_ros.core.world.names import listing
 
@@ -240,7 +240,7 @@ def harm_to_way_home(before: Situation, after: Situation, at: Point | None) -> s
 
 
 def _homed(world: World) -> set[str]:
-    leading = leading_to(world, world.docks, avoiding=np.zeros(len(world.places), dtype=bool))
+    leading = Backward(world).leading_to(world.docks, np.zeros(len(world.places), dtype=bool))
     return set(world.named(np.flatnonzero(leading).tolist()))
 
 

@@ -11,7 +11,8 @@ import numpy as np
 
 from worldbrain_ros.core.constraints.rules import Costs, Rule
 from worldbrain_ros.core.errors import Code
-from worldbrain_ros.core.geometry import Floats, Mask
+from worldbrain_ros.core.geometry import Floats
+from worldbrain_ros.core.search.cut import cut
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
 
@@ -53,6 +54,8 @@ def cheapest(costs: Costs, start: int, stops: Iterable[Sequence[int]]) -> Route 
     """The cheapest route from `start` that reaches one place of each stop in turn."""
     here, edges, cost, expanded = start, [], 0.0, 0
     for goals in stops:
+        if (few := costs.router.enclosure(here, goals, costs.edge_cost, costs.toll)) is not None:
+            return NoRoute(here, goals, expanded + few)
         found = costs.router.search(here, goals, costs.edge_cost, costs.toll)
         expanded += found.expanded
         if math.isinf(found.cost):
@@ -94,13 +97,11 @@ def explain_no_route(costs: Costs, failure: NoRoute) -> tuple[Code, list[str]]:
     """Why there is no route: the graph itself, or the constraints that stand in the way."""
     world = costs.world
     stretch = f"from {world.places[failure.start]} to {listing(world.named(failure.goals))}"
-    reached = np.isfinite(costs.router.costs_from(failure.start, costs.edge_cost, costs.toll))
-    beyond = leading_to(world, failure.goals, avoiding=reached)
-    cut = np.flatnonzero(reached[world.src] & beyond[world.dst])
-    if not len(cut):
+    edges = cut(costs.router, failure.start, failure.goals, costs.edge_cost, costs.toll)
+    if not len(edges):
         return Code.NO_ROUTE, [f"No edges lead {stretch}, whatever the constraints."]
     hard_goals = [goal for goal in failure.goals if np.isinf(costs.toll[goal])]
-    barriers = costs.barriers(np.union1d(cut, np.flatnonzero(np.isin(world.dst, hard_goals))))
+    barriers = costs.barriers(np.union1d(edges, costs.router.backward.edges_into(hard_goals)))
     sources = {rule.source for rule, _ in barriers}
     sentences = [f"Constraints close every route {stretch}.", *describe_barriers(world, barriers)]
     if "caller" in sources and all(goal in world.docks for goal in failure.goals):
@@ -110,21 +111,3 @@ def explain_no_route(costs: Costs, failure: NoRoute) -> tuple[Code, list[str]]:
     if sources == {"failure"}:
         return Code.NO_PROGRESS, sentences
     return (Code.BATTERY_LOW if "battery" in sources else Code.BLOCKED), sentences
-
-
-def leading_to(world: World, goals: Sequence[int], avoiding: Mask) -> Mask:
-    """The places with edges to a goal that stay outside `avoiding`, constraints aside."""
-    edges = np.flatnonzero(~avoiding[world.src] & ~avoiding[world.dst])
-    edges = edges[np.argsort(world.dst[edges], kind="stable")]
-    first = np.searchsorted(world.dst[edges], np.arange(len(world.places) + 1))
-    sources = world.src[edges]
-    leading = np.zeros(len(world.places), dtype=bool)
-    leading[list(goals)] = True
-    pending = list(goals)
-    while pending:
-        place = pending.pop()
-        for source in sources[first[place] : first[place + 1]].tolist():
-            if not leading[source]:
-                leading[source] = True
-                pending.append(source)
-    return leading

@@ -20,12 +20,17 @@ MARGIN = 2.0**-21
 _UNQUEUED = -1
 
 
-def astar(start: int, graph: Vector, guide: Vector, scratch: Vector) -> tuple[float, int, int, int]:
+def astar(
+    start: int, scale: float, graph: Vector, guide: Vector, scratch: Vector
+) -> tuple[float, int, int, int]:
     """Search from `start` until a place marked in `is_goal` is settled.
 
     Returns the cost, the number of edges left in `queue` (the route, last edge first), the number
     of places expanded, and the number listed in `seen`. `best` must be all infinite on entry,
     and is changed at the places seen.
+
+    Each step's cost is multiplied by `scale`. At 0 it follows the guide alone, and expands no place
+    twice. A forbidden step then costs NaN, and stays forbidden.
     """
     first_edge, src, dst, edge_cost, toll = graph
     is_goal, best, bound, keys, queue, slot, came_by, seen = scratch
@@ -50,7 +55,7 @@ def astar(start: int, graph: Vector, guide: Vector, scratch: Vector) -> tuple[fl
             return cost, steps, expanded, count
         for edge in range(first_edge[place], first_edge[place + 1]):
             there = dst[edge]
-            total = cost + (edge_cost[edge] + toll[there])
+            total = cost + scale * (edge_cost[edge] + toll[there])
             if not total < best[there]:
                 continue
             if best[there] == inf:
@@ -96,9 +101,18 @@ def _pop_min(keys: Vector, queue: Vector, slot: Vector, last: int) -> None:
     _sift_up(keys, queue, slot, at, key, place)
 
 
-def interpreted(start: int, *groups: Vector) -> tuple[float, int, int, int]:
+def interpreted(start: int, scale: float, *groups: Vector) -> tuple[float, int, int, int]:
     """`astar` on memoryviews, whose items are plain numbers and much quicker than numpy's."""
-    return astar(start, *[[memoryview(array) for array in group] for group in groups])
+    return astar(start, scale, *[[memoryview(array) for array in group] for group in groups])
+
+
+def vectors(kinds: str, readonly: bool) -> Any:
+    """numba's type for a tuple of arrays."""
+    import numba
+
+    types: Any = numba.types
+    items = (getattr(types, kind) for kind in kinds.split())
+    return types.Tuple([types.Array(item, 1, "C", readonly=readonly) for item in items])
 
 
 @cache
@@ -108,16 +122,12 @@ def compile_kernel() -> Kernel:
     from numba.extending import register_jitable
 
     types: Any = numba.types
-
-    def vectors(kinds: str, readonly: bool) -> Any:
-        items = (getattr(types, kind) for kind in kinds.split())
-        return types.Tuple([types.Array(item, 1, "C", readonly=readonly) for item in items])
-
     for helper in (_sift_up, _pop_min):
         register_jitable(_nrt=False, forceinline=True)(helper)
     # With its signature given, it is compiled here and never again during a search.
     signature = (
         types.int64,
+        types.float64,
         vectors("int32 int32 int32 float64 float64", readonly=True),
         vectors("float32 int32 float64 float64", readonly=True),
         vectors("int8 float64 float64 float64 int32 int32 int32 int32", readonly=False),

@@ -56,12 +56,14 @@ class Landmarks:
             merit = _remoteness(found) * (merit if column else 1)
         self._table = table
 
-    def guide(self, start: int, goals: Sequence[int]) -> tuple[Any, Ints, Floats, Floats]:
+    def guide(
+        self, start: int, goals: Sequence[int], every: bool = False
+    ) -> tuple[Any, Ints, Floats, Floats]:
         """(table, columns, signs, offsets). Each sign * table[p, column] - offset is a bound."""
         terms = self._table[[start, *goals]][:, self._columns] * self._signs
         offsets = terms[1:].max(axis=0)
         offsets += np.abs(offsets) * MARGIN
-        used = np.argsort(offsets - terms[0], kind="stable")[:_TERMS]
+        used = np.argsort(offsets - terms[0], kind="stable")[: None if every else _TERMS]
         return self._table.reshape(-1), self._columns[used], self._signs[used], offsets[used]
 
     def _best_of_each(self, merit: Floats) -> Ints:

@@ -13,6 +13,7 @@ import numpy as np
 
 from worldbrain_ros.core.geometry import Floats, Ints
 from worldbrain_ros.core.search import astar
+from worldbrain_ros.core.search.backward import ENCLOSED, REACHED, Backward
 from worldbrain_ros.core.search.landmarks import Landmarks
 from worldbrain_ros.core.world.graph import World
 
@@ -61,12 +62,21 @@ class Router:
 
     def __init__(self, world: World) -> None:
         self.world = world
-        self._large = len(world.src) >= LARGE
+        self.large = len(world.src) >= LARGE
+        self.widest_flood = max(64, len(world.places) // 128)  # places, back from a goal
         self._kernel: astar.Kernel = astar.interpreted
         self._numba_fault = ""
         self._landmarks: Landmarks | None = None
-        self._preparing = threading.Lock()
+        self._backward: Backward | None = None
+        self._preparing, self._indexing = threading.Lock(), threading.Lock()
         self._spare: list[_Scratch] = []
+
+    @property
+    def backward(self) -> Backward:
+        with self._indexing:
+            if self._backward is None:
+                self._backward = Backward(self.world)
+            return self._backward
 
     @property
     def compiled(self) -> bool:
@@ -75,7 +85,7 @@ class Router:
     @property
     def advice(self) -> str:
         """What to install to search this world faster, or an empty string."""
-        if self._large and not self.compiled:
+        if self.large and not self.compiled:
             fault = self._numba_fault if importlib.util.find_spec("numba") else "is not installed"
             if fault:
                 return (
@@ -89,10 +99,12 @@ class Router:
 
         A guided search of a large world waits for the landmarks, but never for the compiler.
         """
-        if self._large:
+        if self.large:
             self._prepared()
             try:
-                self._kernel = astar.compile_kernel()
+                kernel = astar.compile_kernel()
+                self.backward.compile()
+                self._kernel = kernel
             except Exception as error:  # A numba that does not suit this numpy fails in many ways.
                 self._numba_fault = f"failed to start ({error})"
 
@@ -107,23 +119,45 @@ class Router:
         """
         graph = self._graph([start, *goals], edge_cost, toll)
         goals = [goal for goal in goals if goal == start or toll[goal] < math.inf]
-        landmarks = self._prepared() if guided and self._large else None
+        landmarks = self._prepared() if guided and self.large else None
         if landmarks:
-            goals = [goal for goal in goals if landmarks.island[goal] == landmarks.island[start]]
+            goals = self.on_island(start, goals)
         if not goals:
             return Found([], math.inf, 0)
-        try:
-            scratch = self._spare.pop()
-        except IndexError:
-            scratch = _Scratch.new(len(toll))
-        scratch.is_goal[goals] = 1
         guide = landmarks.guide(start, goals) if landmarks else _UNGUIDED
-        cost, steps, expanded, seen = self._kernel(int(start), graph, guide, tuple(scratch))
-        edges = scratch.queue[:steps][::-1].tolist()
-        scratch.is_goal[goals] = 0
-        scratch.best[scratch.seen[:seen]] = math.inf
-        self._spare.append(scratch)
-        return Found(edges, cost, expanded)
+        return self._run(start, goals, 1.0, graph, guide)[0]
+
+    def on_island(self, start: int, places: Sequence[int]) -> list[int]:
+        """Those of `places` that edges join to `start`, whichever way they run."""
+        island = self._prepared().island
+        return [place for place in places if island[place] == island[start]]
+
+    def enclosure(
+        self, start: int, goals: Sequence[int], edge_cost: Floats, toll: Floats
+    ) -> int | None:
+        """How many places have a way to a goal, if they are few and `start` is not among them.
+
+        Then there is no route, which `search` finds out only by visiting all that `start` reaches.
+        It gives None in a small world, where that costs little.
+        """
+        if not self.large or start in goals:
+            return None
+        *_, edge_cost, toll = self._graph([start, *goals], edge_cost, toll)
+        goals = [goal for goal in self.on_island(start, goals) if toll[goal] < math.inf]
+        marks = np.zeros(len(toll), dtype=np.int8)
+        marks[start] = REACHED
+        end, flooded = self.backward.flood(goals, edge_cost, toll, marks, self.widest_flood)
+        return len(flooded) if end == ENCLOSED else None
+
+    def on_the_way(self, start: int, goals: Ints, edge_cost: Floats, toll: Floats) -> Ints:
+        """Some places that `start` reaches, a goal among them; none if it reaches no goal.
+
+        It heads for the first goal whatever the cost, so it sees far fewer places than `search`.
+        """
+        graph = self._graph([start], edge_cost, toll)
+        guide = self._prepared().guide(start, [goals[0]], every=True)
+        found, seen = self._run(start, goals, 0.0, graph, guide, keep_seen=True)
+        return seen if found.cost < math.inf else seen[:0]
 
     def costs_from(self, start: int, edge_cost: Floats, toll: Floats) -> Floats:
         """The cheapest cost from `start` to every place, infinite where there is no way."""
@@ -133,7 +167,7 @@ class Router:
         """`costs_from`, and the last edge of the cheapest way to each other place it reaches."""
         graph = self._graph([start], edge_cost, toll)
         scratch = _Scratch.new(len(toll))
-        self._kernel(int(start), graph, _UNGUIDED, tuple(scratch))
+        self._kernel(int(start), 1.0, graph, _UNGUIDED, tuple(scratch))
         return scratch.best, scratch.came_by
 
     def potentials(
@@ -143,8 +177,30 @@ class Router:
         graph = self._graph([start, *goals], edge_cost, toll)
         scratch = _Scratch.new(len(toll))
         scratch.is_goal[list(goals)] = 1
-        cost = self._kernel(int(start), graph, _UNGUIDED, tuple(scratch))[0]
+        cost = self._kernel(int(start), 1.0, graph, _UNGUIDED, tuple(scratch))[0]
         return np.asarray(np.minimum(scratch.best, cost))
+
+    def _run(
+        self,
+        start: int,
+        goals: Ints | list[int],
+        scale: float,
+        graph: tuple[Any, ...],
+        guide: tuple[Any, ...],
+        keep_seen: bool = False,
+    ) -> tuple[Found, Ints]:
+        try:
+            scratch = self._spare.pop()
+        except IndexError:
+            scratch = _Scratch.new(len(self.world.places))
+        scratch.is_goal[goals] = 1
+        cost, steps, expanded, count = self._kernel(int(start), scale, graph, guide, tuple(scratch))
+        found = Found(scratch.queue[:steps][::-1].tolist(), cost, expanded)
+        seen = scratch.seen[: count if keep_seen else 0].copy()
+        scratch.is_goal[goals] = 0
+        scratch.best[scratch.seen[:count]] = math.inf
+        self._spare.append(scratch)
+        return found, seen
 
     def _graph(self, places: list[int], edge_cost: Floats, toll: Floats) -> tuple[Any, ...]:
         """The kernel's view of the world. Compiled code checks no index, so this does."""
