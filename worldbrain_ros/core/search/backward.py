@@ -74,7 +74,7 @@ class Backward:
 
     def compile(self) -> None:
         """Raises ImportError without numba."""
-        self._kernel = _compiled()  # type: ignore[assignment]
+        self._kernel = _compiled()
 
     def edges_into(self, places: Ints | Sequence[int]) -> Ints:
         at = np.asarray(places, dtype=np.intp)

@@ -17,6 +17,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from worldbrain_ros.core.errors import BrainError, Code
+from worldbrain_ros.ros.support.executor import new_executor
 
 logger = logging.getLogger(__name__)
 GIL_SWITCH_S = 0.001  # GIL switch interval; bounds stop latency.
@@ -82,7 +83,7 @@ def _start(make: Callable[[], Process]) -> Process:
 
 def _spin(node: Process, until: Callable[[], bool]) -> None:
     """On one thread: rclpy's multi-threaded executor starves callbacks and fills a core."""
-    executor = SingleThreadedExecutor()
+    executor = new_executor()
     executor.add_node(node)
     gc.freeze()  # A full collection holds the GIL; exclude start-up objects to keep it short.
     while not until():
@@ -91,6 +92,7 @@ def _spin(node: Process, until: Callable[[], bool]) -> None:
     deadline = time.monotonic() + _SHUTDOWN_SPIN_S
     while time.monotonic() < deadline:
         _spin_once(executor, 0.02)
+    executor.shutdown(timeout_sec=0)  # It holds on to the node's entities.
 
 
 def _spin_once(executor: SingleThreadedExecutor, timeout_s: float) -> None:
