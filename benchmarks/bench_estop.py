@@ -6,6 +6,9 @@ is timed too. The robot is a pose that stays put, so that every trial starts ali
 Each trial waits for the node before it begins, so trials can miss a stall. The heartbeat cannot:
 its longest gap, less its period of 100 ms, is about the longest that a stop could have waited.
 
+In one set of trials the robot is on a job, with a console attached and one client on its live feed.
+The node's memory is read at the end of those.
+
 A closure is timed from the operator's call to the empty path with which the node halts the robot.
 Each closes the route just ahead, while agents flood the node through bridges of their own.
 """
@@ -27,6 +30,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from nav_msgs.msg import Path as PathMessage
@@ -36,8 +40,10 @@ from worldbrain_interfaces.srv import Call
 
 from benchmarks.bench_loading import write_grid
 from benchmarks.table import Row, print_table
+from testbed.console import clients, heard
 from testbed.isolation import isolated
 from testbed.probe import CallError, Probe, until
+from testbed.processes import running
 from testbed.rig import Rig
 from worldbrain_ros.operations.queues import POLICIES
 from worldbrain_ros.ros.client import NodeConnection
@@ -46,9 +52,10 @@ from worldbrain_ros.ros.nodes.waypoint_follower import HEARTBEAT_TIMEOUT_S
 PLACES = 250_000
 TRIALS = 200
 SECONDS = 25  # for each set of trials, which a slow machine cuts short
+STOP_MS = 20
 SILENCES = 5
 PATIENCE_S = 300
-SIDE = 32  # of the world in which closures are timed
+SIDE = 32  # of the world in which jobs and closures are timed
 BRIDGES, UNANSWERED = 3, POLICIES["mission"].share  # for each agent
 CLOSURES, FLOOD_S = 30, 10  # for each flood. A mission gives up after too many replans.
 LENIENT = {"battery.required": False, "pose.timeout_s": 60}
@@ -122,9 +129,12 @@ class Trials:
         return 1000 * waited
 
     def _set_off(self) -> None:
+        self._order()
+        until(lambda: not any(self._stopped.values()), "the robot to be driven")
+
+    def _order(self) -> None:
         if (mission := call(self._probe, "execute", goal="p2"))["state"] != "running":
             raise RuntimeError(mission["reason"])
-        until(lambda: not any(self._stopped.values()), "the robot to be driven")
 
     def _release(self) -> bool:
         with suppress(CallError):  # while the node has yet to hear that the input is false
@@ -139,6 +149,19 @@ class Trials:
     def _on_heartbeat(self, _: bytes) -> None:
         last, self._beat = self._beat, time.perf_counter()
         self._gap = max(self._gap, self._beat - last)
+
+
+class JobTrials(Trials):
+    """Each e-stop pauses the same job, and the next trial resumes it."""
+
+    _job = ""
+
+    def _order(self) -> None:
+        if self._job:
+            call(self._probe, "control_job", id=self._job, action="resume")
+        else:
+            stops = [f"p{place}" for place in range(2, SIDE**2, 100)]
+            self._job = call(self._probe, "submit_job", stops=stops)["id"]
 
 
 def ask(probe: Probe, tool: str, **arguments: Any) -> Any:
@@ -166,13 +189,13 @@ def busy(probe: Probe, tool: str) -> Iterator[list[float]]:
         return ask(probe, tool, goal=f"p{PLACES - 501}", hard=[f"p{1000 + turn}"])
 
     def keep_asking() -> None:
-        running = route(0)
+        asked = route(0)
         while not over.is_set():  # Two at a time, so that the node never rests between them.
             started, following = time.perf_counter(), route(len(times) + 1)
-            answer(probe, running)
+            answer(probe, asked)
             times.append(1000 * (time.perf_counter() - started))
-            running = following
-        answer(probe, running)
+            asked = following
+        answer(probe, asked)
 
     with ThreadPoolExecutor(1) as thread:
         asking = thread.submit(keep_asking)
@@ -187,7 +210,7 @@ def rows(state: str, times: dict[str, list[float]]) -> Iterator[Row]:
     for name, sign in (("cmd_vel", "zero cmd_vel"), ("path", "empty path")):
         median, tail = np.percentile(times[name], (50, 99))
         title = f"{sign}, {state}: 99th percentile of {len(times[name])}"
-        yield Row(title, tail, median, against="median", under=100)
+        yield Row(title, tail, median, against="median", under=STOP_MS)
 
 
 def stops() -> None:
@@ -211,6 +234,22 @@ def stops() -> None:
             worst = max(trials.silence() for _ in range(SILENCES))
             table.append(Row(f"lost heartbeat to zero: worst of {SILENCES}", worst, under=500))
     print_table(f"From estop to a stop, in a world of {PLACES:,} places", table)
+
+
+def at_work() -> None:
+    with isolated(), tempfile.TemporaryDirectory() as folder, Rig(Path(folder)) as rig:
+        write_grid(world := Path(folder, "grid.json"), SIDE**2)
+        node = psutil.Process(rig.start("worldbrain_node", {"world": world, **LENIENT}).pid)
+        rig.start("waypoint_follower")
+        command = ["worldbrain", "console", "--ros", "--namespace", rig.namespace, "--port", "0"]
+        rig.enter_context(running(command, log := rig.folder / "console.log"))
+        page, trials = rig.enter_context(clients(log)[0].page()), JobTrials(rig)
+        rig.probe.status_when(lambda status: status["pose"], "a pose")
+        table = [*rows("on a job", trials.estops())]
+        table.append(Row("node memory", node.memory_info().rss / 1e6, unit="MB", under=150))
+        table.append(Row("trials left out, as it had halted by itself", trials.halts, unit=""))
+        heard(page, "state", lambda state: state["job"])  # The console has been following it.
+    print_table(f"With a job running and the console attached, on {SIDE**2:,} places", table)
 
 
 class Agent:
@@ -301,4 +340,5 @@ def closures() -> None:
 
 if __name__ == "__main__":
     stops()
+    at_work()
     closures()

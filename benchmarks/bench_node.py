@@ -51,7 +51,7 @@ def service_round_trip(rig: Rig, pairs: Pairs) -> Row:
     with running([*BARE, "service", *ros_args(namespace=rig.namespace)], rig.folder / "bare.log"):
         times = [(milliseconds(lambda p=pair: reason(*p)), milliseconds(empty)) for pair in pairs]
     ours, bare = np.median(times, axis=0)
-    return Row("~/reason round trip, median", ours, bare, against="empty service", within=2)
+    return Row("~/reason round trip, median", ours, bare, against="empty service", within=1.5)
 
 
 def servers(rig: Rig) -> tuple[StdioServerParameters, StdioServerParameters]:
@@ -139,7 +139,7 @@ def under_load(rig: Rig, at: tuple[float, float]) -> Iterator[Row]:
     audit = rig.probe.call("audit", goal=rig.probe.call("world_info")["nodes"][0])
     assert audit["evidence"]["readings"]["occupancy"], "the node never read the grid"
     measure = "Node CPU: odometry 50 Hz, battery 300 Hz, 2000 x 2000 grid 1 Hz"
-    yield Row(measure, ours, theirs, "%", "bare subscriber", within=1.5)
+    yield Row(measure, ours, theirs, "%", "bare subscriber", within=1.1)
     yield Row("Node memory under that load", both[0].memory_info().rss / 1e6, unit="MB")
 
 
