@@ -95,14 +95,14 @@ def restrict(brain: Brain, pairs: Pairs) -> None:
     sensors.see_grid("keepout_mask", Grid(mask, cell, Pose(*corner)))
 
 
-def cut_off(brain: Brain, pairs: Pairs) -> Iterator[tuple[str, float]]:
-    """Milliseconds for `reason` to say why a goal has no route, for each way of cutting it off."""
+def cut_off(brain: Brain, pairs: Pairs, label: str) -> Iterator[Row]:
+    """`reason` with no route, for each way in which the request's hard list can part the ends."""
     world = brain.runtime.world
 
-    def wall(goal: int, places: int) -> list[str]:
-        """The places next to that many nearest the goal."""
+    def wall(centre: int, places: int) -> list[str]:
+        """The places next to that many nearest the centre."""
         inside = np.zeros(len(world.places), dtype=bool)
-        inside[np.argpartition(world.metres_from(world.xy[goal]), places)[:places]] = True
+        inside[np.argpartition(world.metres_from(world.xy[centre]), places)[:places]] = True
         return world.named(np.unique(world.src[~inside[world.src] & inside[world.dst]]).tolist())
 
     def reason(hard: dict[int, list[str]], start: int, goal: int) -> float:
@@ -112,12 +112,13 @@ def cut_off(brain: Brain, pairs: Pairs) -> Iterator[tuple[str, float]]:
         return math.inf
 
     far = [pair for pair in pairs if math.dist(*world.xy[list(pair)]) > 30][:NO_ROUTE_QUERIES]
-    for how, hard in (
-        ("a hard goal", {goal: [world.places[goal]] for _, goal in far}),
-        ("hard neighbours", {goal: wall(goal, 1) for _, goal in far}),
-        (f"a room of {ROOM} places", {goal: wall(goal, ROOM) for _, goal in far}),
+    for how, hard, target in (
+        ("the goal is hard", {goal: [world.places[goal]] for _, goal in far}, NO_ROUTE_MS),
+        ("its neighbours are", {goal: wall(goal, 1) for _, goal in far}, NO_ROUTE_MS),
+        (f"it is in a room of {ROOM}", {goal: wall(goal, ROOM) for _, goal in far}, NO_ROUTE_MS),
+        ("the start is shut in", {goal: wall(start, 1) for start, goal in far}, None),
     ):
-        yield how, timed(partial(reason, hard), far).ms
+        yield Row(f"{label}: no route, {how}", timed(partial(reason, hard), far).ms, under=target)
 
 
 def compare(world: World) -> Iterator[Row]:
@@ -159,8 +160,7 @@ def compare(world: World) -> Iterator[Row]:
         ours = timed(reason, pairs)
         agree(ours, timed(oracle, pairs, whole=False), f"scipy and rules on {label}")
         yield row("reason, 1% hard, 5% soft", ours, targets[2])
-        for how, ms in cut_off(brain, pairs):
-            yield Row(f"{label}: the same with no route, {how}", ms, under=NO_ROUTE_MS)
+        yield from cut_off(brain, pairs, label)
 
 
 def cost_of_ours(file: Path) -> Figures:
