@@ -19,6 +19,7 @@ from worldbrain_ros.core.planning.routes import (
     Route,
     explain_no_route,
     shortest,
+    to_a_dock,
 )
 from worldbrain_ros.core.planning.situation import Order, Situation
 from worldbrain_ros.core.robot.dock import dock_gaps, nearest_dock
@@ -132,9 +133,13 @@ def _nearer_dock(situation: Situation, order: Order, plan: Plan, at: Point) -> s
 
 
 def way_home(
-    situation: Situation, goal: int, underway: bool = False, failed: Sequence[Transition] = ()
+    situation: Situation,
+    goal: int,
+    underway: bool = False,
+    failed: Sequence[Transition] = (),
+    roughly: bool = False,
 ) -> WayHome | None:
-    """The way home from `goal`, if there is one.
+    """The way home from `goal`, if there is one. `roughly` does for an answer that moves nothing.
 
     It counts on `failed` edges, and on an approval, only if it must. A robot that is already under
     way does not stop because someone walks behind it: if obstacles close every way home, it keeps
@@ -142,11 +147,11 @@ def way_home(
     """
     world, costs = situation.world, situation.homeward
     asking = tuple(rule for rule in situation.costs.rules if rule.source == "ask_rule")
-    route = shortest(costs.plus(failure_rules(world, failed) + asking), goal, world.docks)
+    route = to_a_dock(costs.plus(failure_rules(world, failed) + asking), goal, roughly)
     if (failed or asking) and not isinstance(route, Route):
-        route = shortest(costs, goal, world.docks)
+        route = to_a_dock(costs, goal, roughly)
     if obstructed := underway and not isinstance(route, Route):
-        route = shortest(costs.without("occupancy"), goal, world.docks)
+        route = to_a_dock(costs.without("occupancy"), goal, roughly)
     if not isinstance(route, Route):
         return None
     metres, forecast = world.metres[route.edges].tolist(), along(situation, route.edges)

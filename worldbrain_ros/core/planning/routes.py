@@ -13,6 +13,7 @@ from worldbrain_ros.core.constraints.rules import Costs, Rule
 from worldbrain_ros.core.errors import Code
 from worldbrain_ros.core.geometry import Floats
 from worldbrain_ros.core.search.cut import cut
+from worldbrain_ros.core.search.router import Found
 from worldbrain_ros.core.world.graph import World
 from worldbrain_ros.core.world.names import listing
 
@@ -68,8 +69,20 @@ def cheapest(costs: Costs, start: int, stops: Iterable[Sequence[int]]) -> Route 
 
 def shortest(costs: Costs, start: int, goals: Sequence[int]) -> Route | NoRoute:
     """The allowed route of fewest metres, which is the one that needs least charge."""
-    world = costs.world
     found = costs.router.search(start, goals, *length_weights(costs), guided=False)
+    return _priced(costs, start, goals, found)
+
+
+def to_a_dock(costs: Costs, start: int, roughly: bool) -> Route | NoRoute:
+    """As `shortest`. In a large world, `roughly` is much quicker, and up to 0.1% longer."""
+    router, docks = costs.router, costs.world.docks
+    if not (roughly and router.large):
+        return shortest(costs, start, docks)
+    return _priced(costs, start, docks, router.search_home(start, *length_weights(costs)))
+
+
+def _priced(costs: Costs, start: int, goals: Sequence[int], found: Found) -> Route | NoRoute:
+    world = costs.world
     if math.isinf(found.cost):
         return NoRoute(start, goals, found.expanded)
     steps = costs.edge_cost[found.edges] + costs.toll[world.dst[found.edges]]
@@ -78,9 +91,12 @@ def shortest(costs: Costs, start: int, goals: Sequence[int]) -> Route | NoRoute:
 
 def length_weights(costs: Costs) -> tuple[Floats, Floats]:
     """Edge costs and tolls under which the cheapest route is the allowed one of fewest metres."""
-    metres = costs.world.metres
-    allowed = np.where(np.isfinite(costs.edge_cost + metres), metres, np.inf)
-    return allowed, np.where(np.isinf(costs.toll), np.inf, 0.0)
+    allowed, toll = costs.router.lengths, np.zeros(len(costs.world.places))
+    if len(closed := costs.targets("closed")):
+        allowed = allowed.copy()
+        allowed[closed] = np.inf
+    toll[costs.targets("hard")] = np.inf
+    return allowed, toll
 
 
 def describe_barriers(world: World, barriers: Iterable[tuple[Rule, Sequence[int]]]) -> list[str]:

@@ -12,6 +12,7 @@ from worldbrain_ros.core.search.astar import MARGIN
 from worldbrain_ros.core.world.graph import World
 
 _COLUMNS = 32  # of float32 for each place
+OVERSTATED = 0.001
 _TERMS = 8  # A search uses this many bounds: those that are tightest at its start.
 # Weights are rounded down into this range or to zero, so that float32 holds every distance.
 # Unreachable is a finite value, because the search subtracts one distance from another.
@@ -30,7 +31,7 @@ class Landmarks:
     def __init__(self, world: World) -> None:
         from scipy.sparse.csgraph import connected_components, dijkstra
 
-        forward = _matrix(world)
+        forward = _matrix(world, world.w)
         backward = forward.T.tocsr()
         two_way = all(
             np.array_equal(getattr(forward, part), getattr(backward, part))
@@ -74,6 +75,18 @@ class Landmarks:
         return self._by_island[best[np.searchsorted(best, starts)]]
 
 
+def toward_docks(world: World, lengths: Floats) -> tuple[Any, Ints, Floats, Floats]:
+    """A guide to the nearest dock: each place's metres from one, constraints aside.
+
+    It overstates them a little, or the search would visit every one of many equally short ways.
+    """
+    from scipy.sparse.csgraph import dijkstra
+
+    metres = dijkstra(_matrix(world, lengths).T.tocsr(), indices=world.docks, min_only=True)
+    table = np.minimum(metres, _UNREACHABLE).astype(np.float32)
+    return table, np.zeros(1, np.int32), np.array([1 + OVERSTATED]), np.zeros(1)
+
+
 def _remoteness(distances: Floats) -> Floats:
     """From 0 at the landmark to 1 at the farthest place, and at places not connected to it."""
     nearer = distances.min(axis=0)
@@ -81,7 +94,7 @@ def _remoteness(distances: Floats) -> Floats:
     return np.asarray(np.minimum(nearer / (farthest or 1), 1))
 
 
-def _matrix(world: World) -> Any:
+def _matrix(world: World, weights: Floats) -> Any:
     """A sparse matrix of the least edge weight for each pair. Explicit zeros are edges too."""
     from scipy.sparse import csr_matrix
 
@@ -89,7 +102,7 @@ def _matrix(world: World) -> Any:
     pairs = world.src.astype(np.int64) * count + world.dst
     order = np.argsort(pairs, kind="stable")
     starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
-    w = np.minimum.reduceat(world.w[order], starts)
+    w = np.minimum.reduceat(weights[order], starts)
     w = np.where(w < _MIN_WEIGHT, 0, np.minimum(w, _MAX_WEIGHT))
     kept = order[starts]
     first_edge = np.searchsorted(world.src[kept], np.arange(count + 1)).astype(np.int32)

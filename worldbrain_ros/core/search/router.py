@@ -7,6 +7,7 @@ import math
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from worldbrain_ros.core.geometry import Floats, Ints
 from worldbrain_ros.core.search import astar
 from worldbrain_ros.core.search.backward import ENCLOSED, REACHED, Backward
-from worldbrain_ros.core.search.landmarks import Landmarks
+from worldbrain_ros.core.search.landmarks import Landmarks, toward_docks
 from worldbrain_ros.core.world.graph import World
 
 LARGE = 8000
@@ -67,6 +68,7 @@ class Router:
         self._kernel: astar.Kernel = astar.interpreted
         self._numba_fault = ""
         self._landmarks: Landmarks | None = None
+        self._homeward: tuple[Any, ...] | None = None
         self._backward: Backward | None = None
         self._preparing, self._indexing = threading.Lock(), threading.Lock()
         self._spare: list[_Scratch] = []
@@ -77,6 +79,11 @@ class Router:
             if self._backward is None:
                 self._backward = Backward(self.world)
             return self._backward
+
+    @cached_property
+    def lengths(self) -> Floats:
+        """Each edge's metres: infinite if one of its ends has no position."""
+        return np.where(np.isfinite(self.world.metres), self.world.metres, np.inf)
 
     @property
     def compiled(self) -> bool:
@@ -101,6 +108,7 @@ class Router:
         """
         if self.large:
             self._prepared()
+            self._toward_docks()
             try:
                 kernel = astar.compile_kernel()
                 self.backward.compile()
@@ -126,6 +134,17 @@ class Router:
             return Found([], math.inf, 0)
         guide = landmarks.guide(start, goals) if landmarks else _UNGUIDED
         return self._run(start, goals, 1.0, graph, guide)[0]
+
+    def search_home(self, start: int, lengths: Floats, toll: Floats) -> Found:
+        """A way to a dock, at most `OVERSTATED` longer than the shortest. It sees few places.
+
+        `lengths` are this router's, with infinity for the edges that are closed.
+        """
+        docks = [dock for dock in self.world.docks if dock == start or toll[dock] < math.inf]
+        graph = self._graph([start], lengths, toll)
+        if not docks:
+            return Found([], math.inf, 0)
+        return self._run(start, docks, 1.0, graph, self._toward_docks())[0]
 
     def on_island(self, start: int, places: Sequence[int]) -> list[int]:
         """Those of `places` that edges join to `start`, whichever way they run."""
@@ -211,6 +230,12 @@ class Router:
             raise IndexError("The start or a goal is not a place of this world.")
         edge_cost, toll = np.ascontiguousarray(edge_cost, float), np.ascontiguousarray(toll, float)
         return (world.first_edge, world.src, world.dst, edge_cost, toll)
+
+    def _toward_docks(self) -> tuple[Any, ...]:
+        with self._preparing:
+            if self._homeward is None and self.world.docks:
+                self._homeward = toward_docks(self.world, self.lengths)
+            return self._homeward or _UNGUIDED
 
     def _prepared(self) -> Landmarks:
         with self._preparing:

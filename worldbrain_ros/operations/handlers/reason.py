@@ -215,7 +215,7 @@ def _add_needs(response: ReasonResponse, question: Question, route: Route, own: 
     metres = question.lead_in + float(world.metres[route.edges].sum())
     needed = max(charge_budget(trip, situation), readings.drain * metres) + battery.noise
     if not to_dock:
-        if (home := way_home(situation, question.goal)) is None and world.docks:
+        if (home := way_home(situation, question.goal, roughly=True)) is None and world.docks:
             response["note"] = f"{response['note']} No dock can be reached from there.".strip()
             return
         floor = battery.resume if readings.battery_low else battery.low
