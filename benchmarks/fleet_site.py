@@ -125,33 +125,36 @@ class Robot:
         self._time("execute", sent, lambda: self._started)
 
     def cancel(self) -> None:
-        self._start(released=EDGES, edges=EDGES)
+        """The order is slow, so that the robot is still on its edge however late the cancel is."""
+        self._start(released=1, edges=1, maxSpeed=0.05)
         message = instant(cancel := action("cancelOrder"), serial_number=self._name)
         time.sleep(self._random.uniform(0, 1 / RATE_HZ))
         self._stopped, sent = 0.0, self._site.publish("instantActions", message)
         self._time("cancel", sent, lambda: self._stopped)
         done = {"actionId": cancel["actionId"], "actionStatus": "FINISHED"}.items()
         self._wait(lambda: any(done <= a.items() for a in self._state["actionStates"]), "a cancel")
-        self._at = int(self._state["lastNodeId"][1:])
         self.short_order()
 
     def journal_bytes(self) -> int:
         with closing(sqlite3.connect(f"file:{self.rig.state / FILE_NAME}?mode=ro", uri=True)) as db:
             return db.execute("SELECT max(bytes_so_far) FROM records").fetchone()[0]
 
-    def _start(self, released: int, edges: int) -> str:
+    def _start(self, released: int, edges: int, **edge: float) -> str:
         self._settle()
-        sent = self._send(name := f"o{next(self._ids)}", 0, 0, released, edges)
+        sent = self._send(name := f"o{next(self._ids)}", 0, 0, released, edges, **edge)
         self._time_acknowledgement(name, 0, sent)
         self._time("order", sent, lambda: self._started)
         return name
 
-    def _send(self, name: str, update: int, first: int, released: int, last: int) -> float:
+    def _send(
+        self, name: str, update: int, first: int, released: int, last: int, **edge: float
+    ) -> float:
         """The nodes are counted from the order's first. A cancel leaves the robot beside that."""
         places = range(self._at + first, self._at + last + 1)
         extra = {f"p{n}": position(n, 0) for n in places}
         extra |= {f"p{self._at}": position(self._at, 0, allowedDeviationXY=1.0)}
         route = [f"p{n}" for n in places]
+        extra |= {f"{a}-{b}": edge for a, b in itertools.pairwise(route)}
         route.insert(released - first + 1, "|")
         message = order(" ".join(route), name, update, 2 * first, extra, self._name)
         return self._site.publish("order", message)
