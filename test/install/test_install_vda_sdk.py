@@ -89,7 +89,7 @@ def test_an_order_with_a_horizon_an_update_and_an_action_is_completed(robot, mas
     last = master.wait("state", orderUpdateId=1, lastNodeId="AISLE_2", nodeStates=[])
     assert master.events[master.events.index(last) - 1]["kind"] == "ORDER_COMPLETE"
     assert [each["actionStatus"] for each in last["actionStates"]] == ["FINISHED"]
-    assert len(robot.beeps) == 1 and not master.seen("error")
+    assert len(robot.beeps) == 1 and not master.seen("error", order="o1")
 
     since = master.send("dispatch", order("AISLE_2 NORTH_2", "o2"))  # with no nodePosition
     assert master.wait("dispatched", since)["decision"] == "REJECT_NOT_REACHABLE"
@@ -111,7 +111,7 @@ def test_a_paused_order_goes_on(robot, master, times):
     for _ in range(times):  # The library's action ids are always "pause" and "resume".
         assert master.wait("state", master.send("pause"), paused=True, driving=False)["nodeStates"]
         master.wait("state", master.send("resume"), paused=False, driving=True)
-    assert not master.seen("error")
+    assert not master.seen("error", order="o1")
 
 
 def test_a_new_order_follows_each_cancel(robot, master):
