@@ -137,10 +137,11 @@ def test_a_takeover_by_the_operator_is_a_failure(robot, master):
 
 @disagreement("the warning refers to orderId and orderUpdateId, as a refusal does")
 def test_an_order_that_waits_at_a_closure_is_not_seen_as_rejected(robot, master):
+    def errors():
+        return [each["errorType"] for each in master.seen("state")[-1]["errors"]]
+
     set_off(robot)
-    since = len(master.events)
     robot.operator("set_closures", places=["SOUTH_1"])
-    master.wait("state", since, driving=False)
+    until(lambda: errors() == ["blocked"], "the warning")
     finish(master, "stateRequest")
-    assert [each["errorType"] for each in master.seen("state")[-1]["errors"]] == ["blocked"]
     assert not master.seen("processed")
