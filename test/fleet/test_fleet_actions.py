@@ -26,6 +26,7 @@ def test_a_cancel_stops_at_once_and_finishes_only_when_the_robot_is_measured_sti
         r.put(r.at[0] + 0.05, 0)
         r.step()
     assert r.actions[cancel] == "RUNNING" and r.state["driving"] and "notStopped" in r.errors
+    assert len(r.state["nodeStates"]) == 2
     assert r.stays_put(3) and r.actions[cancel] == "FINISHED"
     state = r.state
     assert (state["orderId"], state["lastNodeId"], state["nodeStates"]) == ("o1", "A", [])
@@ -34,7 +35,10 @@ def test_a_cancel_stops_at_once_and_finishes_only_when_the_robot_is_measured_sti
     again = r.instant("cancelOrder")
     (error,) = r.state["errors"]
     assert r.actions[again] == "FAILED" and error["errorType"] == "noOrderToCancel"
-    assert error["errorReferences"] == [{"referenceKey": "actionId", "referenceValue": again}]
+    assert error["errorReferences"] == [
+        {"referenceKey": "topic", "referenceValue": "instantActions"},
+        {"referenceKey": "actionId", "referenceValue": again},
+    ]
 
 
 def test_a_pause_keeps_the_order_and_takes_updates_but_moves_nothing(robot):
@@ -58,7 +62,7 @@ def test_an_order_for_a_paused_robot_waits(robot):
     assert r.to_the_end() == ("A", "succeeded") and len(r.performed) == 1
 
 
-def test_a_message_that_comes_twice_counts_once_but_a_used_id_can_still_halt(robot):
+def test_a_message_that_comes_twice_counts_once_but_a_used_id_can_still_pause_and_resume(robot):
     r = robot()
     r.order("DOCK A B")
     pause, resume = (instant(action(kind, name=kind)) for kind in ("startPause", "stopPause"))
@@ -68,6 +72,8 @@ def test_a_message_that_comes_twice_counts_once_but_a_used_id_can_still_halt(rob
     r.instant("startPause", name="startPause")
     r.hand("instantActions", resume)
     assert r.stays_put()
+    r.instant("stopPause", name="stopPause")
+    assert not r.stays_put(1)
 
 
 def test_either_key_holds_the_actions_and_unknown_ones_fail(robot):

@@ -241,3 +241,22 @@ def test_a_node_just_round_a_corner_is_passed_facing_as_ordered(robot):
     r.order("P0 P1 P2 P3", extra={"P2": position(2, 0.2, theta=1.57)})
     r.until(lambda: r.state["lastNodeId"] == "P2")
     assert r.robot.pose.yaw == pytest.approx(1.57, abs=0.3)
+
+
+@pytest.mark.parametrize("halt", ["cancelOrder", "startPause"])
+@pytest.mark.parametrize("x", [4.6, 5.5])
+def test_a_robot_that_rolled_over_a_node_as_it_braked_does_not_drive_back(robot, halt, x):
+    r = robot(corridor(4))
+    r.order("P0 P1 P2 P3")
+    r.run_to(3.5)
+    r.instant(halt)
+    r.put(x, 0)
+    r.run(4)
+    r.track.clear()
+    if halt == "cancelOrder":
+        r.order("P0 P1 P2 P3", "o2", extra={"P0": position(0, 0, allowedDeviationXY=6)})
+    else:
+        r.instant("stopPause")
+    assert r.state["lastNodeId"] == "P1"
+    assert r.to_the_end() == ("P3", "succeeded") and min(r.track)[0] >= x
+    assert r.replayed() == IDENTICAL

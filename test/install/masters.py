@@ -8,7 +8,6 @@ import subprocess
 import threading
 from contextlib import ExitStack, contextmanager
 
-import pytest
 from newcomer import ROOT, environment
 from std_srvs.srv import Trigger
 
@@ -96,7 +95,3 @@ def online(folder, *command, **bridge):
         until(lambda: any("agvPosition" in each for each in master.seen("state")), "a position")
         yield site
         assert not master.seen("invalid")
-
-
-def disagreement(reason, raises=AssertionError):
-    return pytest.mark.xfail(reason=reason, raises=raises)

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from masters import CRAWL, START_S, disagreement, online, started
+from masters import CRAWL, START_S, online, started
 from newcomer import need, run
 
 from testbed.fleet.messages import action, order, position
@@ -103,7 +103,6 @@ def test_a_new_order_follows_a_cancel(robot, master):
     assert robot.operator("status")["place"] == "SOUTH_1"
 
 
-@disagreement("nodeStates is emptied before cancelOrder has finished")
 def test_a_cancelled_order_is_seen_as_cancelled(robot, master):
     set_off(robot)
     finish(master, "cancelOrder")
@@ -122,7 +121,6 @@ def test_a_refusal_is_a_rejection_and_the_next_order_runs(master):
     assert master.wait("processed", order="o2", update=2).items() >= DONE.items()
 
 
-@disagreement("the error has no reference to the topic instantActions")
 def test_a_cancel_with_no_order_fails_with_its_error(master):
     master.send("instant", action("cancelOrder"))
     assert master.wait("action", actionStatus="FAILED").get("error") == "noOrderToCancel"
@@ -135,7 +133,6 @@ def test_a_takeover_by_the_operator_is_a_failure(robot, master):
     assert master.wait("processed")["error"] == "orderError"
 
 
-@disagreement("the warning refers to orderId and orderUpdateId, as a refusal does")
 def test_an_order_that_waits_at_a_closure_is_not_seen_as_rejected(robot, master):
     def errors():
         return [each["errorType"] for each in master.seen("state")[-1]["errors"]]

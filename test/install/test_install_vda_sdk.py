@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from masters import CRAWL, WORLD, disagreement, online
+from masters import CRAWL, WORLD, online
 from newcomer import install
 
 from testbed.fleet.messages import action, order, position
@@ -95,17 +95,13 @@ def test_an_order_with_a_horizon_an_update_and_an_action_is_completed(robot, mas
     assert master.wait("dispatched", since)["decision"] == "REJECT_NOT_REACHABLE"
 
 
-@disagreement("state has no maps")
 def test_it_finds_the_map_of_an_order_enabled(master):
     dispatch(master, "CHARGE SOUTH_1")
     until(lambda: completed(master), "the order")
     assert not master.seen("progress", kind="MAP_NOT_ENABLED")
 
 
-USED_ID = disagreement("a stopPause with a used id is ignored", TimeoutError)
-
-
-@pytest.mark.parametrize("times", [1, pytest.param(2, marks=USED_ID)])
+@pytest.mark.parametrize("times", [1, 2])
 def test_a_paused_order_goes_on(robot, master, times):
     set_off(robot)
     for _ in range(times):  # The library's action ids are always "pause" and "resume".

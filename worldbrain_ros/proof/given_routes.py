@@ -16,7 +16,7 @@ def check_given(route: Sequence[str], legs: Sequence[Json]) -> None:
     before = len(route) - len(whole)
     on_route = before >= 0 and [leg["place"] for leg in whole] == list(route[before:])
     require(on_route and legs[-1]["place"] == route[-1], "It leaves the route that was ordered.")
-    require(before <= 2, "It leaves out a part of the route that was ordered.")
+    require(before <= 3, "It leaves out a part of the route that was ordered.")
     if whole and before and route[before - 1]:
         require(whole[0]["origin"] == route[before - 1], "It joins the route by another edge.")
 

@@ -26,12 +26,16 @@ def take(reaction: Reaction, event: Instant) -> None:
 
 
 def _is_new(reaction: Reaction, action: Action, stamp: str) -> bool:
-    """An id counts once. But a master that uses one again must still be able to halt the robot."""
+    """An id counts once. But some masters have one id for every pause, resume or cancel."""
     fleet = reaction.fleet
     if all(name != action.id for name, _ in fleet.seen):
         return True
-    halts = {"cancelOrder": fleet.live is not None, "startPause": not fleet.paused}
-    return halts.get(action.type, False) and (action.id, stamp) not in fleet.seen
+    acts = {
+        "cancelOrder": fleet.live is not None,
+        "startPause": not fleet.paused,
+        "stopPause": fleet.paused,
+    }
+    return acts.get(action.type, False) and (action.id, stamp) not in fleet.seen
 
 
 def _begin(reaction: Reaction, action: Action, bar: Cause | None) -> None:
@@ -75,10 +79,13 @@ def _cancel(reaction: Reaction, action: Action) -> None:
     if reaction.fleet.live is None:
         reason = "There is no order to cancel."
         reaction.mark(action, "FAILED", reason)
-        reaction.warn(Problem("noOrderToCancel", reason, (("actionId", action.id),)))
+        about = ("topic", "instantActions"), ("actionId", action.id)
+        reaction.warn(Problem("noOrderToCancel", reason, about))
         return
     reaction.mark(action, "RUNNING")
+    ahead = reaction.order.nodes
     reaction.end("cancelled", _CANCELLED)
+    reaction.update_order(nodes=ahead)  # Masters take an empty list for its completion.
 
 
 def confirm_halts(reaction: Reaction, tick: Tick) -> None:
@@ -88,6 +95,8 @@ def confirm_halts(reaction: Reaction, tick: Tick) -> None:
         acts = action.type == "cancelOrder" and fleet.acting is not None
         if action.type in HALTING and action.open and tick.still and not acts:
             reaction.mark(action, "FINISHED")
+            if action.type == "cancelOrder" and reaction.order.state == "cancelled":
+                reaction.update_order(nodes=())
 
 
 def forget_ended(reaction: Reaction) -> None:

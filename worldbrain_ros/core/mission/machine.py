@@ -227,8 +227,7 @@ def _adopt(reaction: Reaction, plan: Plan) -> None:
     reaction.update(order=replace(mission.order, underway=True))
     if plan.start and not plan.from_dock:
         reaction.reach(plan.start)
-        if plan.legs[0].whole:
-            release.pass_node(reaction, plan.start)
+    release.take_up(reaction, plan)
 
 
 def _trail_to(mission: Mission, plan: Plan) -> tuple[str, ...]:

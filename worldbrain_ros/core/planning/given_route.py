@@ -26,13 +26,14 @@ _LEGS_IN_SIGHT = 20
 def plan_given_route(situation: Situation, order: Order, at: Point) -> Plan:
     """Raises BrainError if an edge is closed, or the charge does not cover the route."""
     world, costs = situation.world, situation.costs_for(order)
-    join, nodes = _enter(situation, costs, at, order.route)
+    route = order.route[_has_rolled_past(situation, at, order.route) :]
+    join, nodes = _enter(situation, costs, at, route)
     places = [world.names.resolve(node.place, "node") for node in nodes]
     places = [join.place] * (places[0] != join.place) + places
     edges = [_open_edge(costs, *pair) for pair in pairwise(places)]
     cost = float((costs.edge_cost[edges] + costs.toll[places[1:]]).sum())
     start, legs = legs_of(situation, join, Route(join.place, edges, cost), at)
-    ahead = nodes[0] is not order.route[0] and nodes[0].place == start
+    ahead = nodes[0] is not route[0] and nodes[0].place == start
     if ahead and math.dist(at, join.point) > (nodes[0].tolerance or math.inf):
         start, legs = "", [Leg(at, join.point, start), *legs]
     legs = legs or [Leg(at, join.point, start)]
@@ -90,6 +91,16 @@ def _as_ordered(leg: Leg, node: RouteNode) -> Leg:
     if leg.place != node.place:
         return leg
     return replace(leg, tolerance=node.tolerance, heading_tolerance=node.heading_tolerance)
+
+
+def _has_rolled_past(situation: Situation, at: Point, route: Sequence[RouteNode]) -> bool:
+    """Whether braking took the robot over its next node, and onto the edge after it."""
+    world, reach = situation.world, situation.settings.mission.arrival_tolerance
+    edges = [world.edges_of((a.place, b.place))[:1] for a, b in pairwise(route[:3])]
+    if len(edges) < 2 or not all(edges) or route[1].tolerance or route[1].heading is not None:
+        return False
+    first, second = world.project_on_edges(at, situation.floor)[1][edges].ravel()
+    return bool(second <= reach < first)
 
 
 def _enter(

@@ -8,7 +8,6 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from worldbrain_ros.core.errors import Cause, Code
-from worldbrain_ros.core.fleet.reaction import references
 from worldbrain_ros.core.fleet.state import Action, Fleet, Node
 from worldbrain_ros.core.geometry import wrap
 from worldbrain_ros.core.mission.state import State
@@ -39,7 +38,7 @@ def state_body(fleet: Fleet, robot: State, situation: Situation, map_id: str, ma
         "actionStates": [*map(_action, (*(order.actions if order else ()), *fleet.instant))],
         "driving": runs_on or bool(mission and (mission.driving or mission.moving)),
         "paused": fleet.paused or halted or (robot.hold is not None and not manual),
-        "newBaseRequest": bool(order and len(order.base) < len(nodes))
+        "newBaseRequest": bool(fleet.live and len(fleet.live.base) < len(nodes))
         and sum(node.released for node in nodes) <= _BASE_RUNS_LOW,
         "operatingMode": "MANUAL" if manual else "AUTOMATIC",
         "batteryState": {
@@ -49,6 +48,9 @@ def state_body(fleet: Fleet, robot: State, situation: Situation, map_id: str, ma
         "errors": list(_errors(fleet, robot, situation)),
         "safetyState": {"eStop": "MANUAL" if robot.estop else "NONE", "fieldViolation": False},
     }
+    if map_id:
+        version = situation.world.digest[:8]
+        body["maps"] = [{"mapId": map_id, "mapVersion": version, "mapStatus": "ENABLED"}]
     if pose and map_id:
         position = {"x": pose.x, "y": pose.y, "theta": wrap(pose.yaw), "mapId": map_id}
         body["agvPosition"] = position | {"positionInitialized": True}
@@ -79,7 +81,7 @@ def _errors(fleet: Fleet, robot: State, situation: Situation) -> Iterator[Json]:
         shut = first_closed(situation, route) if held_up.code is Code.BLOCKED else None
         nodes = [node for node in order.nodes if shut in (None, node.sequence)]
         ahead = [("edgeId", node.edge) for node in nodes[:1] if node.edge is not None]
-        about = (*references(order.id, order.update), *ahead)
+        about = (("orderId", order.id), *ahead)  # With orderUpdateId, it would read as a refusal.
         yield error(to_camel(held_up.code.value), held_up.reason, about)
     conditions = [*readings.faults, *[_LOW] * readings.battery_low]
     conditions += [robot.hold.cause] if robot.hold else []

@@ -61,6 +61,13 @@ def pass_node(reaction: Reaction, place: str, by_lift: bool = False) -> None:
         )
 
 
+def take_up(reaction: Reaction, plan: Plan) -> None:
+    """A new plan may show that the robot is at its next node, or has rolled past it."""
+    first, ahead = plan.legs[0], [node.place for node in reaction.mission.order.route[1:3]]
+    if not plan.from_dock and first.edge is not None and ahead == [first.origin, first.place]:
+        pass_node(reaction, first.origin)
+
+
 def goes_on(reaction: Reaction) -> bool:
     """At the end of a plan. Returns whether the route has more, released or not."""
     order = reaction.mission.order
