@@ -1,4 +1,4 @@
-"""What a new user has: a shell without the development environment, and the first page of docs."""
+"""What a new user has: a shell without the development environment, and the docs."""
 
 import os
 import re
@@ -6,9 +6,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
+from testbed.processes import running
 
 ROOT = Path(__file__).resolve().parents[2]
 DEVELOPMENT = re.compile(
@@ -47,6 +52,32 @@ def run(*command, cwd, env=None, given="", status=0):
     return done
 
 
+@dataclass
+class Terminal:
+    """Each command gets a new shell in `folder`, which has sourced the script `setup`."""
+
+    folder: Path
+    setup: str
+    env: dict[str, str]
+
+    def _shell(self, commands: str) -> list[str]:
+        return ["bash", "-c", f"source {self.setup} || exit\nset -e\n{commands}"]
+
+    def run(self, commands: str) -> str:
+        return run(*self._shell(commands), cwd=self.folder, env=self.env).stdout
+
+    @contextmanager
+    def running(self, command: str, log: Path, first: str = "") -> Iterator[None]:
+        """Leave a command running, after the line `first`. A failing test shows its log."""
+        variables = [f"{name}={value}" for name, value in self.env.items()]
+        shell = self._shell(f"{first}\nexec {command}")
+        try:
+            with running(["env", "-i", "-C", str(self.folder), *variables, *shell], log):
+                yield
+        finally:
+            print(log.read_text())
+
+
 def need(program, install):
     if not shutil.which(program):
         pytest.fail(f"This needs {program}. Install it: {install}", pytrace=False)
@@ -58,12 +89,12 @@ def clone(source, target):
     return target
 
 
-def documented(repository, heading):
-    """The shell blocks under one heading of docs/getting-started.md, for this repository."""
-    page = (repository / "docs/getting-started.md").read_text()
-    section = page.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+def documented(repository, heading, page="getting-started.md", kind="sh"):
+    """The blocks under one heading of a page, for this repository, with a command on each line."""
+    text = (repository / "docs" / page).read_text().replace("\\\n", "")
+    section = text.split(f"\n## {heading}\n")[1].split("\n## ")[0]
     section = section.replace("REPOSITORY_URL", repository.as_uri())
-    return re.findall(r"^```sh\n(.*?)^```", section, re.DOTALL | re.MULTILINE)
+    return re.findall(rf"^```{kind}\n(.*?)^```", section, re.DOTALL | re.MULTILINE)
 
 
 def find_python(version, scratch):

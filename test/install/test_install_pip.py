@@ -1,23 +1,11 @@
 """pip installs into an empty environment without ROS, and a real MCP client uses the result."""
 
-import sys
-from pathlib import Path
-
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
-from newcomer import documented, environment, run, simulation
+from newcomer import environment, run, simulation
 
 pytestmark = pytest.mark.timeout(1200)
-
-
-@pytest.fixture(scope="module")
-def from_git(repository, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("git")
-    commands = documented(repository, "Try it without ROS")[0]
-    env = environment(Path(sys.executable).resolve().parent)
-    run("bash", "-ec", commands, cwd=folder, env=env)
-    return folder / ".venv/bin"
 
 
 @pytest.fixture(params=["from_wheel", "from_git"])
