@@ -12,6 +12,7 @@ worldbrain:
       scale: percent
       percent_per_metre: 0.0
       percent_per_minute: 1.7  # Gazebo drains it by time alone.
+      sag: 0.0  # Its gauge counts charge, so a fall under load is real.
 
 waypoint_follower:
   ros__parameters:
