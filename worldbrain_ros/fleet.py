@@ -28,10 +28,15 @@ class Fleet(Connection):
 
     With one robot the name may be left out. With several, only a call that halts or that compares
     them may name none, and goes to all of them at once.
+
+    Args:
+        patient: Whether such a call waits for each connection's own deadline. A program that exits
+            on the answer must, or it would drop a stop for a robot that DDS has yet to find.
     """
 
-    def __init__(self, robots: Mapping[str, Connection]) -> None:
+    def __init__(self, robots: Mapping[str, Connection], *, patient: bool = False) -> None:
         self.robots, self._discovered = dict(robots), time.monotonic() + _DISCOVERY_S
+        self._patient = patient
 
     def submit(self, tool: str, arguments: Mapping[str, Any]) -> Answer:
         asked = arguments.get("robot")
@@ -72,7 +77,8 @@ class Fleet(Connection):
 
         def gather() -> None:
             next((call for call in as_completed(calls.values()) if not call.exception()), None)
-            wait(calls.values(), max(_GRACE_S, self._discovered - time.monotonic()))
+            grace_s = max(_GRACE_S, self._discovered - time.monotonic())
+            wait(calls.values(), None if self._patient else grace_s)
             outcomes = {name: _outcome(call) for name, call in calls.items()}
             withdraw()  # A call that halts goes on regardless.
             try:

@@ -77,7 +77,7 @@ def connect(args: argparse.Namespace, *, agent: bool = False) -> Iterator[Connec
     from worldbrain_ros.fleet import Fleet
 
     with connections(args) as open_connections:
-        yield Fleet(open_connections("agent" if agent else "operator"))
+        yield Fleet(open_connections("agent" if agent else "operator"), patient=True)
 
 
 def robot_names(args: argparse.Namespace) -> list[str]:

@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
@@ -94,9 +95,11 @@ def test_the_stop_command_stops_each_and_fails_for_one_that_is_away(rigs):
     for rig in rigs:
         rig.robot.reset().set_off()
     words = namespaces("away", *(rig.namespace for rig in rigs))
+    began = time.monotonic()
     done = subprocess.run(
         ["worldbrain", "stop", *words], capture_output=True, text=True, timeout=60, check=False
     )
-    assert done.returncode == 1 and "NOT confirmed by away" in done.stderr
+    assert done.returncode == 1 and "NOT confirmed by away, which" in done.stderr
+    assert time.monotonic() - began > 9, "It gave up before DDS may have found a node."
     for rig in rigs:
         rig.robot.ending("stopped", "stop_requested")
