@@ -109,6 +109,18 @@ def test_a_driver_that_could_pass_an_obstacle_is_not_sent_past_it(robot):
     assert r.state["errors"][0]["errorReferences"][-1]["referenceValue"] == "A-B"
 
 
+def test_such_a_driver_is_given_no_time_to_swerve_and_goes_on_if_it_was_flicker(robot):
+    r = robot(settings={"mission.bypass": True, "occupancy.costmap": True})
+    r.show()
+    r.order("DOCK A B")
+    r.until(lambda: r.at[0] > 3)
+    r.show((5.1, -0.1, 5.3, 0.1))
+    r.run(1)
+    assert r.at[0] < 3.2
+    r.show()
+    assert r.to_the_end() == ("B", "succeeded") and not r.errors
+
+
 def test_an_edge_that_the_robot_fails_on_halts_the_order_until_the_master_says_go(robot):
     r = robot()
     r.snags.append((2, 0))

@@ -31,6 +31,8 @@ def watch(reaction: Reaction, event: Sensed, plan: Plan, pose: Pose) -> bool:
         left += sum(leg.metres for leg in plan.legs[mission.leg + 1 :])
         holdup = Holdup(reaction.now, left, gap <= settings.occupancy.sight + _WATCHED)
         reaction.update(holdup=holdup)
+    if mission.order.route and settings.mission.bypass:
+        return True  # In the time that flicker takes, the driver would leave the master's edge.
     room = _BRAKING_ROOM + _FLICKER_S * settings.mission.speed
     may_flicker = settings.occupancy.costmap and settings.mission.bypass
     may_flicker |= gap > room and (settings.occupancy.costmap or mission.reopened)
