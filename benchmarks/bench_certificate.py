@@ -33,7 +33,7 @@ def measure(places: int) -> Iterator[Row]:
             decided = time.perf_counter()
             if not isinstance(plan, Plan):
                 raise SystemExit(f"No plan: {plan}")
-            plan = certified(situation.costs_for(order), [[goal]], plan, "cost", situation.settings)
+            plan = certified(situation, order, [[goal]], plan, "cost")
             certifying.append(1000 * (time.perf_counter() - decided))
             deciding.append(1000 * (decided - began))
             sizes.append(len(plan.certificate["potentials"][0]) / 1000)
