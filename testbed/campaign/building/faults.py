@@ -211,10 +211,10 @@ def battery_drops(shift: Shift, rng: random.Random) -> None:
 
 
 def order_too_far(shift: Shift, rng: random.Random) -> None:
-    """To the place that is farthest from a dock, with a battery that is nearly low."""
-    cell, ways = shift.sim.robot.cell, shift.site.ways(shift.site.places[shift.site.docks[0]])
-    goal = max(ways, key=ways.__getitem__)
-    cell.percent = min(cell.percent, rng.uniform(21, 25))
+    """The longest round trip, on a battery that is just short of it but not yet low."""
+    cell, goals = shift.sim.robot.cell, sorted(set(shift.site.places) - set(shift.site.docks))
+    goal = max(goals, key=shift.least_charge)
+    cell.percent = min(cell.percent, max(21, shift.least_charge(goal) - rng.random()))
     shift.after(1, lambda: shift.call(AGENT, "execute", goal=goal))
 
 

@@ -150,12 +150,15 @@ class Shift:
             self._watch()
             self._began(answer["id"], order.get("goal"), order.get("at"))
         elif (goal := order.get("goal")) and not self.edited and goal not in self.site.docks:
-            onward = self.site.ways(self.site.places[goal])
-            out, home = self.site.ways(judge.spot).get(goal), _least(onward, self.site.docks)
-            # An edge may be joined by its far end, and a place is left from short of it.
-            least = ((out or 0.0) + (home or 0.0) - 4) * self.sim.per_metre
-            if answer["path"] and self.sim.robot.cell.percent < RESERVE + least:
+            if answer["path"] and self.sim.robot.cell.percent < self.least_charge(goal):
                 judge.find("reserve", f"it set off for {goal} without the charge to get home")
+
+    def least_charge(self, goal: str) -> float:
+        """What it takes to reach the goal, and then a dock with the reserve left."""
+        onward = self.site.ways(self.site.places[goal])
+        out, home = self.site.ways(self.judge.spot).get(goal), _least(onward, self.site.docks)
+        # An edge may be joined by its far end, and a place is left from short of it.
+        return RESERVE + ((out or 0.0) + (home or 0.0) - 4) * self.sim.per_metre
 
     # The order that is counted
 
