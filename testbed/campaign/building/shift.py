@@ -150,7 +150,8 @@ class Shift:
             self._watch()
             self._began(answer["id"], order.get("goal"), order.get("at"))
         elif (goal := order.get("goal")) and not self.edited and goal not in self.site.docks:
-            if answer["path"] and self.sim.robot.cell.percent < self.least_charge(goal):
+            short = self.sim.robot.cell.percent < self.least_charge(goal)
+            if answer["path"] and short:
                 judge.find("reserve", f"it set off for {goal} without the charge to get home")
 
     def least_charge(self, goal: str) -> float:
