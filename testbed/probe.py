@@ -9,9 +9,10 @@ from contextlib import suppress
 from typing import Any
 
 import rclpy
+from rcl_interfaces.msg import Log
 from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import QoSProfile
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from worldbrain_interfaces.srv import Call
 
@@ -64,6 +65,11 @@ class Probe:
         heard: list[Any] = []
         self.node.create_subscription(message, topic, heard.append, qos)
         return heard
+
+    def rosout(self) -> list[Any]:
+        """What is logged in the whole domain, with the lines from before DDS matched the probe."""
+        kept = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        return self.record(Log, "/rosout", kept)
 
     def publisher(self, message: Any, topic: str, qos: Any = 10, listeners: int = 1) -> Any:
         """A publisher, once that many subscriptions have matched it."""

@@ -180,6 +180,13 @@ def test_a_second_node_on_a_state_folder_refuses_to_start_and_names_the_first(ri
     assert rig.probe.call("stop")["ok"]
 
 
+def test_a_warning_at_start_up_reaches_rosout_under_the_nodes_name(rig):
+    lines, name = rig.probe.rosout(), f"{rig.namespace}.waypoint_follower"
+    rig.start("waypoint_follower", {"colour": "red"})
+    own = until(lambda: [line for line in lines if line.name == name], "a line on /rosout")
+    assert "no such parameters: colour" in own[0].msg
+
+
 def test_the_node_runs_without_the_mcp_sdk(rig):
     words = ros_args({"state_dir": rig.state, "no_go": ["A"], "battery.low": 25}, rig.namespace)
     with running([sys.executable, "-c", WITHOUT_MCP, *words], rig.folder / "node.log"):

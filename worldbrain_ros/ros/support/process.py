@@ -31,6 +31,10 @@ class Process(Node):
 
     finished = False  # set it to exit
 
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        _Forwarder.target = self.get_logger()  # Only a node's own logger reaches /rosout.
+
     def wind_down(self) -> None:
         """Leave the robot stopped. ROS is still up."""
 
@@ -62,7 +66,6 @@ def run(make: Callable[[], Process]) -> int:
         logger.error("%s", error.message)
         return 1
     else:
-        forwarder.target = node.get_logger()
         _spin(node, until=lambda: bool(signalled or node.finished))
         node.destroy_node()
         return 0
@@ -105,9 +108,10 @@ def _spin_once(executor: SingleThreadedExecutor, timeout_s: float) -> None:
 class _Forwarder(logging.Handler):
     """Sends the package's standard logging to ROS."""
 
+    target = rclpy.logging.get_logger("worldbrain")  # until there is a node
+
     def __init__(self) -> None:
         super().__init__()
-        self.target = rclpy.logging.get_logger("worldbrain")
         package = logging.getLogger("worldbrain_ros")
         package.setLevel(logging.INFO)
         package.addHandler(self)
