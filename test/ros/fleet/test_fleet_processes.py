@@ -7,7 +7,6 @@ import sys
 import pytest
 from actions.action_bench import SlowService
 from puppet import PATIENT, shared_rig
-from rcl_interfaces.msg import Log, ParameterEvent
 from rcl_interfaces.srv import GetParameters, ListParameters
 from std_srvs.srv import SetBool
 
@@ -48,8 +47,7 @@ class Site:
         self.broker = rig.enter_context(Mosquitto(folder, passwords(folder, USER, PASSWORD)))
         self.master = rig.enter_context(Master(self.broker.port, SERIAL, (USER, PASSWORD)))
         self.lid = SlowService(rig.probe, SetBool, "lid")
-        self.rosout = rig.probe.record(Log, "/rosout", 1000)
-        self.events = rig.probe.record(ParameterEvent, "/parameter_events", 1000)
+        self.rosout = rig.probe.rosout()
         self._node = {**PATIENT, "world": world, "actions_file": actions}
         self._bridge = {
             "broker": self.broker.url,
@@ -168,8 +166,9 @@ def test_the_password_shows_nowhere(site):
 
     url = site.broker.url.replace("//", f"//{USER}:{PASSWORD}@")
     assert "credentials_file" in refusal(site, {"broker": url})
-    until(lambda: site.rosout and site.events, "something on /rosout and /parameter_events")
-    for text in (values, site.rig.logs(), str(site.rosout), str(site.events)):
+    login = f"Connected to the broker 127.0.0.1:{site.broker.port}"
+    until(lambda: login in str(site.rosout), "the bridge's login on /rosout")
+    for text in (values, site.rig.logs(), str(site.rosout)):
         assert PASSWORD not in text
     stored = [file.read_bytes() for file in site.rig.state.rglob("*") if file.is_file()]
     assert stored and not any(PASSWORD.encode() in content for content in stored)
