@@ -1,5 +1,6 @@
 """With `mission.bypass`, the robot drives on through places, and past marks that it can."""
 
+import math
 import time
 
 import pytest
@@ -48,12 +49,15 @@ def test_a_straight_run_is_one_goal_and_each_edge_is_still_learned(site):
 
 def test_the_goal_moves_on_before_a_corner_and_the_old_paths_end_is_no_arrival(site):
     site.crawl("C", hard=["B"])
+    site.controller.set("stuck")
     site.nav2.set("lag")
     site.robot.put(1.44, 1.08)  # 0.7 m before A
     until(lambda: len(site.targets()) > 1, "a goal beyond the corner")
     assert site.targets() == [(2, 1.5), pytest.approx((2.96, 0.78))]
+    site.robot.put(1.72, 1.29)  # inside our tolerance, and short of the old path's end
+    until(lambda: (4, 0) in site.targets(), "the last goal")
     site.controller.set("drive")
-    assert site.outcome() == ARRIVED
+    assert site.outcome() == ARRIVED and math.dist(site.robot.at, (4, 0)) <= 0.25
     assert site.targets()[-2:] == [(4, 0), (4, 0)] and site.mission()["replans"] == 0
     assert site.lessons() == {"CHARGE→A": (1, 0), "A→C": (1, 0)}
 
