@@ -7,6 +7,7 @@ import pytest
 import yaml
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from nav_msgs.msg import Odometry
+from puppet import repeat_until
 from std_msgs.msg import Bool
 from visualization_msgs.msg import Marker, MarkerArray
 from worldbrain_interfaces.msg import Density
@@ -61,7 +62,8 @@ def test_markers_and_diagnostics_follow_a_mission(rig):
 
     drawn = len(heard)
     rig.processes["sim_carrier"].terminate()
-    rig.probe.publisher(Bool, "estop").publish(Bool(data=True))
+    estop = rig.probe.publisher(Bool, "estop")
+    repeat_until(rig.probe, estop, Bool(data=True), lambda now: now["estop"])
     until(lambda: status("pose").get("code") == "pose_stale", "a stale pose")
     assert float(status("pose")["age_s"]) >= 1
     assert status("pose")["level"] == status("estop")["level"] == DiagnosticStatus.ERROR

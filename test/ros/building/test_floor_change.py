@@ -6,7 +6,7 @@ import pytest
 from building_worlds import write_map, write_world
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import OccupancyGrid
-from puppet import PATIENT, Puppet
+from puppet import PATIENT, Puppet, repeat_until
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
@@ -44,8 +44,8 @@ class Site:
 
     def settled_on(self, floor):
         """The calls that it took."""
-        self.probe.status_when(lambda status: status["floor"] == floor, floor)
         until(lambda: self._calls and self._calls[-1].data == CLEARS[-1], "the last call")
+        self.probe.status_when(lambda status: status["floor"] == floor, floor)
         calls = [call.data for call in self._calls]
         self._calls.clear()
         return calls
@@ -105,8 +105,7 @@ def test_a_map_that_replaces_the_floors_is_replaced_again(site):
 def test_a_failure_names_the_service_and_the_file_and_the_old_costmap_stays_behind(site):
     costmap = site.probe.publisher(OccupancyGrid, "occupancy")
     walled = grid_to_ros(load_map(write_map(site.rig.folder, "walled", (4, 0))))
-    costmap.publish(walled)
-    until(lambda: {"HALL", "UP"} & set(site.hard()), "the costmap")
+    repeat_until(site.probe, costmap, walled, lambda status: {"HALL", "UP"} & set(status["hard"]))
     file = Path(site.maps["L2"]["map"])
     hidden = file.rename(file.with_suffix(".hidden"))
     site.probe.call("set_floor", floor="L2")
